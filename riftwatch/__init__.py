@@ -1,0 +1,1 @@
+"""A live monitor of political polarization for election observers."""
