@@ -1,0 +1,12 @@
+"""Bounds, well above real use, that keep a producer from exhausting memory or Prometheus."""
+
+MAX_MESSAGE_BYTES = 256 * 1024
+MAX_ID_BYTES = 1024
+MAX_NAME_BYTES = 200
+MAX_EVENTS_PER_ID = 1000
+MAX_LAYERS = 32
+MAX_TOPICS = 100
+MAX_PARTIES = 1000
+MAX_ELECTIONS = 16
+# Clocks drift, so an event may be dated this many seconds after it is received.
+MAX_SECONDS_AHEAD = 300

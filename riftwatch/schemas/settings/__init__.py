@@ -1,0 +1,63 @@
+"""Every setting, with its default and its meaning."""
+
+from typing import Annotated
+from zoneinfo import available_timezones
+
+import msgspec
+
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
+from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.section import Section, about
+from riftwatch.schemas.settings.server import ServerSettings
+
+DEFAULT_ELECTION = "default"
+
+
+class Settings(Section, frozen=True):
+    """Riftwatch settings. Durations are written as 30s, 15m, 6h, 60d or 8w."""
+
+    election: Annotated[
+        str, about("The election of events that name none, and the one that a replay reads.")
+    ] = DEFAULT_ELECTION
+    roster: Annotated[
+        str | None,
+        about("A table of account,party and optionally name, beside this file.", "roster.csv"),
+    ] = None
+    window: Annotated[str, about("How far back each result looks.")] = "60d"
+    step: Annotated[str, about("The time between two results of a replay.")] = "1d"
+    time_zone: Annotated[
+        str, about("The zone of times that carry no offset, such as Europe/Helsinki.")
+    ] = "UTC"
+    seed: Annotated[int, about("The same seed and events give the same camps.")] = 0
+    topics: Annotated[
+        dict[str, tuple[str, ...]],
+        about(
+            "Keywords that give a topic to events with text and no topic.",
+            {"climate": ["climate", "carbon tax", "#netzero"]},
+        ),
+    ] = msgspec.field(default_factory=dict)
+    camps: CampSettings = msgspec.field(default_factory=CampSettings)
+    kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
+    server: ServerSettings = msgspec.field(default_factory=ServerSettings)
+
+    def __post_init__(self) -> None:
+        self.require(
+            "election",
+            self.election == self.election.strip()
+            and 0 < len(self.election.encode()) <= MAX_NAME_BYTES,
+            f"a name of at most {MAX_NAME_BYTES} bytes with no space at either end",
+        )
+        self.require_durations("window", "step")
+        self.require(
+            "time_zone",
+            self.time_zone == "UTC" or self.time_zone in available_timezones(),
+            "a zone's name, such as Europe/Helsinki",
+        )
+        self.require("seed", 0 <= self.seed < 2**32, "between 0 and 4294967295")
+        self.require(
+            "topics",
+            len(self.topics) <= MAX_TOPICS and ALL_TOPICS not in map(str.casefold, self.topics),
+            f"at most {MAX_TOPICS} topics, none with the reserved name `{ALL_TOPICS}`",
+        )

@@ -1,0 +1,35 @@
+"""All results for one moment."""
+
+from dataclasses import dataclass
+
+from riftwatch.schemas.catalogue import METRICS
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.errors import InputError
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The results for the window that ends just before `time`, in Unix seconds."""
+
+    time: int
+    samples: tuple[Sample, ...]
+
+    def select(self, metric: str, **labels: str) -> list[Sample]:
+        """The samples of a metric that carry all of these labels."""
+        if metric not in METRICS:
+            raise InputError(f"there is no metric called {metric!r}")
+        wanted = METRICS[metric]
+        if unknown := labels.keys() - wanted.labels:
+            raise InputError(f"{metric} has no label {min(unknown)!r}, only {wanted.labels}")
+        return [
+            sample
+            for sample in self.samples
+            if sample.metric.name == metric and labels.items() <= sample.labels.items()
+        ]
+
+    def value(self, metric: str, **labels: str) -> float | None:
+        """The one value of a metric with these labels, or None where it is undefined."""
+        samples = self.select(metric, **labels)
+        if len(samples) > 1:
+            raise InputError(f"{metric} has several values: name {METRICS[metric].labels}")
+        return samples[0].value if samples else None

@@ -1,0 +1,35 @@
+"""Event time is whole Unix seconds. This is how people write it."""
+
+import re
+from datetime import UTC, datetime
+
+from riftwatch.schemas.errors import InputError
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+
+_UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+_LONGEST = 100 * 366 * DAY
+
+
+def seconds(duration: str) -> int:
+    """The length of a duration such as `60d` or `15m`."""
+    match = re.fullmatch(r"([0-9]{1,10}) ?([smhdw])", duration.strip())
+    if not match or not 0 < int(match[1]) * _UNITS[match[2]] <= _LONGEST:
+        raise InputError(
+            f"{duration!r} is not a duration: write a whole number above 0 and one of "
+            "s, m, h, d or w, such as 60d"
+        )
+    return int(match[1]) * _UNITS[match[2]]
+
+
+def stamp(time: int) -> str:
+    """A time as `2016-05-05T00:00:00Z`."""
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def next_multiple(time: int, step: int) -> int:
+    """The first multiple of `step` after `time`; with `DAY`, the next UTC midnight."""
+    return (time // step + 1) * step
