@@ -1,6 +1,7 @@
 """Events after intake: valid, pseudonymous and columnar."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -31,6 +32,8 @@ class Batch:
     rows: Records
     layers: tuple[str, ...]
     topics: tuple[str, ...]
+    # The text ids of roster accounts' posts, by pseudonym. No other post is ever named.
+    post_names: Mapping[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)

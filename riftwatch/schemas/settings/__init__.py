@@ -27,6 +27,9 @@ class Settings(Section, frozen=True):
     ] = None
     window: Annotated[str, about("How far back each result looks.")] = "60d"
     step: Annotated[str, about("The time between two results of a replay.")] = "1d"
+    lateness: Annotated[
+        str, about("How long a live worker waits for late events before it judges a moment.")
+    ] = "2m"
     time_zone: Annotated[
         str, about("The zone of times that carry no offset, such as Europe/Helsinki.")
     ] = "UTC"
@@ -49,7 +52,7 @@ class Settings(Section, frozen=True):
             and 0 < len(self.election.encode()) <= MAX_NAME_BYTES,
             f"a name of at most {MAX_NAME_BYTES} bytes with no space at either end",
         )
-        self.require_durations("window", "step")
+        self.require_durations("window", "step", "lateness")
         self.require(
             "time_zone",
             self.time_zone == "UTC" or self.time_zone in available_timezones(),
