@@ -1,6 +1,9 @@
 """Bounds, well above real use, that keep a producer from exhausting memory or Prometheus."""
 
 MAX_MESSAGE_BYTES = 256 * 1024
+MAX_NESTING = 32
+# A line of an export can be a whole page of posts, and a JSON array is read at once.
+MAX_RECORD_BYTES = 64 * 1024 * 1024
 MAX_ID_BYTES = 1024
 MAX_NAME_BYTES = 200
 MAX_EVENTS_PER_ID = 1000

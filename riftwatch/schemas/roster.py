@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ROSTER_FIELDS = ("account", "party", "name")
+
 
 @dataclass(frozen=True)
 class Member:
