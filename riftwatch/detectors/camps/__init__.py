@@ -1,0 +1,1 @@
+"""Two camps: the planted partition with the least description length. See docs/camps.md."""

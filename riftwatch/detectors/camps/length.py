@@ -1,0 +1,72 @@
+"""The description length of the non-uniform, degree-corrected planted partition, in nats.
+
+After Zhang and Peixoto, "Statistical inference of assortative community structures" (2020).
+With N accounts, E links, x of them across, and in each block n accounts, m links inside, a sum of
+degrees e, and h_k accounts of degree k, one block takes
+
+    ln N + ln N! - sum_i ln k_i! + block,
+    block = ln e! - ln m! - m ln 2 + ln q(e, n) - sum_k ln h_k!,
+
+and two take a `block` each, and ln(N - 1) + ln(E + 1) + ln(E - x + 1) - ln x! besides.
+"""
+
+import math
+
+import numpy as np
+
+from riftwatch.detectors.camps.partitions import log_partitions
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.arrays import Int64s
+
+_TABLED = 1 << 15
+_LOG_FACTORIALS = np.concatenate(([0.0], np.cumsum(np.log(np.arange(1, _TABLED)))))
+
+
+@kernel
+def log_factorial(n: int) -> float:
+    if n < _TABLED:
+        return _LOG_FACTORIALS[n]  # type: ignore[no-any-return]
+    return (n + 0.5) * math.log(n) - n + 0.5 * math.log(2 * math.pi) + 1 / (12 * n)
+
+
+@kernel
+def link_length(volume: int, other_volume: int, cut: int) -> float:
+    """The terms of two blocks' length that follow the sums of degrees and the links across.
+
+    This steers the search, so q(e, n) is replaced by its limit for sparse graphs, which is the
+    number of all partitions of e (Hardy and Ramanujan). Constants are left out.
+    """
+    inside, other_inside = (volume - cut) >> 1, (other_volume - cut) >> 1
+    length = cut * math.log(2) - log_factorial(cut)
+    length += log_factorial(inside + other_inside + 1) - log_factorial(inside + other_inside)
+    length -= log_factorial(inside) + log_factorial(other_inside)
+    # ln e! and the limit's -ln e make ln (e - 1)!.
+    length += log_factorial(volume - 1) + log_factorial(other_volume - 1)
+    return length + math.pi * math.sqrt(2 / 3) * (math.sqrt(volume) + math.sqrt(other_volume))
+
+
+@kernel
+def sum_log_factorials(counts: Int64s) -> float:
+    total = 0.0
+    for count in counts:
+        total += log_factorial(count)
+    return total
+
+
+def block_length(size: int, volume: int, cut: int, census: Int64s) -> float:
+    """`block` above. `census` counts the block's accounts of each degree."""
+    inside = (volume - cut) // 2
+    links = math.lgamma(volume + 1) - math.lgamma(inside + 1) - inside * math.log(2)
+    return links + log_partitions(volume, size) - sum_log_factorials(census)
+
+
+def split_length(accounts: int, links: int, cut: int) -> float:
+    """What two blocks take besides their own terms."""
+    return math.log((accounts - 1) * (links + 1) * (links - cut + 1)) - math.lgamma(cut + 1)
+
+
+def one_block_length(degrees: Int64s) -> float:
+    """The whole length with one block. A split's is this less its evidence."""
+    size = len(degrees)
+    block = block_length(size, int(degrees.sum()), 0, np.bincount(degrees))
+    return math.log(size) + math.lgamma(size + 1) - sum_log_factorials(degrees) + block

@@ -1,0 +1,151 @@
+"""A split of a level's nodes into two sides, and the moves that shorten its description."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from riftwatch.detectors.camps.length import (
+    block_length,
+    link_length,
+    log_factorial,
+    split_length,
+)
+from riftwatch.detectors.camps.levels import Level, Rows
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.arrays import Floats, Int8s, Int32s, Int64s
+
+_ROUNDING = 1e-6  # A move must save more nats than this, or rounding could undo it for ever.
+_MAX_DESCENT = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    side: Int8s  # 0 or 1 for each node
+    evidence: float  # nats saved against one block; -inf where a side is empty
+    share: float  # of the accounts, on the smaller side
+    assortative: bool  # whether modularity is above 0
+
+    def allowed(self, min_share: float) -> bool:
+        return self.assortative and self.share >= min_share
+
+
+def measure(level: Level, side: Int8s) -> Split:
+    """The split as it stands."""
+    return _run(level, side, np.empty(0), 0)
+
+
+def descend(level: Level, side: Int8s) -> Split:
+    """Move single nodes until no move shortens the description."""
+    return _run(level, side, np.zeros(_MAX_DESCENT), 0)
+
+
+def anneal(level: Level, side: Int8s, temperatures: Floats, random: np.random.Generator) -> Split:
+    """One Metropolis sweep at each temperature, in nats, and then a descent."""
+    schedule = np.concatenate((temperatures, np.zeros(_MAX_DESCENT)))
+    return _run(level, side, schedule, int(random.integers(1 << 62)))
+
+
+def _run(level: Level, side: Int8s, temperatures: Floats, seed: int) -> Split:
+    side = side.copy()
+    pull = np.empty(len(side), np.int32)
+    census = np.zeros((2, level.ranks), np.int64)
+    totals = np.zeros(3, np.int64)
+    _tally(level.links, level.census, level.volumes, side, pull, census, totals)
+    _sweep(level.links, level.census, level.volumes, side, pull, census, totals, temperatures, seed)
+    volume, other_volume, cut = totals.tolist()
+    size, other_size = census.sum(axis=1).tolist()
+    if not size or not other_size:
+        return Split(side, -math.inf, 0.0, assortative=False)
+    accounts, ends = size + other_size, volume + other_volume
+    evidence = (
+        block_length(accounts, ends, 0, census[0] + census[1])
+        - block_length(size, volume, cut, census[0])
+        - block_length(other_size, other_volume, cut, census[1])
+        - split_length(accounts, ends // 2, cut)
+    )
+    assortative = cut * ends < volume * other_volume
+    return Split(side, evidence, min(size, other_size) / accounts, assortative)
+
+
+@kernel
+def _tally(
+    links: Rows,
+    members: Rows,
+    volumes: Int64s,
+    side: Int8s,
+    pull: Int32s,
+    census: Int64s,
+    totals: Int64s,
+) -> None:
+    """Fill `pull` (a node's links across less those to its own side), each side's `census` of
+    degrees, and `totals`: the two sums of degrees and the links across."""
+    starts, columns, counts = links
+    member_starts, ranks, member_counts = members
+    for node in range(len(side)):
+        own = side[node]
+        across = every = 0
+        for entry in range(starts[node], starts[node + 1]):
+            count = counts[entry] if len(counts) else 1
+            every += count
+            across += count * (side[columns[entry]] ^ own)
+        pull[node] = 2 * across - every
+        totals[own] += volumes[node]
+        totals[2] += across * own
+        for entry in range(member_starts[node], member_starts[node + 1]):
+            census[own, ranks[entry]] += member_counts[entry] if len(member_counts) else 1
+
+
+@kernel
+def _sweep(
+    links: Rows,
+    members: Rows,
+    volumes: Int64s,
+    side: Int8s,
+    pull: Int32s,
+    census: Int64s,
+    totals: Int64s,
+    temperatures: Floats,
+    seed: int,
+) -> None:
+    """Offer each node the other side, once a temperature. Ends when a cold sweep moves none."""
+    starts, columns, counts = links
+    member_starts, ranks, member_counts = members
+    if totals[0] == 0 or totals[1] == 0:
+        return
+    length = link_length(totals[0], totals[1], totals[2])
+    for temperature in temperatures:
+        moved = False
+        for node in range(len(side)):
+            own, other = side[node], 1 - side[node]
+            left, joined = totals[own] - volumes[node], totals[other] + volumes[node]
+            if left == 0:
+                continue
+            new_length = link_length(left, joined, totals[2] - pull[node])
+            change = new_length - length
+            for entry in range(member_starts[node], member_starts[node + 1]):
+                count = member_counts[entry] if len(member_counts) else 1
+                here, there = census[own, ranks[entry]], census[other, ranks[entry]]
+                change += log_factorial(here) - log_factorial(here - count)
+                change += log_factorial(there) - log_factorial(there + count)
+            if change > -_ROUNDING:
+                if change >= 12 * temperature or temperature == 0:
+                    continue
+                seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's generator
+                if ((seed >> 33) & 0x7FFFFFFF) >= 2**31 * math.exp(-change / temperature):
+                    continue
+            moved = True
+            length = new_length
+            totals[own], totals[other] = left, joined
+            totals[2] -= pull[node]
+            side[node] = other
+            pull[node] = -pull[node]
+            for entry in range(starts[node], starts[node + 1]):
+                count = counts[entry] if len(counts) else 1
+                pull[columns[entry]] += 2 * count * (1 - 2 * (side[columns[entry]] ^ own))
+            for entry in range(member_starts[node], member_starts[node + 1]):
+                count = member_counts[entry] if len(member_counts) else 1
+                census[own, ranks[entry]] -= count
+                census[other, ranks[entry]] += count
+        if temperature == 0 and not moved:
+            return

@@ -1,0 +1,169 @@
+"""Elite and mass: the hub-and-spoke core-periphery block model, fitted in each camp alone.
+
+After Gallagher, Young and Foucault Welles, "A clarified typology of core-periphery structure in
+networks" (2021). With n accounts, c of them elite, and m links of M possible in each of the three
+blocks, the description length in nats is
+
+    ln(n + 1) + ln C(n, c) - ln 6 - sum over blocks of ln B(m + 1, M - m + 1).
+
+The blocks' densities must fall from elite-elite to elite-mass to mass-mass. A lone elite account
+has no elite-elite pair, so only the second step binds it.
+"""
+
+import math
+
+import numpy as np
+
+from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.graph import Graph
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
+
+_ROUNDING = 1e-6
+_MEMO = 32  # Accounts with fewer links than this to each tier share their verdicts.
+
+
+def find_elite(graph: Graph, camp: Int8s) -> Bools:
+    """Whether each account is elite in its camp.
+
+    A camp has an elite only where that is shorter than an Erdős-Rényi graph. There is no chance
+    in the search: it takes the best threshold on degree, then moves single accounts.
+    """
+    degrees = np.empty(len(camp), np.int32)
+    _degrees_inside(graph.starts, graph.neighbours, camp, degrees)
+    elite = np.zeros(len(camp), np.bool_)
+    for name in (0, 1):
+        members = np.flatnonzero(camp == name)
+        elite |= _elite_of(graph, members, degrees)
+    return elite
+
+
+def _elite_of(graph: Graph, members: Int64s, degrees: Int32s) -> Bools:
+    size, links = len(members), int(degrees[members].sum()) // 2
+    elite = np.zeros(len(degrees), np.bool_)
+    if not links:
+        return elite
+    # Only accounts of more than average degree can start in the elite.
+    hubs = members[degrees[members] > 2 * links / size]
+    hubs = hubs[np.argsort(-degrees[hubs], kind="stable")]
+    ties = np.zeros(len(degrees), np.int32)
+    core = _best_prefix(graph.starts, graph.neighbours, degrees, hubs, size, links, elite)
+    elite[hubs[core:]] = False
+    length = _descend(
+        graph.starts,
+        graph.neighbours,
+        degrees,
+        members,
+        links,
+        elite,
+        ties,
+        np.zeros((2, _MEMO, _MEMO), np.int32),
+    )
+    return elite if length < _block_length(links, size * (size - 1) // 2) else np.zeros_like(elite)
+
+
+@kernel
+def _block_length(links: int, pairs: int) -> float:
+    """-ln B(m + 1, M - m + 1), which is also the length of an Erdős-Rényi graph."""
+    return math.lgamma(pairs + 2.0) - math.lgamma(links + 1.0) - math.lgamma(pairs - links + 1.0)
+
+
+@kernel
+def _length(size: int, links: int, core: int, core_links: int, core_volume: int) -> float:
+    """The length, or infinity where the densities are out of order."""
+    mass = size - core
+    spokes = core_volume - 2 * core_links
+    mass_links = links - core_links - spokes
+    core_pairs, mass_pairs = core * (core - 1) // 2, mass * (mass - 1) // 2
+    if core < 1 or mass < 2:
+        return math.inf
+    spoke_density = spokes / (core * mass)
+    if spoke_density <= mass_links / mass_pairs:
+        return math.inf
+    if core > 1 and core_links / core_pairs <= spoke_density:
+        return math.inf
+    blocks = _block_length(core_links, core_pairs) + _block_length(spokes, core * mass)
+    blocks += _block_length(mass_links, mass_pairs)
+    # ln(n + 1) + ln C(n, c) has the form of a block's length.
+    return _block_length(core, size) - math.log(6) + blocks
+
+
+@kernel
+def _degrees_inside(starts: Int64s, neighbours: Int32s, camp: Int8s, degrees: Int32s) -> None:
+    for node in range(len(camp)):
+        degree = 0
+        for entry in range(starts[node], starts[node + 1]):
+            degree += camp[neighbours[entry]] == camp[node]
+        degrees[node] = degree
+
+
+@kernel
+def _best_prefix(
+    starts: Int64s,
+    neighbours: Int32s,
+    degrees: Int32s,
+    hubs: Int64s,
+    size: int,
+    links: int,
+    elite: Bools,
+) -> int:
+    """How many of `hubs`, from the first, make the shortest elite. Marks them all in `elite`."""
+    best, best_length = 0, math.inf
+    core_links = core_volume = 0
+    for index in range(len(hubs)):
+        node = hubs[index]
+        for entry in range(starts[node], starts[node + 1]):
+            core_links += elite[neighbours[entry]]
+        elite[node] = True
+        core_volume += degrees[node]
+        length = _length(size, links, index + 1, core_links, core_volume)
+        if length < best_length:
+            best, best_length = index + 1, length
+    return best
+
+
+@kernel
+def _descend(
+    starts: Int64s,
+    neighbours: Int32s,
+    degrees: Int32s,
+    members: Int64s,
+    links: int,
+    elite: Bools,
+    ties: Int32s,
+    refused: Int32s,
+) -> float:
+    """Move single accounts between tiers while that shortens the length, and return it.
+
+    `ties` counts each account's links to the elite. A move's worth follows from the account's
+    tier, ties and degree, so once a sweep has refused a move it skips all that are like it.
+    """
+    core = core_ends = core_volume = 0
+    for node in members:
+        if elite[node]:
+            core += 1
+            core_volume += degrees[node]
+            for entry in range(starts[node], starts[node + 1]):
+                ties[neighbours[entry]] += 1
+                core_ends += elite[neighbours[entry]]
+    core_links = core_ends // 2
+    length = _length(len(members), links, core, core_links, core_volume)
+    sweep, moved = 0, True
+    while moved:
+        sweep, moved = sweep + 1, False
+        for node in members:
+            tier, tied, rest = 1 if elite[node] else 0, ties[node], degrees[node] - ties[node]
+            common = tied < _MEMO and rest < _MEMO
+            if common and refused[tier, tied, rest] == sweep:
+                continue
+            step = 1 - 2 * tier
+            new_links, new_volume = core_links + step * tied, core_volume + step * degrees[node]
+            new_length = _length(len(members), links, core + step, new_links, new_volume)
+            if new_length < length - _ROUNDING:
+                core, core_links, core_volume = core + step, new_links, new_volume
+                length, moved = new_length, True
+                elite[node] = not tier
+                for entry in range(starts[node], starts[node + 1]):
+                    ties[neighbours[entry]] += step
+            elif common:
+                refused[tier, tied, rest] = sweep
+    return length
