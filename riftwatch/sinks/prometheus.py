@@ -1,0 +1,123 @@
+"""/metrics and /health, answered from finished snapshots so that a scrape waits for nothing."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from socketserver import ThreadingMixIn
+from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import prometheus_client
+from prometheus_client.registry import Collector, CollectorRegistry
+
+from riftwatch.schemas.catalogue.metric import Metric, Sample
+from riftwatch.schemas.catalogue.pipeline import EVENT_TIME
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.snapshot import Snapshot
+
+PREFIX = "riftwatch_"
+
+Snapshots = Callable[[], Mapping[str, Snapshot]]
+Samples = Callable[[], Iterable[Sample]]
+Problem = Callable[[], str | None]
+
+
+def exposed_name(metric: Metric) -> str:
+    """The name to use in a query."""
+    return PREFIX + metric.name + ("_total" if metric.kind == "counter" else "")
+
+
+@dataclass(frozen=True, eq=False)
+class SnapshotCollector(Collector):
+    """Builds every series anew for each scrape, so one that has become undefined vanishes."""
+
+    snapshots: Snapshots
+    own_samples: Samples
+
+    def collect(self) -> Iterable[prometheus_client.Metric]:
+        families: dict[Metric, prometheus_client.Metric] = {}
+        for (metric, _, value), labels in self._series():
+            if metric not in families:
+                families[metric] = prometheus_client.Metric(
+                    PREFIX + metric.name, metric.help, metric.kind
+                )
+            families[metric].add_sample(exposed_name(metric), labels, value)
+        return families.values()
+
+    def _series(self) -> Iterator[tuple[Sample, dict[str, str]]]:
+        for election, snapshot in self.snapshots().items():
+            for sample in (EVENT_TIME.sample(snapshot.time), *snapshot.samples):
+                if sample.metric.live:
+                    yield sample, {"election": election, **sample.labels}
+        for sample in self.own_samples():
+            yield sample, sample.labels
+
+
+class _QuietHandler(WSGIRequestHandler):
+    timeout = 30  # a client that says nothing must not keep a thread for ever
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Scrapes come every few seconds, and would bury the log."""
+
+
+class MetricsServer(ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+
+    def __init__(self, settings: ServerSettings, app: WSGIApplication) -> None:
+        ipv6 = ":" in settings.host
+        self.address_family = socket.AF_INET6 if ipv6 else socket.AF_INET
+        super().__init__((settings.host, settings.port), _QuietHandler)
+        self.set_app(app)
+        host = f"[{settings.host}]" if ipv6 else settings.host
+        self.url = f"http://{host}:{self.server_port}/metrics"
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+def serve_metrics(
+    settings: ServerSettings,
+    snapshots: Snapshots,
+    *,
+    own_samples: Samples = tuple,
+    problem: Problem = lambda: None,
+) -> MetricsServer:
+    """Serve in the background until `close()`. The callables run in the server's threads.
+
+    `snapshots` gives the latest snapshot of each election, `own_samples` what belongs to no
+    election, and `problem` the reason why /health should fail, if there is one.
+    """
+    registry = CollectorRegistry()
+    registry.register(SnapshotCollector(snapshots, own_samples))
+    prometheus_client.ProcessCollector(registry=registry)
+    try:
+        server = MetricsServer(settings, _routes(registry, problem))
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
+            "Choose another port with --port, or `host` and `port` under [server] in the settings."
+        ) from None
+    threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
+    return server
+
+
+def _routes(registry: CollectorRegistry, problem: Problem) -> WSGIApplication:
+    metrics: WSGIApplication = prometheus_client.make_wsgi_app(registry)
+
+    def app(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        match environ["PATH_INFO"]:
+            case "/metrics":
+                return metrics(environ, start_response)
+            case "/health":
+                reason = problem()
+                status, text = ("503 Service Unavailable", reason) if reason else ("200 OK", "ok")
+            case _:
+                status, text = "404 Not Found", "Try /metrics or /health."
+        start_response(status, [("Content-Type", "text/plain; charset=utf-8")])
+        return [f"{text}\n".encode()]
+
+    return app
