@@ -54,10 +54,10 @@ def remember(memory: Memory, present: Memory, room: int) -> Memory:
         absent = np.sort(absent[np.argsort(-memory.seen[absent], kind="stable")[:room]])
     if not len(absent):
         return present
-    moved = np.searchsorted(present.accounts, memory.accounts[absent]) + np.arange(len(absent))
-    stays = np.ones(len(present.accounts) + len(absent), np.bool_)
-    stays[moved] = False
-    columns = [np.empty(len(stays), column.dtype) for column in present]
-    for column, new, old in zip(columns, present, memory, strict=True):
-        column[stays], column[moved] = new, old[absent]
-    return Memory(*columns)
+    at = np.searchsorted(present.accounts, memory.accounts[absent])
+    return Memory(
+        np.insert(present.accounts, at, memory.accounts[absent]),
+        np.insert(present.camp, at, memory.camp[absent]),
+        np.insert(present.former_camp, at, memory.former_camp[absent]),
+        np.insert(present.seen, at, memory.seen[absent]),
+    )

@@ -21,8 +21,8 @@ def link_sketch(graph: Graph) -> UInt32s:
 
 def turnover(first: UInt32s, second: UInt32s) -> float:
     """Of the links in either graph, about what share is not in both."""
-    used = np.count_nonzero(np.minimum(first, second) != _EMPTY)
-    return float(np.count_nonzero(first != second) / max(used, 1))
+    used = int(np.count_nonzero(np.minimum(first, second) != _EMPTY))
+    return int(np.count_nonzero(first != second)) / max(used, 1)
 
 
 @kernel
