@@ -1,1 +1,39 @@
-"""The command line: wiring only."""
+"""The command line: wiring only. Each command imports what it needs, so that --help is quick."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from riftwatch.schemas.errors import InputError
+
+# Each is a module here that exports `command`.
+COMMANDS = ("demo", "init", "replay", "network", "simulate")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly on it
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(cause) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="riftwatch")
+def main() -> None:
+    """Monitor political polarization, live or from files. Start with `riftwatch demo`."""

@@ -10,6 +10,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 
+STAMP_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+
 _UNITS = {"s": 1, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
 _LONGEST = 100 * 366 * DAY
 
@@ -25,9 +27,23 @@ def seconds(duration: str) -> int:
     return int(match[1]) * _UNITS[match[2]]
 
 
+def unix_time(time: int | str | datetime) -> int:
+    """A moment given in Unix seconds, in ISO 8601 or as a datetime; UTC if it has no offset."""
+    if isinstance(time, str):
+        try:
+            time = datetime.fromisoformat(time)
+        except ValueError:
+            raise InputError(f"{time!r} is not a time such as 2024-05-01T12:00:00Z") from None
+    if isinstance(time, datetime):
+        return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+    if not 0 <= time < 2**32:
+        raise InputError(f"{time} is not a time in Unix seconds")
+    return int(time)
+
+
 def stamp(time: int) -> str:
     """A time as `2016-05-05T00:00:00Z`."""
-    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.fromtimestamp(time, UTC).strftime(STAMP_FORMAT)
 
 
 def next_multiple(time: int, step: int) -> int:

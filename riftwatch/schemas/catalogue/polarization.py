@@ -2,10 +2,14 @@
 
 from riftwatch.schemas.catalogue.metric import Metric
 
+CAMP_NAMES = ("A", "B")
+TIERS = ("elite", "mass")
+
 WINDOW_EVENTS = Metric("window_events", ("layer",), "Events in the window.")
 WINDOW_COVERAGE = Metric(
     "window_coverage", (), "Share of the window's length that has passed since the first event."
 )
+ROSTER_ACCOUNTS = Metric("roster_accounts", (), "Roster accounts that have an event in the window.")
 PARTY_MODULARITY = Metric(
     "party_modularity",
     ("layer",),
@@ -25,7 +29,7 @@ CAMP_EVIDENCE = Metric(
     "camp_evidence", ("topic",), "Nats by which two camps describe the topic better than one."
 )
 CAMPS_CHANGED = Metric(
-    "camps_changed", ("topic",), "1 if a very different split has just replaced the camps, else 0."
+    "camps_changed", ("topic",), "1 if a very different split replaced the camps in the last step."
 )
 GROUP_SIZE = Metric(
     "group_size", ("topic", "camp", "tier"), "Accounts in a camp's elite or in its mass."

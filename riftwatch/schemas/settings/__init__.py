@@ -1,5 +1,6 @@
 """Every setting, with its default and its meaning."""
 
+from pathlib import Path
 from typing import Annotated
 from zoneinfo import available_timezones
 
@@ -8,6 +9,7 @@ import msgspec
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
 from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.schemas.settings.inputs import InputSettings
 from riftwatch.schemas.settings.kafka import KafkaSettings
 from riftwatch.schemas.settings.section import Section, about
 from riftwatch.schemas.settings.server import ServerSettings
@@ -16,14 +18,16 @@ DEFAULT_ELECTION = "default"
 
 
 class Settings(Section, frozen=True):
-    """Riftwatch settings. Durations are written as 30s, 15m, 6h, 60d or 8w."""
+    """Riftwatch settings. Remove the # before a key to change it. Durations are written as 30s,
+    15m, 6h, 60d or 8w, and relative paths start from this file's folder.
+    """
 
     election: Annotated[
         str, about("The election of events that name none, and the one that a replay reads.")
     ] = DEFAULT_ELECTION
     roster: Annotated[
-        str | None,
-        about("A table of account,party and optionally name, beside this file.", "roster.csv"),
+        Path | None,
+        about("A table of account,party and optionally name.", "roster.csv"),
     ] = None
     window: Annotated[str, about("How far back each result looks.")] = "60d"
     step: Annotated[str, about("The time between two results of a replay.")] = "1d"
@@ -41,6 +45,7 @@ class Settings(Section, frozen=True):
             {"climate": ["climate", "carbon tax", "#netzero"]},
         ),
     ] = msgspec.field(default_factory=dict)
+    inputs: InputSettings = msgspec.field(default_factory=InputSettings)
     camps: CampSettings = msgspec.field(default_factory=CampSettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
     server: ServerSettings = msgspec.field(default_factory=ServerSettings)

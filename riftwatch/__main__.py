@@ -1,0 +1,3 @@
+from riftwatch.cli import main
+
+main(prog_name="riftwatch")

@@ -1,0 +1,27 @@
+"""What `import riftwatch` offers."""
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.roster import Member, Roster
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.schemas.settings.text import load_settings
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.sinks.table import metrics_table
+from riftwatch.streams.monitor import Monitor
+from riftwatch.streams.replay import Replay
+from riftwatch.streams.simulator import Scenario, simulate
+
+__all__ = [
+    "CampSettings",
+    "InputError",
+    "Member",
+    "Monitor",
+    "Replay",
+    "Roster",
+    "Scenario",
+    "Settings",
+    "Snapshot",
+    "load_settings",
+    "metrics_table",
+    "simulate",
+]

@@ -1,0 +1,54 @@
+"""What a replay or a network analysis read, and what it could not use."""
+
+from typing import Literal
+
+import msgspec
+import polars as pl
+
+from riftwatch.schemas.events import PLACE
+
+FOLDER_FORMAT = 1
+
+# `unit` is what `place` counts: "line" or "row".
+REFUSED_SCHEMA = pl.Schema(
+    {
+        "file": pl.Categorical(),
+        "unit": pl.Categorical(),
+        PLACE: pl.Int64(),
+        "reason": pl.Categorical(),
+    }
+)
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    """An output folder's run.json."""
+
+    format: int = FOLDER_FORMAT
+    command: Literal["replay", "network"]
+    election: str
+    window: str
+    step: str
+    time_zone: str
+    rows: int  # that passed intake
+    first_event: int | None = None
+    last_event: int | None = None
+    refused: int = 0
+    dropped: dict[str, int] = {}  # of the rows that passed intake, by reason
+    outputs: tuple[str, ...] = ()
+
+
+def refusals(rows: pl.DataFrame, file: str, unit: str) -> pl.DataFrame:
+    """Rows of `place` and `reason`, with where they come from."""
+    located = rows.select(file=pl.lit(file), unit=pl.lit(unit), place=PLACE, reason="reason")
+    return located.head(len(rows)).cast(REFUSED_SCHEMA)
+
+
+def first_of_each_reason(refused: pl.DataFrame) -> list[str]:
+    """A line for each reason, the commonest first: how many rows, and where the first is."""
+    groups = refused.group_by("reason", maintain_order=True).agg(pl.len(), pl.all().first())
+    return [
+        f"{count:,} x {reason} (first at {file}, {unit} {place})"
+        for reason, count, file, unit, place in groups.sort(
+            "len", descending=True, maintain_order=True
+        ).iter_rows()
+    ]

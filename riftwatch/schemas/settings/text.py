@@ -1,0 +1,127 @@
+"""Settings as TOML text: reading a file, and writing a commented one."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from difflib import get_close_matches
+from inspect import cleandoc
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+import msgspec
+from msgspec.inspect import Field, Metadata, StructType, type_info
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.settings import Settings
+
+
+def load_settings(path: Path | str) -> Settings:
+    """Read a settings file. Relative paths in it start from its folder."""
+    path = Path(path)
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        _require_known_keys(table, _layout(), "")
+        return msgspec.convert(table, Settings, dec_hook=lambda _, name: _beside(path, name))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {_key_first(str(error))}") from None
+
+
+def _beside(settings_file: Path, name: Any) -> Path:
+    if not isinstance(name, str):
+        raise TypeError("Expected a file's path in quotes")
+    return settings_file.parent / Path(name).expanduser()
+
+
+def settings_template() -> str:
+    """A settings file that lists and explains every key, and changes none."""
+    return "\n".join(_table(_layout(), "")) + "\n"
+
+
+def _layout() -> StructType:
+    layout = type_info(Settings)
+    assert isinstance(layout, StructType)
+    return layout
+
+
+def _require_known_keys(table: dict[str, Any], layout: StructType, prefix: str) -> None:
+    known = {field.name: field.type for field in layout.fields}
+    for key, value in table.items():
+        if key not in known:
+            raise InputError(f"`{prefix}{key}` is not a setting{_hint(key, prefix)}")
+        if isinstance(inner := known[key], StructType) and isinstance(value, dict):
+            _require_known_keys(value, inner, f"{prefix}{key}.")
+
+
+def _hint(key: str, prefix: str) -> str:
+    everywhere = list(_keys(_layout(), ""))
+    if prefix and key in everywhere:
+        return f". Move `{key}` above the first [table]"
+    same_name = [known for known in everywhere if known.endswith(f".{key}")]
+    close = same_name or get_close_matches(prefix + key, everywhere, n=1)
+    return f". Did you mean `{close[0]}`?" if close else ""
+
+
+def _keys(layout: StructType, prefix: str) -> Iterator[str]:
+    for field in layout.fields:
+        yield prefix + field.name
+        if isinstance(field.type, StructType):
+            yield from _keys(field.type, f"{prefix}{field.name}.")
+
+
+def _key_first(message: str) -> str:
+    """Turn msgspec's "Expected ... - at `$.camps.layer`" into "`camps.layer`: Expected ..."."""
+    problem, _, place = message.partition(" - at `$.")
+    key = re.sub(r"\[.*|`$", "", place)
+    if not key:
+        return problem
+    return f"`{key}.{problem[1:]}" if problem.startswith("`") else f"`{key}`: {problem}"
+
+
+def _table(layout: StructType, prefix: str) -> Iterator[str]:
+    yield from _comment(cleandoc(layout.cls.__doc__ or ""))
+    if prefix:
+        yield f"[{prefix[:-1]}]"
+    # TOML wants a table's plain keys before its tables.
+    for field in sorted(layout.fields, key=_is_table):
+        yield ""
+        if isinstance(field.type, StructType):
+            yield from _table(field.type, f"{prefix}{field.name}.")
+            continue
+        yield from _comment(_schema(field)["description"])
+        if _is_table(field):
+            yield f"[{prefix}{field.name}]"
+            yield from (f"# {_key(key)} = {_value(value)}" for key, value in _shown(field).items())
+        else:
+            yield f"# {field.name} = {_value(_shown(field))}"
+
+
+def _is_table(field: Field) -> bool:
+    return isinstance(field.type, StructType) or isinstance(_shown(field), dict)
+
+
+def _schema(field: Field) -> dict[str, Any]:
+    assert isinstance(field.type, Metadata), f"`{field.name}` has no description"
+    return field.type.extra_json_schema or {}
+
+
+def _shown(field: Field) -> Any:
+    return _schema(field).get("examples", [field.default])[0]
+
+
+def _comment(text: str) -> list[str]:
+    return wrap(text, 88, initial_indent="# ", subsequent_indent="# ")
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(k)} = {_value(v)}" for k, v in value.items()) + " }"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_value, value)) + "]"
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,112 @@
+"""An output folder. Nothing in it changes until the whole run has succeeded."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import TracebackType
+from typing import Self
+
+import msgspec
+import polars as pl
+import polars.selectors as cs
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.run import FOLDER_FORMAT, Run
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.schemas.times import STAMP_FORMAT
+from riftwatch.sinks.spreadsheet import guarded, unguarded
+from riftwatch.sinks.table import metrics_table
+
+RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
+_SNAPSHOTS_AT_ONCE = 200
+
+
+class OutputFolder:
+    """Use it in a `with` block, and end with `finish`."""
+
+    def __init__(self, path: Path, inputs: Iterable[Path] = ()) -> None:
+        self.path = path
+        self._inputs = {file.resolve() for file in inputs}
+        path.mkdir(parents=True, exist_ok=True)
+        self._staging = TemporaryDirectory(prefix=".unfinished-", dir=path)
+        self._snapshots: list[Snapshot] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._staging.cleanup()
+
+    def file(self, name: str) -> Path:
+        """Where to write an output, which `finish` then moves into the folder."""
+        if (self.path / name).resolve() in self._inputs:
+            raise InputError(f"{self.path / name} is an input: choose another --out")
+        return Path(self._staging.name, name)
+
+    def add_snapshot(self, snapshot: Snapshot) -> None:
+        self._snapshots.append(snapshot)
+        if len(self._snapshots) >= _SNAPSHOTS_AT_ONCE:
+            self._write_snapshots()
+
+    def add_table(self, name: str, table: pl.DataFrame) -> None:
+        """Append rows to a CSV file."""
+        text = cs.string(include_categorical=True) - cs.by_name("value", require_all=False)
+        with self.file(name).open("ab") as file:
+            table.with_columns(guarded(text.as_expr()).name.keep()).write_csv(
+                file, include_header=not file.tell()
+            )
+
+    def finish(self, run: Run, refused: pl.DataFrame) -> Run:
+        self._write_snapshots()
+        if len(refused):
+            self.add_table(REFUSED, refused)
+        outputs = sorted(file.name for file in Path(self._staging.name).iterdir())
+        run = msgspec.structs.replace(run, outputs=tuple(outputs))
+        self.file(RUN).write_bytes(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+        self._remove_earlier_outputs()
+        for name in (*outputs, RUN):
+            self.file(name).replace(self.path / name)
+        return run
+
+    def _write_snapshots(self) -> None:
+        time, value = pl.col("time"), pl.col("value")
+        table = metrics_table(self._snapshots).with_columns(
+            # A static network has no time, which its snapshot gives as 0.
+            pl.when(time.dt.epoch() > 0).then(time.dt.strftime(STAMP_FORMAT)),
+            value.cast(pl.String).str.strip_suffix(".0"),
+        )
+        self.add_table(METRICS, table)
+        self._snapshots.clear()
+
+    def _remove_earlier_outputs(self) -> None:
+        """What an earlier run wrote and this one does not would pass for this run's."""
+        earlier = read_run(self.path).outputs if (self.path / RUN).exists() else ()
+        for file in self.path.iterdir():
+            if file.name in earlier and file.resolve() not in self._inputs:
+                file.unlink()
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        run = msgspec.json.decode((folder / RUN).read_bytes(), type=Run)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"{folder} is not a Riftwatch output folder: {RUN}: {error}") from None
+    if run.format > FOLDER_FORMAT:
+        raise InputError(f"{folder} was written by a later release: upgrade Riftwatch")
+    return run
+
+
+def read_metrics(folder: Path) -> pl.DataFrame:
+    """A folder's metrics.csv, as `metrics_table` gives it."""
+    read_run(folder)
+    try:
+        table = pl.read_csv((folder / METRICS).read_bytes(), infer_schema=False)
+        return table.with_columns(
+            unguarded(pl.exclude("time", "value")).name.keep(),
+            pl.col("time").str.to_datetime(STAMP_FORMAT, time_zone="UTC"),
+            pl.col("value").cast(pl.Float64),
+        )
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{folder / METRICS} is not as Riftwatch wrote it: {error}") from None

@@ -1,0 +1,119 @@
+"""The closing summary of a run, for a person at a terminal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
+from riftwatch.schemas.run import Run, first_of_each_reason
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.schemas.times import stamp
+
+_MOST_PAIRS = 10
+_UNDEFINED = "-"
+
+
+def print_summary(run: Run, last: Snapshot, refused: pl.DataFrame, folder: Path) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)
+    for line in _reading(run, refused):
+        console.print(_plain(line), soft_wrap=True)
+    for part in (*_window(run, last), *_layers(last), *_topics(last), *_alignment(last)):
+        console.print()
+        console.print(part)
+    console.print(_plain(f"\nWrote {', '.join(run.outputs)} to {folder}"), soft_wrap=True)
+
+
+def _reading(run: Run, refused: pl.DataFrame) -> Iterator[str]:
+    if run.first_event is None or run.last_event is None:
+        yield f"Read {run.rows:,} links."
+    else:
+        yield f"Read {run.rows:,} events, {stamp(run.first_event)} to {stamp(run.last_event)}."
+    for reason, count in run.dropped.items():
+        yield f"  {count:,} x {reason}"
+    if run.refused:
+        yield f"Could not use {run.refused:,} more; refused.csv lists each row."
+        yield from (f"  {line}" for line in first_of_each_reason(refused))
+
+
+def _window(run: Run, last: Snapshot) -> Iterator[RenderableType]:
+    if run.command == "replay":
+        coverage = last.value("window_coverage") or 0
+        partly = f" The events cover {coverage:.0%} of it." if coverage < 1 else ""
+        yield Text(f"The last window is the {run.window} before {stamp(last.time)}.{partly}")
+
+
+def _layers(last: Snapshot) -> Iterator[RenderableType]:
+    table = _table("Layer", "Events", "Between aligned accounts", "Party modularity")
+    for _, (layer,), events in last.select("window_events"):
+        table.add_row(
+            _plain(layer),
+            _count(events),
+            _count(last.value("party_links", layer=layer)),
+            _index(last.value("party_modularity", layer=layer)),
+        )
+    if table.rows:
+        yield table
+        if last.value("roster_accounts") is None:
+            yield Text("Party modularity needs a roster of account,party: give one with --roster.")
+
+
+def _topics(last: Snapshot) -> Iterator[RenderableType]:
+    table = _table("Topic", "Camps", "A (elite)", "B (elite)", "Evidence", "AEI")
+    table.caption = "Evidence is the nats that two camps save over one. A dash is undefined."
+    for _, (topic,), camps in last.select("camps"):
+        table.add_row(
+            _plain(topic),
+            _count(camps),
+            *(_camp(last, topic, camp) for camp in CAMP_NAMES),
+            _count(last.value("camp_evidence", topic=topic)),
+            _index(last.value("aei", topic=topic)),
+        )
+    if table.rows:
+        yield table
+
+
+def _camp(last: Snapshot, topic: str, camp: str) -> str:
+    elite, mass = (last.value("group_size", topic=topic, camp=camp, tier=tier) for tier in TIERS)
+    return _UNDEFINED if elite is None or mass is None else f"{elite + mass:,} ({elite:,})"
+
+
+def _alignment(last: Snapshot) -> Iterator[RenderableType]:
+    cells: dict[tuple[str, str], dict[str, str]] = {}
+    values = {sample.label_values: sample.value for sample in last.select("alignment")}
+    counts = sorted(last.select("alignment_accounts"), key=lambda sample: -sample.value)
+    for _, (topic, other, tier), accounts in counts:
+        value = _index(values[topic, other, tier])
+        cells.setdefault((topic, other), {})[tier] = f"{value} ({accounts:,})"
+    table = _table("Alignment", "Elite (accounts)", "Mass (accounts)")
+    if len(cells) > _MOST_PAIRS:
+        table.caption = f"The {_MOST_PAIRS} of {len(cells)} pairs that share the most accounts."
+    for pair, by_tier in list(cells.items())[:_MOST_PAIRS]:
+        table.add_row(_plain(" and ".join(pair)), *(by_tier.get(t, _UNDEFINED) for t in TIERS))
+    if table.rows:
+        yield table
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, caption_justify="left")
+    table.add_column(first, overflow="fold")
+    for header in others:
+        table.add_column(header, justify="right", no_wrap=True)
+    return table
+
+
+def _plain(text: str) -> Text:
+    """Names come from the data, and must not steer the terminal."""
+    return Text("".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text))
+
+
+def _count(value: float | None) -> str:
+    return _UNDEFINED if value is None else f"{round(value):,}"
+
+
+def _index(value: float | None) -> str:
+    return _UNDEFINED if value is None else f"{value:.3f}"

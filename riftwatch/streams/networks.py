@@ -1,0 +1,85 @@
+"""Static edge lists, one topic a file, through the same fits as a window's topic graphs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.run import Run, first_of_each_reason, refusals
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.streams.pseudonyms import LOCAL_KEY, pseudonyms
+from riftwatch.streams.readers.edges import read_edges
+from riftwatch.streams.samples import fit_samples
+from riftwatch.streams.topic_fits import fit_topics
+from riftwatch.streams.window import TopicLinks
+from riftwatch.streams.window.accounts import Accounts
+
+
+class Networks:
+    """Reads and fits when it is made. An id means the same account in every file."""
+
+    def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
+        self._settings = settings
+        self._edges: dict[str, pl.DataFrame] = {}
+        accounts, ends, refused = Accounts(), {}, []
+        for topic, path in _by_topic(paths).items():
+            edges, unusable = read_edges(path)
+            refused.append(refusals(unusable, str(path), "row"))
+            if not (edges["source"] != edges["target"]).any():
+                complaint = f"{path} has no link between two accounts"
+                raise InputError("\n  ".join([complaint, *first_of_each_reason(refused[-1])]))
+            self._edges[topic] = edges
+            ends[topic] = (
+                accounts.acquire(pseudonyms(edges["source"], LOCAL_KEY)),
+                accounts.acquire(pseudonyms(edges["target"], LOCAL_KEY)),
+            )
+        self.refused = pl.concat(refused)
+        self.fits = fit_topics(TopicLinks(accounts.pseudonyms(), ends), {}, 0, settings)
+        self.snapshot = Snapshot(0, tuple(fit_samples(self.fits)))
+
+    def labels(self) -> pl.DataFrame:
+        """`topic`, `account`, `camp` and `tier` for each account of a largest component."""
+        return pl.concat(self._labels(topic) for topic in self.fits)
+
+    def run(self) -> Run:
+        settings = self._settings
+        return Run(
+            command="network",
+            election=settings.election,
+            window=settings.window,
+            step=settings.step,
+            time_zone=settings.time_zone,
+            rows=sum(map(len, self._edges.values())),
+            refused=len(self.refused),
+        )
+
+    def _labels(self, topic: str) -> pl.DataFrame:
+        edges, fit = self._edges[topic], self.fits[topic]
+        spellings = pl.concat(
+            edges.select(normal=end, account=f"written_{end}") for end in ("source", "target")
+        ).unique("normal", keep="first", maintain_order=True)
+        fitted = pl.DataFrame(
+            {
+                "pseudonym": fit.accounts,
+                "camp": pl.Series(CAMP_NAMES).gather(fit.camp),
+                "tier": pl.Series(TIERS).gather((~fit.elite).astype(np.int8)),
+            }
+        )
+        return (
+            spellings.with_columns(pseudonym=pseudonyms(spellings["normal"], LOCAL_KEY))
+            .join(fitted, on="pseudonym", maintain_order="left")
+            .select(pl.lit(topic).alias("topic"), "account", "camp", "tier")
+        )
+
+
+def _by_topic(paths: Sequence[Path]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for path in paths:
+        topic = Path(path.name.removesuffix(".gz")).stem
+        if not named.setdefault(topic, path).samefile(path):
+            raise InputError(f"{named[topic]} and {path} would both be the topic {topic!r}")
+    return named

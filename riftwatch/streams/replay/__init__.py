@@ -1,0 +1,69 @@
+"""Files or frames through the Monitor, in event time."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.run import Run
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.schemas.times import DAY, next_multiple, seconds
+from riftwatch.streams.monitor import Monitor
+from riftwatch.streams.pseudonyms import LOCAL_KEY
+from riftwatch.streams.replay.recording import Progress, Recording
+from riftwatch.streams.sources import Source, as_roster
+
+
+class Replay:
+    """Iterate over it, once, for a snapshot at each step. Rows may come in any order.
+
+    `events` and `roster` are files, or polars or pandas frames. The events are read at once.
+    """
+
+    def __init__(
+        self,
+        *events: Source,
+        roster: "Roster | Source | None" = None,
+        settings: Settings | None = None,
+        key: bytes = LOCAL_KEY,
+        on_progress: Progress = lambda share: None,
+    ) -> None:
+        settings = settings or Settings()
+        roster = as_roster(roster, settings)
+        self._recording = Recording(events, settings, roster, key, on_progress)
+        self.monitor = Monitor(
+            replace(settings, election=self._recording.election), roster, key=key
+        )
+        self.refused = self._recording.refused  # file, unit, place and reason of each unused row
+        self._days = deque(self._recording.events_by_day)
+        self._first = int(self._recording.day(self._days[0]).rows["time"][0])
+        self._last = int(self._recording.day(self._days[-1]).rows["time"][-1])
+        step = seconds(settings.step)
+        start = next_multiple(self._first, min(step, DAY))
+        self.times = range(start, self._last + step + 1, step)
+
+    def __iter__(self) -> Iterator[Snapshot]:
+        for time in self.times:
+            while self._days and self._days[0] * DAY < time:
+                day = self._days.popleft()
+                self.monitor.add(self._recording.day(day))
+                self.monitor.advance(min(time, (day + 1) * DAY))
+            yield self.monitor.measure(time)
+
+    def run(self) -> Run:
+        """What has been read and dropped so far."""
+        settings = self.monitor.settings
+        return Run(
+            command="replay",
+            election=settings.election,
+            window=settings.window,
+            step=settings.step,
+            time_zone=settings.time_zone,
+            rows=sum(self._recording.events_by_day.values()),
+            first_event=self._first,
+            last_event=self._last,
+            refused=len(self.refused),
+            dropped=dict(self.monitor.dropped),
+        )

@@ -1,0 +1,127 @@
+"""One election's events, read from files or frames and put in order of time."""
+
+import time as wall_clock
+from collections.abc import Callable, Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+
+import polars as pl
+
+from riftwatch.schemas.arrays import Records
+from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PLACE
+from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
+from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
+from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
+from riftwatch.streams.readers import read_events
+from riftwatch.streams.replay.spool import Spool
+from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
+from riftwatch.streams.sources import Frame, Source
+
+Progress = Callable[[float], object]  # is told the share of the reading that is done
+
+
+class Recording:
+    """Reads everything when it is made, and raises InputError if there is nothing to replay."""
+
+    def __init__(
+        self,
+        sources: Iterable[Source],
+        settings: Settings,
+        roster: Roster,
+        key: bytes,
+        on_progress: Progress,
+    ) -> None:
+        self._settings, self._roster = settings, roster
+        self._intake = Intake(settings, key, roster)
+        self._members = pl.Series(roster_pseudonyms(roster, key)).implode()
+        self._roster_matches = not roster.members
+        self._elections: dict[str, None] = {}
+        self._origins: list[tuple[str, str]] = []  # a name, and what its places count
+        self._refused = [pl.DataFrame(schema=REFUSED_SCHEMA)]
+        self._spool = Spool()
+
+        sources = _once_each(sources)
+        for number, source in enumerate(sources):
+            for share in self._read(source):
+                on_progress((number + share) / len(sources))
+        for day in stray_days(self._spool.events_by_day()):
+            for origin, rows in self._spool.remove_day(day):
+                self._refuse(rows, STRAY_DATE, origin)
+        self.events_by_day = self._spool.events_by_day()
+        self.refused = pl.concat(self._refused)
+        self._require_something_to_replay()
+
+    @property
+    def election(self) -> str:
+        """The one that the settings name, or else the only one in the events."""
+        named = self._settings.election
+        return named if named != DEFAULT_ELECTION else next(iter(self._elections), named)
+
+    def day(self, day: int) -> Batch:
+        return self._spool.day(day)
+
+    def _read(self, source: Source) -> Iterator[float]:
+        if not isinstance(source, str | PathLike):
+            self._take(source, "the frame", "row")
+            return
+        usable = 0
+        refused_before = len(self._refused)
+        for chunk in read_events(Path(source), self._settings, self._roster):
+            usable += self._take(chunk.frame, str(source), chunk.unit)
+            yield chunk.progress
+        if not usable:
+            raise _nothing_usable(str(source), self._refused[refused_before:])
+
+    def _take(self, frame: Frame, name: str, unit: str) -> int:
+        self._origins.append((name, unit))
+        origin = len(self._origins) - 1
+        prepared = self._intake.prepare(frame, int(wall_clock.time()))
+        self._refused.append(refusals(prepared.refused, name, unit))
+        self._elections |= dict.fromkeys(prepared.batches)
+        for election, batch in prepared.batches.items():
+            if election != self.election:
+                self._refuse(batch.rows, OTHER_ELECTION, origin)
+                continue
+            self._spool.add(batch, origin)
+            self._roster_matches = self._roster_matches or any(
+                pl.Series(batch.rows[end]).is_in(self._members).any()
+                for end in ("source", "target")
+            )
+        return sum(map(len, prepared.batches.values()))
+
+    def _refuse(self, rows: Records, reason: str, origin: int) -> None:
+        places = pl.DataFrame({PLACE: rows[PLACE]}).with_columns(reason=pl.lit(reason))
+        self._refused.append(refusals(places, *self._origins[origin]))
+
+    def _require_something_to_replay(self) -> None:
+        if not self._elections:
+            raise _nothing_usable("the input", self._refused)
+        undecided = self._settings.election == DEFAULT_ELECTION and len(self._elections) > 1
+        if undecided or self.election not in self._elections:
+            names = ", ".join(map(repr, sorted(self._elections)[:10]))
+            raise InputError(
+                f"a replay reads one election, and the events name {names}: "
+                "choose one with --election, or with `election` in the settings"
+            )
+        if not self._roster_matches:
+            raise InputError(
+                f"the roster matches no account in the events (its first is "
+                f"{self._roster.members[0].account!r}): one may hold handles and the other ids"
+            )
+
+
+def _once_each(sources: Iterable[Source]) -> list[Source]:
+    """A file named twice, as overlapping wildcards do, would be counted twice."""
+    distinct: dict[Path | int, Source] = {}
+    for source in sources:
+        is_path = isinstance(source, str | PathLike)
+        distinct.setdefault(Path(source).resolve() if is_path else id(source), source)  # type: ignore[arg-type]
+    return list(distinct.values())
+
+
+def _nothing_usable(name: str, refused: list[pl.DataFrame]) -> InputError:
+    reasons = first_of_each_reason(pl.concat([pl.DataFrame(schema=REFUSED_SCHEMA), *refused]))
+    return InputError("\n  ".join([f"{name} has no usable row", *reasons]))

@@ -1,0 +1,79 @@
+"""Batches in any order go in; days come out in order. Only the index stays in memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+
+from riftwatch.schemas.arrays import Int32s, Records
+from riftwatch.schemas.batch import EVENT, Batch
+from riftwatch.schemas.times import DAY
+
+_IN_MEMORY = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """One day of one batch."""
+
+    origin: int
+    offset: int
+    events: int
+
+
+class Spool:
+    """Past 64 MB, events go to a temporary file that has no name and vanishes with the process."""
+
+    def __init__(self) -> None:
+        self._file = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (it lives as long as we do)
+        self._pieces: dict[int, list[_Piece]] = defaultdict(list)
+        self._layers: dict[str, int] = {}
+        self._topics: dict[str, int] = {}
+        self._post_names: dict[int, str] = {}
+
+    def add(self, batch: Batch, origin: int) -> None:
+        """`origin` says which input the rows' places refer to."""
+        rows = batch.rows.take(np.argsort(batch.rows["time"] // DAY, kind="stable"))
+        rows["layer"] = _renumber(batch.layers, self._layers)[rows["layer"]]
+        rows["topic"] = _renumber(batch.topics, self._topics)[rows["topic"]]
+        self._post_names.update(batch.post_names)
+        end = self._file.seek(0, 2)
+        self._file.write(rows.view(np.uint8).data)
+        days = rows["time"] // DAY
+        starts = np.flatnonzero(np.append(True, days[1:] != days[:-1]))
+        sizes = np.diff(starts, append=len(rows))
+        for day, start, size in np.column_stack([days[starts], starts, sizes]).tolist():
+            self._pieces[day].append(_Piece(origin, end + start * EVENT.itemsize, size))
+
+    def events_by_day(self) -> dict[int, int]:
+        """The number of events on each day that has any, in order. Day 0 is 1970-01-01."""
+        return {day: sum(p.events for p in self._pieces[day]) for day in sorted(self._pieces)}
+
+    def day(self, day: int) -> Batch:
+        """That day's events, in order of time."""
+        rows = self._read(self._pieces[day])
+        rows = rows.take(np.argsort(rows["time"], kind="stable"))
+        posts = np.unique(rows["post"]).tolist() if self._post_names else []
+        names = {post: self._post_names[post] for post in self._post_names.keys() & posts}
+        return Batch(rows, tuple(self._layers), tuple(self._topics), names)
+
+    def remove_day(self, day: int) -> Iterator[tuple[int, Records]]:
+        """Take a day out, and give its rows by origin."""
+        for piece in self._pieces.pop(day):
+            yield piece.origin, self._read([piece])
+
+    def _read(self, pieces: list[_Piece]) -> Records:
+        rows = np.empty(sum(piece.events for piece in pieces), EVENT)
+        start = 0
+        for piece in pieces:
+            self._file.seek(piece.offset)
+            self._file.readinto(rows[start : start + piece.events].view(np.uint8).data)
+            start += piece.events
+        return rows
+
+
+def _renumber(names: tuple[str, ...], known: dict[str, int]) -> Int32s:
+    """Each name's number among all names so far, then -1, which so maps to itself."""
+    return np.array([*(known.setdefault(name, len(known)) for name in names), -1], np.int32)

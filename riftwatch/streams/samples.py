@@ -1,0 +1,66 @@
+"""The detectors' results under the names that users see."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from riftwatch.detectors.aei import aei_spectrum
+from riftwatch.detectors.alignment import alignment
+from riftwatch.detectors.modularity import party_modularity
+from riftwatch.detectors.topic_fit import TopicFit
+from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.window import Window
+
+
+def window_samples(window: Window) -> Iterator[Sample]:
+    if window.since is not None:
+        yield metrics.WINDOW_COVERAGE.sample(min(1.0, (window.end - window.since) / window.length))
+    for layer, totals in sorted(window.layers().items()):
+        yield metrics.WINDOW_EVENTS.sample(totals.events, layer)
+        aligned = totals.party_weights[1:, 1:]
+        if (modularity := party_modularity(aligned)) is not None:
+            yield metrics.PARTY_MODULARITY.sample(modularity, layer)
+            yield metrics.PARTY_LINKS.sample(int(aligned.sum()), layer)
+
+
+def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
+    present = {topic: fits[topic] for topic in sorted(fits) if len(fits[topic].accounts)}
+    for topic, fit in present.items():
+        yield from _camp_samples(topic, fit)
+        yield from _aei_samples(topic, fit)
+    divided = [topic for topic, fit in present.items() if fit.camps == 2 and topic != ALL_TOPICS]
+    for topic, other in combinations(divided, 2):
+        for tier in TIERS:
+            value, accounts = alignment(fits[topic], fits[other], elite=tier == "elite")
+            if value is not None:
+                yield metrics.ALIGNMENT.sample(value, topic, other, tier)
+                yield metrics.ALIGNMENT_ACCOUNTS.sample(accounts, topic, other, tier)
+
+
+def _camp_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
+    sizes, links = fit.sizes.tolist(), fit.links
+    yield metrics.TOPIC_ACCOUNTS.sample(sum(sizes), topic)
+    yield metrics.TOPIC_LINKS.sample(int(links.sum() + links.trace()) // 2, topic)
+    yield metrics.CAMPS.sample(fit.camps, topic)
+    if fit.camp_evidence is not None:
+        yield metrics.CAMP_EVIDENCE.sample(fit.camp_evidence, topic)
+    for group in range(2 * fit.camps):
+        camp, tier = divmod(group, 2)
+        yield metrics.GROUP_SIZE.sample(sizes[group], topic, CAMP_NAMES[camp], TIERS[tier])
+
+
+def _aei_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
+    spectrum = aei_spectrum(fit.links, fit.sizes)
+    if spectrum is None:
+        return
+    yield metrics.AEI.sample(spectrum.aei, topic)
+    for component, shares in (
+        ("elite_cohesion", spectrum.elite_cohesion),
+        ("mass_amplification", spectrum.mass_amplification),
+        ("mass_cohesion", spectrum.mass_cohesion),
+    ):
+        for camp, share in zip(CAMP_NAMES, shares, strict=True):
+            yield metrics.AEI_COMPONENT.sample(share, topic, camp, component)
+    yield metrics.AEI_COMPONENT.sample(spectrum.bridge, topic, "", "bridge")

@@ -1,0 +1,160 @@
+"""Each topic's camps over time.
+
+Midnight fits form one chain, each started from the one before, so that what alerts rest on
+depends on the events alone. Fits in between start from that chain, and only serve the gauges.
+"""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+
+import numpy as np
+
+from riftwatch.detectors.fit_edits import fit_as_arrays, fit_from_arrays, named_like, without
+from riftwatch.detectors.graph import topic_graph
+from riftwatch.detectors.topic_fit import TopicFit, fit_topic
+from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.times import DAY, seconds
+from riftwatch.streams.samples import fit_samples
+from riftwatch.streams.window import TopicLinks
+
+Fits = dict[str, TopicFit]
+
+# How long a topic without links keeps its camps' names.
+_REMEMBERED = 60 * DAY
+# Below this many links, threads cost more than they save.
+_WORTH_THREADS = 20_000
+_NO_LINKS = (np.empty(0, np.int32), np.empty(0, np.int32))
+
+
+def fit_topics(links: TopicLinks, previous: Fits, time: int, settings: Settings) -> Fits:
+    """Fit every topic that has links, and every one whose camps are still remembered."""
+
+    def fit(topic: str) -> TopicFit:
+        return fit_topic(
+            topic_graph(*links.ends.get(topic, _NO_LINKS), links.accounts),
+            previous.get(topic),
+            time,
+            seed=settings.seed,
+            min_camp_share=settings.camps.min_share,
+            patience=seconds(settings.camps.patience),
+        )
+
+    topics = list(links.ends) + [
+        topic
+        for topic, old in previous.items()
+        if topic not in links.ends and old.published_at and time - old.published_at < _REMEMBERED
+    ]
+    if sum(len(sources) for sources, _ in links.ends.values()) < _WORTH_THREADS:
+        return {topic: fit(topic) for topic in topics}
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return dict(zip(topics, pool.map(fit, topics), strict=True))
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Fits made between midnights, perhaps in another thread."""
+
+    generation: int
+    time: int
+    fits: Fits
+    samples: tuple[Sample, ...]
+
+
+class TopicFits:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.daily: Fits = {}
+        self.latest: Fits = {}
+        self.version = 0  # goes up whenever `state` has something new that must be stored
+        self._changed_at: dict[str, int] = {}
+        self._samples: tuple[Sample, ...] = ()
+
+    def fit_midnight(self, links: TopicLinks, midnight: int) -> None:
+        fits = fit_topics(links, self.daily, midnight, self._settings)
+        for topic in fits.keys() & self._provisional():
+            fits[topic] = named_like(fits[topic], self.latest[topic])
+        self.daily = fits
+        self._show(fits, midnight, tuple(fit_samples(fits)))
+        self.version += 1
+
+    def refit_job(self, links: TopicLinks, time: int) -> Callable[[], Refit]:
+        previous, generation = self.latest, self.version
+
+        def job() -> Refit:
+            fits = fit_topics(links, previous, time, self._settings)
+            return Refit(generation, time, fits, tuple(fit_samples(fits)))
+
+        return job
+
+    def accept(self, refit: Refit) -> None:
+        """Show a refit, unless a midnight or an erasure has overtaken it."""
+        if refit.generation == self.version:
+            named_before = self._provisional()
+            self._show(refit.fits, refit.time, refit.samples)
+            self.version += bool(self._provisional() - named_before)
+
+    def samples(self, time: int) -> list[Sample]:
+        since = time - seconds(self._settings.step)
+        changes = [
+            CAMPS_CHANGED.sample(int(self._changed_at.get(topic, since) > since), topic)
+            for topic, fit in sorted(self.latest.items())
+            if fit.camps == 2
+        ]
+        return [*self._samples, *changes]
+
+    def forget(self, accounts: UInt64s) -> None:
+        self.daily = {topic: without(fit, accounts) for topic, fit in self.daily.items()}
+        self.latest = {topic: without(fit, accounts) for topic, fit in self.latest.items()}
+        self.version += 1
+
+    def state(self) -> Arrays:
+        provisional = {topic: self.latest[topic] for topic in self._provisional()}
+        return {
+            "changed_topics": np.array(list(self._changed_at), str),
+            "changed_at": np.array(list(self._changed_at.values()), np.int64),
+            **nest("daily", _as_arrays(self.daily)),
+            **nest("provisional", _as_arrays(provisional)),
+        }
+
+    def load_state(self, state: Arrays) -> None:
+        changes = zip(state["changed_topics"].tolist(), state["changed_at"].tolist(), strict=True)
+        self._changed_at = dict(changes)
+        self.daily = _from_arrays(unnest("daily", state))
+        self.latest = self.daily | _from_arrays(unnest("provisional", state))
+        self._samples = tuple(fit_samples(self.latest))
+        self.version += 1
+
+    def _show(self, fits: Fits, time: int, samples: tuple[Sample, ...]) -> None:
+        self.latest, self._samples = fits, samples
+        self._changed_at = {topic: at for topic, at in self._changed_at.items() if topic in fits}
+        self._changed_at |= {topic: time for topic, fit in fits.items() if fit.camps_changed}
+
+    def _provisional(self) -> set[str]:
+        """Topics whose camps users have seen, but the midnight chain has not yet named."""
+        return {
+            topic
+            for topic, fit in self.latest.items()
+            if fit.camps == 2
+            and (
+                topic not in self.daily
+                or self.daily[topic].camps < 2
+                or self._changed_at.get(topic, 0) > (self.daily[topic].published_at or 0)
+            )
+        }
+
+
+def _as_arrays(fits: Mapping[str, TopicFit]) -> Arrays:
+    arrays: Arrays = {"topics": np.array(list(fits), str)}
+    for number, fit in enumerate(fits.values()):
+        arrays |= nest(str(number), fit_as_arrays(fit))
+    return arrays
+
+
+def _from_arrays(arrays: Arrays) -> Fits:
+    topics = enumerate(arrays["topics"].tolist())
+    return {topic: fit_from_arrays(unnest(str(number), arrays)) for number, topic in topics}

@@ -1,0 +1,155 @@
+"""Every event that the window holds, indexed by id to find duplicates and apply deletions."""
+
+import numpy as np
+
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt8s, UInt32s, UInt64s
+from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
+from riftwatch.streams.window.accounts import NOBODY
+from riftwatch.streams.window.slots import END, SlotTable, bucket, insert, remove
+from riftwatch.streams.window.vocabulary import NO_CODE
+
+TOMBSTONE = NO_CODE  # the layer of a deletion, which is held and expires like any event
+
+# An event waits for the clock and is then counted. A deleted one is void, and stays so that
+# a second copy is still known as a duplicate.
+FREE, WAITING, COUNTED, VOID = range(4)
+
+# In place of a slot, for an event that was not stored.
+DUPLICATE, ID_OVERUSED = -2, -3
+
+_FIELDS = [("time", "u4"), ("source", "i4"), ("target", "i4")]
+_FIELDS += [("layer", "u1"), ("topic", "u1"), ("state", "u1")]
+
+
+class Ledger(SlotTable):
+    def __init__(self) -> None:
+        super().__init__(_FIELDS)
+
+    def store(
+        self,
+        ids: UInt64s,
+        times: UInt32s,
+        sources: Int32s,
+        targets: Int32s,
+        layers: UInt8s,
+        topics: UInt8s,
+    ) -> Int32s:
+        """Hold these events. Gives each one's slot, or DUPLICATE or ID_OVERUSED."""
+        self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
+        return _store(*self.parts, ids, times, sources, targets, layers, topics)
+
+    def admit(self, slots: Int32s) -> tuple[Records, Records]:
+        """Let waiting events take effect. Gives those now counted, and those now deleted."""
+        rows, heads, _ = self.parts
+        counted, deleted = _admit(rows, heads, slots)
+        return self.rows.take(counted), self.rows.take(deleted)
+
+    def discard(self, slots: Int32s) -> Records:
+        """Free these slots, and give what they held."""
+        events = self.rows.take(slots)
+        _discard(*self.parts, slots)
+        return events
+
+    def blank(self, slots: Int32s) -> None:
+        """Make these events void and nameless. Their slots stay taken until they expire."""
+        _unindex(*self.parts, slots)
+        for field, value in (("source", NOBODY), ("target", NOBODY), ("state", VOID)):
+            self.rows[field][slots] = value
+
+
+def is_counted(events: Records) -> Bools:
+    """Which of these events are in the graph."""
+    counted: Bools = (events["state"] == COUNTED) & (events["layer"] != TOMBSTONE)
+    return counted
+
+
+@kernel
+def _store(
+    rows: Records,
+    heads: Int32s,
+    counters: Int64s,
+    ids: UInt64s,
+    times: UInt32s,
+    sources: Int32s,
+    targets: Int32s,
+    layers: UInt8s,
+    topics: UInt8s,
+) -> Int32s:
+    slots = np.empty(len(ids), np.int32)
+    for i in range(len(ids)):
+        verdict = WAITING
+        if ids[i]:
+            verdict = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
+        if verdict < 0:
+            slots[i] = verdict
+            continue
+        slots[i] = insert(rows, heads, counters, ids[i])
+        row = rows[slots[i]]
+        row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
+        row["layer"], row["topic"], row["state"] = layers[i], topics[i], verdict
+    return slots
+
+
+@kernel
+def _judge(
+    rows: Records, heads: Int32s, id_: np.uint64, source: int, target: int, layer: int
+) -> int:
+    """The state in which a new event starts, or why it is not stored."""
+    verdict, namesakes = WAITING, 0
+    slot = heads[bucket(heads, id_)]
+    while slot != END:
+        other = rows[slot]
+        slot = other["next"]
+        if other["key"] != id_:
+            continue
+        namesakes += 1
+        if other["layer"] != TOMBSTONE:
+            if other["layer"] == layer and other["target"] == target:
+                return DUPLICATE
+        elif other["source"] == source:
+            if layer == TOMBSTONE:
+                return DUPLICATE
+            if other["state"] == COUNTED:
+                verdict = VOID
+    # A deletion gets more room, so that an id at its limit can still be deleted.
+    limit = MAX_EVENTS_PER_ID * (2 if layer == TOMBSTONE else 1)
+    return verdict if namesakes < limit else ID_OVERUSED
+
+
+@kernel
+def _admit(rows: Records, heads: Int32s, slots: Int32s) -> tuple[Int32s, Int32s]:
+    counted, size = np.empty(len(slots), np.int32), 0
+    deleted = [np.int32(0) for _ in range(0)]
+    for slot in slots:
+        row = rows[slot]
+        if row["state"] != WAITING:
+            continue
+        row["state"] = COUNTED
+        if row["layer"] != TOMBSTONE:
+            counted[size] = slot
+            size += 1
+            continue
+        victim = heads[bucket(heads, row["key"])]
+        while victim != END:
+            other = rows[victim]
+            if victim != slot and other["key"] == row["key"] and other["source"] == row["source"]:
+                if other["state"] == COUNTED:
+                    deleted.append(victim)
+                other["state"] = VOID
+            victim = other["next"]
+    return counted[:size], np.array(deleted, np.int32)
+
+
+@kernel
+def _discard(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
+    for slot in slots:
+        remove(rows, heads, counters, slot)
+        rows[slot]["state"] = FREE
+
+
+@kernel
+def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
+    for slot in slots:
+        remove(rows, heads, counters, slot)
+        insert(rows, heads, counters, np.uint64(0))  # takes the slot just freed

@@ -1,0 +1,120 @@
+"""A growing table of records with reusable slots, indexed by a 64-bit key through hash chains.
+
+Accounts, events and pairs are all kept in one of these. Key 0 is stored but never indexed,
+and a free slot has key 0.
+"""
+
+import numpy as np
+
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, Records
+
+END = -1  # of a chain, or of the free list
+_FIRST_FREE, _EVER_USED, _IN_USE, _INDEXED = range(4)
+
+
+class SlotTable:
+    """Kernels take the three arrays of `parts`. Keep no view of `rows`: it moves as it grows."""
+
+    def __init__(self, fields: list[tuple[str, str]]) -> None:
+        self.rows = np.zeros(64, [("key", "u8"), ("next", "i4"), *fields])
+        self._heads = np.full(64, END, np.int32)
+        self._counters = np.array([END, 0, 0, 0], np.int64)
+
+    def __len__(self) -> int:
+        return int(self._counters[_IN_USE])
+
+    @property
+    def extent(self) -> int:
+        """No slot from here on has ever been used."""
+        return int(self._counters[_EVER_USED])
+
+    @property
+    def parts(self) -> tuple[Records, Int32s, Int64s]:
+        return self.rows, self._heads, self._counters
+
+    def reserve(self, count: int, keyed: int | None = None) -> None:
+        """Make room for `count` more records, of which `keyed` have a key (by default all)."""
+        needed = len(self) + count
+        if needed > len(self.rows):
+            # In place, because a copy would double the peak memory of a large window.
+            self.rows.resize(needed + needed // 16, refcheck=False)
+        indexed = int(self._counters[_INDEXED]) + (count if keyed is None else keyed)
+        if indexed > len(self._heads):
+            self._heads = np.full(1 << indexed.bit_length(), END, np.int32)
+            _index_all(self.rows, self._heads)
+
+    def state(self) -> Arrays:
+        return {"rows": self.rows, "heads": self._heads, "counters": self._counters}
+
+    def load_state(self, state: Arrays) -> None:
+        self.rows, self._heads, self._counters = (
+            np.require(state[name], requirements=["OWNDATA", "WRITEABLE"])
+            for name in ("rows", "heads", "counters")
+        )
+
+
+@kernel
+def bucket(heads: Int32s, key: np.uint64) -> int:
+    # Fibonacci hashing, since the keys of pairs are far from random.
+    spread = (key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(spread >> np.uint64(32)) & (len(heads) - 1)  # type: ignore[return-value]
+
+
+@kernel
+def find(rows: Records, heads: Int32s, key: np.uint64) -> int:
+    """A slot with this key, or END."""
+    slot = heads[bucket(heads, key)]
+    while slot != END and rows[slot]["key"] != key:
+        slot = rows[slot]["next"]
+    return slot  # type: ignore[no-any-return]
+
+
+@kernel
+def insert(rows: Records, heads: Int32s, counters: Int64s, key: np.uint64) -> int:
+    """Take a slot for this key. The caller has reserved room, and fills the other fields."""
+    slot: int = counters[_FIRST_FREE]
+    if slot == END:
+        slot = counters[_EVER_USED]
+        counters[_EVER_USED] += 1
+    else:
+        counters[_FIRST_FREE] = rows[slot]["next"]
+    counters[_IN_USE] += 1
+    rows[slot]["key"] = key
+    if key:
+        counters[_INDEXED] += 1
+        _link(rows, heads, slot)
+    return slot
+
+
+@kernel
+def remove(rows: Records, heads: Int32s, counters: Int64s, slot: int) -> None:
+    row = rows[slot]
+    if row["key"]:
+        counters[_INDEXED] -= 1
+        home = bucket(heads, row["key"])
+        before = heads[home]
+        if before == slot:
+            heads[home] = row["next"]
+        else:
+            while rows[before]["next"] != slot:
+                before = rows[before]["next"]
+            rows[before]["next"] = row["next"]
+    row["key"] = 0
+    row["next"] = counters[_FIRST_FREE]
+    counters[_FIRST_FREE] = slot
+    counters[_IN_USE] -= 1
+
+
+@kernel
+def _link(rows: Records, heads: Int32s, slot: int) -> None:
+    home = bucket(heads, rows[slot]["key"])
+    rows[slot]["next"] = heads[home]
+    heads[home] = slot
+
+
+@kernel
+def _index_all(rows: Records, heads: Int32s) -> None:
+    for slot in range(len(rows)):
+        if rows[slot]["key"]:
+            _link(rows, heads, slot)
