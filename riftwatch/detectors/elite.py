@@ -19,6 +19,7 @@ from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 _ROUNDING = 1e-6
+_LARGE = 50_000  # accounts; a larger camp gets one start
 _MEMO = 32  # Accounts with fewer links than this to each tier share their verdicts.
 
 
@@ -26,7 +27,8 @@ def find_elite(graph: Graph, camp: Int8s) -> Bools:
     """Whether each account is elite in its camp.
 
     A camp has an elite only where that is shorter than an Erdős-Rényi graph. There is no chance
-    in the search: it takes the best threshold on degree, then moves single accounts.
+    in the search: it takes the best threshold on degree, and elites of twice and half that size,
+    and from each it moves single accounts.
     """
     degrees = np.empty(len(camp), np.int32)
     _degrees_inside(graph.starts, graph.neighbours, camp, degrees)
@@ -38,6 +40,7 @@ def find_elite(graph: Graph, camp: Int8s) -> Bools:
 
 
 def _elite_of(graph: Graph, members: Int64s, degrees: Int32s) -> Bools:
+    """One camp's elite. `degrees` counts links inside the camp; only members are ever marked."""
     size, links = len(members), int(degrees[members].sum()) // 2
     elite = np.zeros(len(degrees), np.bool_)
     if not links:
@@ -45,20 +48,18 @@ def _elite_of(graph: Graph, members: Int64s, degrees: Int32s) -> Bools:
     # Only accounts of more than average degree can start in the elite.
     hubs = members[degrees[members] > 2 * links / size]
     hubs = hubs[np.argsort(-degrees[hubs], kind="stable")]
-    ties = np.zeros(len(degrees), np.int32)
-    core = _best_prefix(graph.starts, graph.neighbours, degrees, hubs, size, links, elite)
-    elite[hubs[core:]] = False
-    length = _descend(
-        graph.starts,
-        graph.neighbours,
-        degrees,
-        members,
-        links,
-        elite,
-        ties,
-        np.zeros((2, _MEMO, _MEMO), np.int32),
-    )
-    return elite if length < _block_length(links, size * (size - 1) // 2) else np.zeros_like(elite)
+    core = _best_prefix(graph.starts, graph.neighbours, degrees, hubs, size, links, elite.copy())
+    shortest = _block_length(links, size * (size - 1) // 2)
+    for start in (core, 2 * core, core // 2) if size < _LARGE else (core,):
+        trial, ties = np.zeros_like(elite), np.zeros_like(degrees)
+        trial[hubs[:start]] = True
+        refused = np.zeros((2, _MEMO, _MEMO), np.int32)
+        length = _descend(
+            graph.starts, graph.neighbours, degrees, members, links, trial, ties, refused
+        )
+        if length < shortest:
+            elite, shortest = trial, length
+    return elite
 
 
 @kernel
@@ -106,7 +107,7 @@ def _best_prefix(
     links: int,
     elite: Bools,
 ) -> int:
-    """How many of `hubs`, from the first, make the shortest elite. Marks them all in `elite`."""
+    """How many of `hubs`, from the first, make the shortest elite. `elite` is scratch."""
     best, best_length = 0, math.inf
     core_links = core_volume = 0
     for index in range(len(hubs)):
@@ -118,6 +119,8 @@ def _best_prefix(
         length = _length(size, links, index + 1, core_links, core_volume)
         if length < best_length:
             best, best_length = index + 1, length
+        elif best and index > 4 * best + 100:  # Far past the best, the length only grows.
+            break
     return best
 
 

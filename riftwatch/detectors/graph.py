@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Int32s, Int64s, UInt32s, UInt64s
+from riftwatch.schemas.arrays import Int8s, Int32s, Int64s, UInt32s, UInt64s
 
 # With more table entries than this for each link, sorting the links beats a pass over the table.
 _SPARSE_TABLE = 16
@@ -49,6 +49,14 @@ def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
     neighbours = np.empty(2 * len(pairs), np.int32)
     _fill_rows(pairs, starts.astype(np.uint32), neighbours)
     return Graph(accounts[members], starts, neighbours)
+
+
+def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
+    """Links between each pair of groups: symmetric, with a link inside a group counted once."""
+    links = np.zeros((count, count), np.int64)
+    _count_links(graph.starts, graph.neighbours, groups, links)
+    links += links.T - np.diag(links.diagonal())
+    return links
 
 
 def _largest_component(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Int64s:
@@ -113,3 +121,12 @@ def _fill_rows(pairs: Int64s, free: UInt32s, neighbours: Int32s) -> None:
         free[low] += 1
         neighbours[free[high]] = low
         free[high] += 1
+
+
+@kernel
+def _count_links(starts: Int64s, neighbours: Int32s, groups: Int8s, links: Int64s) -> None:
+    for node in range(len(groups)):
+        for entry in range(starts[node], starts[node + 1]):
+            if neighbours[entry] > node:
+                break
+            links[groups[node], groups[neighbours[entry]]] += 1

@@ -5,19 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riftwatch.detectors.camps.levels import finest_level
-from riftwatch.detectors.camps.names import UNKNOWN, Memory, alike, carry, named, remember
-from riftwatch.detectors.camps.refit import refit
-from riftwatch.detectors.camps.search import search
-from riftwatch.detectors.camps.split import Split
+from riftwatch.detectors.camps.contest import Contest, contest, evidence
+from riftwatch.detectors.camps.names import UNKNOWN, Memory, alike, carry, named
 from riftwatch.detectors.camps.turnover import EMPTY_SKETCH, link_sketch, turnover
-from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.elite import find_elite
-from riftwatch.detectors.graph import Graph
+from riftwatch.detectors.graph import Graph, group_links
 from riftwatch.detectors.matching import places_in
-from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt32s, UInt64s
 
-# A refit searches afresh once this share of the links has changed since the last search.
+# A refit searches afresh once this share of the links has changed since the last search,
+# and after any change at all once `patience` has run out.
 _SEARCH_TURNOVER = 0.1
 
 
@@ -30,24 +27,27 @@ class TopicFit:
     elite: Bools
     camps: int  # 1 or 2
     # Nats saved against one block; at most 0 with one camp. None where no allowed split is known,
-    # or while a split that would be accepted is still waiting.
+    # or while the only split that beats one block is still waiting.
     camp_evidence: float | None
-    camps_changed: bool  # this fit replaced an established split with a very different one
+    camps_changed: bool  # this fit replaced the last published split with a very different one
     # Between the groups 2 * camp + (0 elite, 1 mass). Symmetric, with each link inside a group
     # counted once on the diagonal.
     links: Int64s
     sizes: Int64s
 
     # The rest serves only the next refit.
-    known_accounts: UInt64s  # these four are a camps.names.Memory
+    known_accounts: UInt64s  # these five are a camps.names.Memory
     known_camp: Int8s
     known_former_camp: Int8s
-    known_seen: Int64s
+    known_first_seen: Int64s
+    known_last_seen: Int64s
     most_accounts: int  # in any graph so far; no more absent accounts than this are remembered
-    published_at: int | None  # the last fit with two camps
+    adopted_at: int | None  # the first and the last fit that published the established split
+    published_at: int | None
     rival: Int8s  # for `accounts`, the sides of a shorter but unpublished split; else empty
     rival_since: int | None  # when it came to beat both the established split and one block
     searched_links: UInt32s  # a sketch of the graph at the last search
+    searched_at: int | None
 
 
 def fit_topic(
@@ -65,46 +65,41 @@ def fit_topic(
     established one only after it has been the shorter for `patience` seconds.
     """
     previous = previous or _NO_FIT
-    memory = Memory(
-        previous.known_accounts,
-        previous.known_camp,
-        previous.known_former_camp,
-        previous.known_seen,
+    memory = _memory(previous)
+    present = memory.recall(graph.accounts, time)
+    # While a rival waits, the accounts that came with it do not become settled.
+    settled = present.settled(_or(previous.rival_since, time) - patience)
+    sketch = link_sketch(graph)
+    effort = _effort(previous, sketch, time, patience)
+    result = contest(
+        graph,
+        present.camp,
+        settled,
+        _old_rival(previous, graph),
+        effort=effort,
+        min_share=min_camp_share,
+        seed=seed,
     )
-    places = places_in(memory.accounts, graph.accounts)
-    known, former = carry(memory.camp, places), carry(memory.former_camp, places)
-    held, rival, rival_stayed, searched_links = _contenders(
-        graph, previous, known, seed, min_camp_share
+    split, rival, rival_since = result.holder, result.rival, _rival_since(previous, result, time)
+    adopted = rival_since is not None and _may_take_over(
+        previous, result, time, rival_since, patience
     )
-
-    rival_since, replaced = None, False
-    if rival and rival.evidence > 0:
-        rival_since = time
-        if rival_stayed and previous.rival_since is not None:
-            rival_since = previous.rival_since
-        waited = time - rival_since
-        if _evidence(held) <= 0:
-            # Established camps that no longer stand keep their place only for so long.
-            waited = max(waited, time - (previous.published_at or 0))
-        if previous.published_at is None or waited >= patience:
-            held, rival, rival_since = rival, None, None
-            replaced = previous.published_at is not None
+    if adopted:
+        split, rival, rival_since = rival, None, None
 
     most_accounts = max(previous.most_accounts, len(graph.accounts))
-    two_camps = _evidence(held) > 0
-    if held and two_camps:
-        camp = named(held.side, former if replaced and alike(held.side, former) else known)
-        if replaced:
-            former = known
-            memory = memory._replace(
-                camp=np.full_like(memory.camp, UNKNOWN), former_camp=memory.camp
-            )
-        present = Memory(graph.accounts, camp, former, np.full(len(camp), time))
-        memory = remember(memory, present, most_accounts)
-        evidence = held.evidence
+    if split and split.evidence > 0:
+        camps, saved = 2, split.evidence
+        if adopted:
+            returned = alike(split.side, present.former_camp)
+            camp = named(split.side, present.former_camp if returned else present.camp)
+            memory, present = memory.superseded(), present.superseded()
+        else:
+            camp = named(split.side, settled)
+        memory = memory.updated(present._replace(camp=camp), most_accounts)
     else:
+        camps, saved = 1, evidence(rival or split) if rival_since is None else -math.inf
         camp = np.zeros(len(graph.accounts), np.int8)
-        evidence = max(_evidence(held), _evidence(rival)) if rival_since is None else -math.inf
 
     elite = find_elite(graph, camp)
     groups = 2 * camp + ~elite
@@ -112,72 +107,69 @@ def fit_topic(
         accounts=graph.accounts,
         camp=camp,
         elite=elite,
-        camps=2 if two_camps else 1,
-        camp_evidence=evidence if math.isfinite(evidence) else None,
-        camps_changed=replaced,
-        links=_group_links(graph, groups),
+        camps=camps,
+        camp_evidence=saved if math.isfinite(saved) else None,
+        camps_changed=adopted and previous.published_at is not None,
+        links=group_links(graph, groups, 4),
         sizes=np.bincount(groups, minlength=4),
         known_accounts=memory.accounts,
         known_camp=memory.camp,
         known_former_camp=memory.former_camp,
-        known_seen=memory.seen,
+        known_first_seen=memory.first_seen,
+        known_last_seen=memory.last_seen,
         most_accounts=most_accounts,
-        published_at=time if two_camps else previous.published_at,
-        rival=rival.side if rival else np.empty(0, np.int8),
+        adopted_at=time if adopted else previous.adopted_at,
+        published_at=time if camps == 2 else previous.published_at,
+        rival=rival.side if rival else _NO_FIT.rival,
         rival_since=rival_since,
-        searched_links=searched_links,
+        searched_links=sketch if effort else previous.searched_links,
+        searched_at=time if effort else previous.searched_at,
     )
 
 
-def _contenders(
-    graph: Graph, previous: TopicFit, known: Int8s, seed: int, min_share: float
-) -> tuple[Split | None, Split | None, bool, UInt32s]:
-    if len(graph.accounts) < 4:
-        return None, None, False, _NO_FIT.searched_links
-    finest = finest_level(graph)
-    held = refit(finest, known)
-    old_rival = None
-    if len(previous.rival):
-        old_rival = refit(
-            finest, carry(previous.rival, places_in(previous.accounts, graph.accounts))
-        )
-    held, old_rival = (s if s and s.allowed(min_share) else None for s in (held, old_rival))
-    sketch, found = link_sketch(graph), None
-    lost = previous.camps == 2 and _evidence(held) <= 0
-    if lost or turnover(previous.searched_links, sketch) >= _SEARCH_TURNOVER:
-        found = search(graph, 8 if previous is _NO_FIT else 2, min_share, seed)
-    else:
-        sketch = previous.searched_links
-    rivals = []
-    for split in filter(None, (old_rival, found)):
-        if not alike(split.side, known):
-            rivals.append(split)
-        elif split.evidence > _evidence(held):
-            held = split
-    rival = max(rivals, key=_evidence, default=None)
-    if rival is None or rival.evidence <= _evidence(held):
-        return held, None, False, sketch
-    stayed = old_rival is not None and (
-        old_rival.evidence > max(_evidence(held), 0) or alike(old_rival.side, rival.side)
+def _memory(fit: TopicFit) -> Memory:
+    return Memory(
+        fit.known_accounts,
+        fit.known_camp,
+        fit.known_former_camp,
+        fit.known_first_seen,
+        fit.known_last_seen,
     )
-    return held, rival, stayed, sketch
 
 
-def _evidence(split: Split | None) -> float:
-    return split.evidence if split else -math.inf
+def _old_rival(previous: TopicFit, graph: Graph) -> Int8s:
+    if not len(previous.rival):
+        return np.full(len(graph.accounts), UNKNOWN, np.int8)
+    return carry(previous.rival, places_in(previous.accounts, graph.accounts))
 
 
-def _group_links(graph: Graph, groups: Int8s) -> Int64s:
-    ends = np.zeros((4, 4), np.int64)
-    _count_ends(graph.starts, graph.neighbours, groups, ends)
-    return ends // (1 + np.eye(4, dtype=np.int64))
+def _effort(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> float:
+    """The share of a full search that is due: as much as has changed since the last one."""
+    changed = turnover(previous.searched_links, sketch)
+    overdue = time - _or(previous.searched_at, time) > patience
+    return changed if overdue or changed >= _SEARCH_TURNOVER else 0.0
 
 
-@kernel
-def _count_ends(starts: Int64s, neighbours: Int32s, groups: Int8s, ends: Int64s) -> None:
-    for node in range(len(groups)):
-        for entry in range(starts[node], starts[node + 1]):
-            ends[groups[node], groups[neighbours[entry]]] += 1
+def _rival_since(previous: TopicFit, result: Contest, time: int) -> int | None:
+    if evidence(result.rival) <= 0:
+        return None
+    return _or(previous.rival_since, time) if result.same_challenge else time
+
+
+def _may_take_over(
+    previous: TopicFit, result: Contest, time: int, rival_since: int, patience: int
+) -> bool:
+    if previous.adopted_at is None or previous.published_at is None:
+        return True
+    if evidence(result.holder) > 0:
+        return time - rival_since >= patience
+    # A split that no longer stands keeps its place open for as long as it had stood, at most.
+    stood = previous.published_at - previous.adopted_at
+    return time - min(rival_since, previous.published_at) >= min(stood, patience)
+
+
+def _or(time: int | None, default: int) -> int:
+    return default if time is None else time
 
 
 _NO_FIT = TopicFit(
@@ -192,10 +184,13 @@ _NO_FIT = TopicFit(
     known_accounts=np.empty(0, np.uint64),
     known_camp=np.empty(0, np.int8),
     known_former_camp=np.empty(0, np.int8),
-    known_seen=np.empty(0, np.int64),
+    known_first_seen=np.empty(0, np.int64),
+    known_last_seen=np.empty(0, np.int64),
     most_accounts=0,
+    adopted_at=None,
     published_at=None,
     rival=np.empty(0, np.int8),
     rival_since=None,
     searched_links=EMPTY_SKETCH,
+    searched_at=None,
 )

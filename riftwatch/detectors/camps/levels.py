@@ -9,6 +9,8 @@ from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
 
 _CLUSTER_SWEEPS = 3
+_SHRINKAGE = 0.9  # A level that keeps more of the nodes than this is not worth its cost.
+_LARGE = 1 << 20  # link ends
 
 
 class Rows(NamedTuple):
@@ -31,13 +33,13 @@ class Level(NamedTuple):
 def finest_level(graph: Graph) -> Level:
     """Each account as a group of its own."""
     degrees = graph.degrees
-    rank, ranks = renumber(degrees)
+    rank, ranks = _renumber(degrees)
     ones = np.empty(0, np.int32)
     census = Rows(np.arange(len(degrees) + 1), rank, ones)
     return Level(Rows(graph.starts, graph.neighbours, ones), census, degrees, ranks)
 
 
-def renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
+def _renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
     """The labels as 0, 1, 2, ... in the same order, and how many there are."""
     used = np.bincount(labels).nonzero()[0]
     numbers = np.empty(used[-1] + 1, np.int32)
@@ -45,20 +47,41 @@ def renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
     return numbers[labels], len(used)
 
 
-def leaf_groups(graph: Graph) -> tuple[Int32s, int]:
-    """Each account with the accounts that link to it alone."""
-    nodes = np.arange(len(graph.accounts), dtype=np.int32)
-    return renumber(np.where(graph.degrees == 1, graph.neighbours[graph.starts[:-1]], nodes))
+def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
+    """The level where each account takes in those that link to it alone, and who went where."""
+    starts, neighbours, _ = finest.links
+    nodes = np.arange(len(finest.volumes), dtype=np.int32)
+    groups, count = _renumber(np.where(finest.volumes == 1, neighbours[starts[:-1]], nodes))
+    if count > _SHRINKAGE * len(nodes):
+        return finest, nodes
+    return contract(finest, groups, count), groups
 
 
-def communities(level: Level, random: np.random.Generator) -> tuple[Int32s, int]:
+def coarsen(level: Level, random: np.random.Generator) -> tuple[Level, Int32s] | None:
+    """The next level up, of communities, and each node's. None where there is no such level."""
+    groups, count = _communities(level, random)
+    if not 2 <= count <= _SHRINKAGE * len(groups):
+        return None
+    coarse = contract(level, groups, count)
+    # All levels are held at once, so a large one must have shed half of the links below it.
+    while len(coarse.links.columns) > max(_LARGE, len(level.links.columns) // 2):
+        merged, count = _communities(coarse, random)
+        if not 2 <= count <= _SHRINKAGE * len(merged):
+            break
+        groups = merged[groups]
+        del coarse
+        coarse = contract(level, groups, count)
+    return coarse, groups
+
+
+def _communities(level: Level, random: np.random.Generator) -> tuple[Int32s, int]:
     """Small communities, by one round of the Louvain method (Blondel et al. 2008)."""
     size = len(level.volumes)
     groups = np.arange(size, dtype=np.int32)
     scratch = np.zeros((2, size + 1), np.int32)
     order = random.permutation(size)
     _join_neighbours(level.links, level.volumes, order, groups, level.volumes.copy(), *scratch)
-    return renumber(groups)
+    return _renumber(groups)
 
 
 def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:

@@ -15,12 +15,50 @@ _ALIKE = 0.7
 
 
 class Memory(NamedTuple):
-    """Accounts that have had a camp, ascending, whether or not they are still in the graph."""
+    """Accounts, ascending, and what is known of their camps."""
 
     accounts: UInt64s
     camp: Int8s  # in the established split, or UNKNOWN
     former_camp: Int8s  # in the split that it replaced, or UNKNOWN
-    seen: Int64s  # the time of the last fit that gave the account a camp
+    first_seen: Int64s  # the times of the first and last fits that gave the account a camp
+    last_seen: Int64s
+
+    def recall(self, accounts: UInt64s, time: int) -> "Memory":
+        """The entries of these accounts, seen now."""
+        places = places_in(self.accounts, accounts)
+        first_seen = np.append(self.first_seen, time)[places]
+        camp, former_camp = carry(self.camp, places), carry(self.former_camp, places)
+        return Memory(accounts, camp, former_camp, first_seen, np.full(len(accounts), time))
+
+    def settled(self, time: int) -> Int8s:
+        """The camps of the accounts that had one by `time`, or else of the earliest to have one.
+
+        Splits are compared on these, so that a swarm of new accounts cannot outvote them.
+        """
+        labelled = [self.first_seen[self.camp == camp] for camp in (0, 1)]
+        time = max(time, *(times.min() if len(times) else time for times in labelled))
+        return np.where(self.first_seen <= time, self.camp, np.int8(UNKNOWN))
+
+    def superseded(self) -> "Memory":
+        """The established split becomes the former one."""
+        return self._replace(camp=np.full_like(self.camp, UNKNOWN), former_camp=self.camp)
+
+    def updated(self, present: "Memory", room: int) -> "Memory":
+        """`present`, and up to `room` of the other accounts: those seen most lately."""
+        absent = np.flatnonzero(places_in(present.accounts, self.accounts) < 0)
+        if len(absent) > room:
+            absent = np.sort(absent[np.argsort(-self.last_seen[absent], kind="stable")[:room]])
+        if not len(absent):
+            return present
+        accounts = np.concatenate((present.accounts, self.accounts[absent]))
+        order = np.argsort(accounts, kind="stable")  # Two ascending runs merge in linear time.
+        return Memory(
+            accounts[order],
+            np.concatenate((present.camp, self.camp[absent]))[order],
+            np.concatenate((present.former_camp, self.former_camp[absent]))[order],
+            np.concatenate((present.first_seen, self.first_seen[absent]))[order],
+            np.concatenate((present.last_seen, self.last_seen[absent]))[order],
+        )
 
 
 def carry(labels: Int8s, places: Int32s) -> Int8s:
@@ -30,34 +68,20 @@ def carry(labels: Int8s, places: Int32s) -> Int8s:
 
 def alike(first: Int8s, second: Int8s) -> bool:
     """Whether two splits divide the accounts that both know in much the same way."""
-    (a, b), (c, d) = _table(first, second)
+    a, b, c, d = _table(first, second)
     spread = math.sqrt((a + b) * (c + d) * (a + c) * (b + d))
     return spread > 0 and abs(a * d - b * c) >= _ALIKE * spread
 
 
 def named(side: Int8s, known: Int8s) -> Int8s:
-    """The sides as camps, with most accounts keeping their known name, or else the larger as A."""
-    (a, b), (c, d) = _table(side, known)
-    swap = b + c > a + d if b + c != a + d else 2 * np.count_nonzero(side) > len(side)
+    """The sides as camps, with most accounts keeping their name, or else the larger as A."""
+    a, b, c, d = _table(side, known)
+    kept, lost = a + d, b + c
+    swap = lost > kept if lost != kept else 2 * np.count_nonzero(side) > len(side)
     return 1 - side if swap else side
 
 
-def _table(first: Int8s, second: Int8s) -> list[list[int]]:
-    counts = np.bincount(3 * first + second + 4, minlength=9)
-    return counts.reshape(3, 3)[1:, 1:].tolist()  # type: ignore[no-any-return]
-
-
-def remember(memory: Memory, present: Memory, room: int) -> Memory:
-    """`present`, and up to `room` other accounts of `memory`: those seen most lately."""
-    absent = np.flatnonzero(places_in(present.accounts, memory.accounts) < 0)
-    if len(absent) > room:
-        absent = np.sort(absent[np.argsort(-memory.seen[absent], kind="stable")[:room]])
-    if not len(absent):
-        return present
-    at = np.searchsorted(present.accounts, memory.accounts[absent])
-    return Memory(
-        np.insert(present.accounts, at, memory.accounts[absent]),
-        np.insert(present.camp, at, memory.camp[absent]),
-        np.insert(present.former_camp, at, memory.former_camp[absent]),
-        np.insert(present.seen, at, memory.seen[absent]),
-    )
+def _table(first: Int8s, second: Int8s) -> list[int]:
+    """How many accounts are labelled (0, 0), (0, 1), (1, 0) and (1, 1)."""
+    cells = 3 * first + second  # Any cell with an UNKNOWN is negative, or 2.
+    return [int(np.count_nonzero(cells == cell)) for cell in (0, 1, 3, 4)]

@@ -9,10 +9,10 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 
-def refit(finest: Level, known: Int8s) -> Split | None:
+def refit(finest: Level, known: Int8s, settled: Int8s) -> Split | None:
     """The local optimum next to the known labels, or None unless both sides still have accounts.
 
-    Where the descent runs off to a very different split, the labels stay as they were: only a
+    Where the descent runs off to a split unlike `settled`, the labels stay as they were: only a
     rival that has waited its turn may replace them.
     """
     if not ((known == 0).any() and (known == 1).any()):
@@ -22,7 +22,7 @@ def refit(finest: Level, known: Int8s) -> Split | None:
     queue, queued = np.empty_like(newcomers), np.zeros(len(side), np.bool_)
     _place_newcomers(finest.links.starts, finest.links.columns, side, newcomers, queue, queued)
     split = descend(finest, side)
-    return split if alike(split.side, known) else measure(finest, side)
+    return split if alike(split.side, settled) else measure(finest, side)
 
 
 @kernel

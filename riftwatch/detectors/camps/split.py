@@ -16,7 +16,9 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Floats, Int8s, Int32s, Int64s
 
 _ROUNDING = 1e-6  # A move must save more nats than this, or rounding could undo it for ever.
-_MAX_DESCENT = 100
+_MAX_DESCENT = 100  # sweeps
+_HOPELESS = 12  # temperatures; a move that costs more has under one chance in 100,000
+_MEMO = 64  # degrees
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +27,6 @@ class Split:
     evidence: float  # nats saved against one block; -inf where a side is empty
     share: float  # of the accounts, on the smaller side
     assortative: bool  # whether modularity is above 0
-
-    def allowed(self, min_share: float) -> bool:
-        return self.assortative and self.share >= min_share
 
 
 def measure(level: Level, side: Int8s) -> Split:
@@ -51,8 +50,9 @@ def _run(level: Level, side: Int8s, temperatures: Floats, seed: int) -> Split:
     pull = np.empty(len(side), np.int32)
     census = np.zeros((2, level.ranks), np.int64)
     totals = np.zeros(3, np.int64)
-    _tally(level.links, level.census, level.volumes, side, pull, census, totals)
-    _sweep(level.links, level.census, level.volumes, side, pull, census, totals, temperatures, seed)
+    state = (level.links, level.census, level.volumes, side, pull, census, totals)
+    _tally(*state)
+    _sweep(*state, np.zeros((2, _MEMO, _MEMO), np.int32), temperatures, seed)
     volume, other_volume, cut = totals.tolist()
     size, other_size = census.sum(axis=1).tolist()
     if not size or not other_size:
@@ -105,20 +105,29 @@ def _sweep(
     pull: Int32s,
     census: Int64s,
     totals: Int64s,
+    refused: Int32s,
     temperatures: Floats,
     seed: int,
 ) -> None:
-    """Offer each node the other side, once a temperature. Ends when a cold sweep moves none."""
+    """Offer each node the other side, once a temperature. Ends when a cold sweep moves none.
+
+    A single account's move is worth the same as that of any other with its side, degree and links
+    across, so once a cold sweep has refused one it skips the rest.
+    """
     starts, columns, counts = links
     member_starts, ranks, member_counts = members
     if totals[0] == 0 or totals[1] == 0:
         return
     length = link_length(totals[0], totals[1], totals[2])
-    for temperature in temperatures:
-        moved = False
+    for sweep in range(1, len(temperatures) + 1):
+        temperature, moved = temperatures[sweep - 1], False
+        memo = temperature == 0 and not len(member_counts)
         for node in range(len(side)):
             own, other = side[node], 1 - side[node]
-            left, joined = totals[own] - volumes[node], totals[other] + volumes[node]
+            volume, across = volumes[node], (volumes[node] + pull[node]) >> 1
+            if memo and volume < _MEMO and refused[own, volume, across] == sweep:
+                continue
+            left, joined = totals[own] - volume, totals[other] + volume
             if left == 0:
                 continue
             new_length = link_length(left, joined, totals[2] - pull[node])
@@ -129,7 +138,9 @@ def _sweep(
                 change += log_factorial(here) - log_factorial(here - count)
                 change += log_factorial(there) - log_factorial(there + count)
             if change > -_ROUNDING:
-                if change >= 12 * temperature or temperature == 0:
+                if memo and volume < _MEMO:
+                    refused[own, volume, across] = sweep
+                if change >= _HOPELESS * temperature or temperature == 0:
                     continue
                 seed = seed * 6364136223846793005 + 1442695040888963407  # Knuth's generator
                 if ((seed >> 33) & 0x7FFFFFFF) >= 2**31 * math.exp(-change / temperature):
