@@ -1,6 +1,6 @@
 """`riftwatch demo`."""
 
-import threading
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -41,6 +41,8 @@ def command(out: Path, port: int, then_exit: bool) -> None:
             on_snapshot=lambda snapshot: latest.update({ELECTION: snapshot}),
         )
         if not then_exit:
-            click.echo(f"\nStill serving {server.url}; press Ctrl-C to stop.")
             with suppress(KeyboardInterrupt):
-                threading.Event().wait()
+                click.echo(f"\nStill serving {server.url}; press Ctrl-C to stop.")
+                # Not a lock: under polars' signal handler, Ctrl-C cannot interrupt a wait on one.
+                while True:
+                    time.sleep(60)

@@ -8,6 +8,7 @@ import msgspec
 
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
+from riftwatch.schemas.settings.alerts import AlertSettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.inputs import InputSettings
 from riftwatch.schemas.settings.kafka import KafkaSettings
@@ -47,6 +48,7 @@ class Settings(Section, frozen=True):
     ] = msgspec.field(default_factory=dict)
     inputs: InputSettings = msgspec.field(default_factory=InputSettings)
     camps: CampSettings = msgspec.field(default_factory=CampSettings)
+    alerts: AlertSettings = msgspec.field(default_factory=AlertSettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
     server: ServerSettings = msgspec.field(default_factory=ServerSettings)
 
@@ -64,8 +66,9 @@ class Settings(Section, frozen=True):
             "a zone's name, such as Europe/Helsinki",
         )
         self.require("seed", 0 <= self.seed < 2**32, "between 0 and 4294967295")
+        names = {name.strip().casefold() for name in self.topics} - {"", ALL_TOPICS}
         self.require(
             "topics",
-            len(self.topics) <= MAX_TOPICS and ALL_TOPICS not in map(str.casefold, self.topics),
-            f"at most {MAX_TOPICS} topics, none with the reserved name `{ALL_TOPICS}`",
+            len(names) == len(self.topics) <= MAX_TOPICS,
+            f"at most {MAX_TOPICS} different names, without the reserved name `{ALL_TOPICS}`",
         )

@@ -3,6 +3,7 @@
 Moving it costs what enters and leaves, not what it holds.
 """
 
-from riftwatch.streams.window.window import LayerTotals, TopicLinks, Window
+from riftwatch.streams.window.copies import Interactions, LayerTotals, TopicLinks
+from riftwatch.streams.window.window import Window
 
-__all__ = ["LayerTotals", "TopicLinks", "Window"]
+__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window"]

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS, PAIR_LAYERS
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
 from riftwatch.streams.window.accounts import UNALIGNED, Accounts
+from riftwatch.streams.window.copies import Interactions, LayerTotals, TopicLinks
 from riftwatch.streams.window.ledger import (
     DUPLICATE,
     FREE,
@@ -28,20 +28,6 @@ REPEATED = "duplicate: the same id, layer and target again"
 OVERUSED = f"the id is on more than {MAX_EVENTS_PER_ID} events"
 TOO_MANY_LAYERS = f"the window already has {MAX_LAYERS} layers"
 TOO_MANY_TOPICS = f"counted without its topic: the window already has {MAX_TOPICS} topics"
-
-
-@dataclass(frozen=True)
-class LayerTotals:
-    events: int
-    party_weights: Int64s  # from each party to each, with the unaligned in row and column 0
-
-
-@dataclass(frozen=True)
-class TopicLinks:
-    """A copy of each topic's links. Their ends are indices into `accounts`."""
-
-    accounts: UInt64s
-    ends: dict[str, tuple[Int32s, Int32s]]
 
 
 class Window:
@@ -156,6 +142,23 @@ class Window:
             if code != NO_CODE:
                 ends[self._topics.names[code]] = sources[span], targets[span]
         return TopicLinks(self._accounts.pseudonyms(), ends)
+
+    def interactions(self, whole_layer: str) -> Interactions:
+        """A copy of the events between two roster accounts, and of all in `whole_layer`."""
+        rows = self._ledger.rows
+        is_member = np.zeros(self._accounts.extent, np.bool_)
+        is_member[self._members] = True
+        chosen = is_member[rows["source"]] & is_member[rows["target"]]
+        if whole_layer in self._layers.names:
+            chosen |= rows["layer"] == self._layers.names.index(whole_layer)
+        chosen &= is_counted(rows) & (rows["source"] != rows["target"])
+        return Interactions(
+            self._accounts.pseudonyms(),
+            self._members.copy(),
+            tuple(self._layers.names),
+            tuple(self._topics.names),
+            *(rows[field][chosen] for field in ("source", "target", "layer", "topic")),
+        )
 
     def state(self) -> Arrays:
         """The live arrays, not copies: store them before the window next changes."""

@@ -1,0 +1,247 @@
+"""The incremental window against a from-scratch networkx computation."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from riftwatch.detectors.modularity import party_modularity
+from riftwatch.schemas.batch import DELETION, EVENT, NO_TOPIC, Batch
+from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
+from riftwatch.streams.window import Window
+from riftwatch.streams.window.window import OVERUSED, TOO_MANY_LAYERS, TOO_MANY_TOPICS
+
+LENGTH = 20
+
+
+@dataclass
+class Event:
+    time: int
+    source: int
+    target: int
+    layer: str | None = "repost"  # None for a deletion
+    topic: str | None = None
+    id: int = 0
+    void: bool = False
+
+
+def batch(events):
+    layers = tuple({event.layer: None for event in events if event.layer})
+    topics = tuple({event.topic: None for event in events if event.topic})
+    rows = np.zeros(len(events), EVENT)
+    for field in ("time", "source", "target", "id"):
+        rows[field] = [getattr(event, field) for event in events]
+    rows["layer"] = [layers.index(e.layer) if e.layer else DELETION for e in events]
+    rows["topic"] = [topics.index(e.topic) if e.topic else NO_TOPIC for e in events]
+    return Batch(rows, layers, topics)
+
+
+class ListOfEvents:
+    """The rules of the window, with no index and nothing incremental."""
+
+    def __init__(self):
+        self.held, self.end, self.parties = [], 0, {}
+
+    def add(self, events):
+        def identity(event):
+            return event.id, event.layer, event.target if event.layer else event.source
+
+        for event in events:
+            is_repeat = event.id and identity(event) in map(identity, self.held)
+            if event.time >= self.end - LENGTH and not is_repeat:
+                self.held.append(Event(**vars(event)))
+        self.move_to(self.end)
+
+    def move_to(self, end):
+        self.end = end
+        deleted = {(e.id, e.source) for e in self.held if e.layer is None and e.time < end}
+        for event in self.held:
+            event.void |= (event.id, event.source) in deleted
+        self.held = [event for event in self.held if event.time >= end - LENGTH]
+
+    def erase(self, account):
+        self.held = [e for e in self.held if account not in (e.source, e.target)]
+
+    def counted(self):
+        return [e for e in self.held if e.layer and not e.void and e.time < self.end]
+
+    def aligned_graph(self, layer):
+        graph = nx.DiGraph() if layer == "follow" else nx.MultiDiGraph()
+        graph.add_edges_from(
+            (e.source, e.target)
+            for e in self.counted()
+            if e.layer == layer and e.source != e.target
+            if self.parties.get(e.source) and self.parties.get(e.target)
+        )
+        return graph
+
+    def topic_links(self):
+        links = {}
+        for event in self.counted():
+            if event.layer == "repost" and event.source != event.target:
+                for topic in {"all", event.topic} - {None}:
+                    links.setdefault(topic, set()).add(frozenset((event.source, event.target)))
+        return links
+
+
+def set_parties(window, parties):
+    window.set_parties(np.array(list(parties), np.uint64), np.array(list(parties.values()), int))
+
+
+def topic_links(window):
+    links = window.topic_links()
+    return {
+        topic: set(map(frozenset, links.accounts[np.column_stack(ends)].tolist()))
+        for topic, ends in links.ends.items()
+    }
+
+
+def assert_equal(window, reference):
+    layers = window.layers()
+    assert {name: totals.events for name, totals in layers.items()} == Counter(
+        event.layer for event in reference.counted()
+    )
+    for name, totals in layers.items():
+        graph, weights = reference.aligned_graph(name), totals.party_weights[1:, 1:]
+        assert weights.sum() == graph.size()
+        if graph.size():
+            groups = nx.utils.groups({node: reference.parties[node] for node in graph}).values()
+            expected = nx.community.modularity(graph, groups)
+            assert party_modularity(weights) == pytest.approx(expected, abs=1e-12)
+        else:
+            assert party_modularity(weights) is None
+    assert topic_links(window) == reference.topic_links()
+    needed = {end for e in reference.held for end in (e.source, e.target)} | set(reference.parties)
+    assert set(window.topic_links().accounts.tolist()) - {0} == needed - {0}
+
+
+def reloaded(window, parties):
+    copy = Window(LENGTH, "repost")
+    copy.load_state({name: array.copy() for name, array in window.state().items()})
+    set_parties(copy, parties)
+    return copy
+
+
+def play(actions):
+    window, reference = Window(LENGTH, "repost"), ListOfEvents()
+    for action, argument in [("move", 100), *actions]:
+        if action == "add":
+            events = [Event(**vars(e) | {"time": window.end + e.time}) for e in argument]
+            window.add(batch(events))
+            reference.add(events)
+        elif action == "move":
+            window.move_to(window.end + argument)
+            reference.move_to(window.end)
+        elif action == "roster":
+            set_parties(window, argument)
+            reference.parties = argument
+        elif action == "erase":
+            window.erase(np.array([argument], np.uint64))
+            reference.erase(argument)
+        else:
+            window = reloaded(window, reference.parties)
+        assert_equal(window, reference)
+
+
+accounts = st.integers(1, 6)
+offsets = st.integers(-LENGTH - 3, 10)
+interactions = st.builds(
+    Event,
+    offsets,
+    accounts,
+    accounts,
+    st.sampled_from(["repost", "repost", "follow", "like"]),
+    st.sampled_from([None, "tax", "sea"]),
+    st.integers(0, 5),
+)
+deletions = st.builds(Event, offsets, accounts, st.just(0), st.none(), st.none(), st.integers(1, 5))
+actions = st.one_of(
+    st.tuples(st.just("add"), st.lists(interactions | deletions, max_size=25)),
+    st.tuples(st.just("move"), st.integers(0, LENGTH + 5)),
+    st.tuples(st.just("roster"), st.dictionaries(accounts, st.integers(0, 3))),
+    st.tuples(st.just("erase"), accounts),
+    st.tuples(st.just("reload"), st.none()),
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(actions, min_size=5, max_size=25))
+def test_any_sequence_of_arrivals_and_expiries_equals_a_fresh_computation(sequence):
+    play([("roster", {1: 1, 2: 1, 3: 2, 4: 2, 5: 3}), *sequence])
+
+
+def test_tables_that_grow_and_reuse_their_slots_equal_a_fresh_computation():
+    random = np.random.default_rng(1)
+
+    def event(step):
+        time, source, target = random.integers([-25, 1, 1], [10, 200, 200]).tolist()
+        layer = ["repost", "follow", "like", None][random.integers(4)]
+        # Mostly without ids, for which the reference is slow.
+        id_ = int(random.integers(1, 40)) if layer is None or random.random() < 0.02 else 0
+        topic = [None, "tax", f"day{step}"][random.integers(3)]
+        return Event(
+            time, source + 20 * step, (target + 20 * step) * bool(layer), layer, topic, id_
+        )
+
+    sequence = [("roster", {account: account % 4 for account in range(1, 400, 2)})]
+    for step, size in enumerate([30, 900, 1500, 10, 2500, 400, 0, 0, 700]):
+        sequence += [("add", [event(step) for _ in range(size)]), ("move", 7), ("reload", None)]
+    play(sequence)
+
+
+def test_the_window_includes_its_start_and_excludes_its_end():
+    window = Window(LENGTH, "repost")
+    window.add(batch([Event(time, 1, 2) for time in (79, 80, 99, 100)]))
+    window.move_to(100)
+    assert window.layers()["repost"].events == 2
+
+
+def test_memory_stays_flat_while_accounts_come_and_go():
+    window, sizes = Window(LENGTH, "repost"), []
+    for time in range(1, 365):
+        people = range(50 * time, 50 * time + 100)
+        window.add(batch([Event(time, a, a + 1, topic=f"t{time}", id=a + time) for a in people]))
+        window.move_to(time + 1)
+        sizes.append(sum(array.nbytes for array in window.state().values()))
+    assert max(sizes[2 * LENGTH :]) <= 1.01 * sizes[2 * LENGTH]
+    assert not window.dropped
+
+
+def test_a_flood_of_names_costs_only_the_rarest_and_only_until_it_has_expired():
+    window = Window(LENGTH, "repost")
+    real = [Event(1, 1, 2, "like"), Event(1, 1, 2, "repost", "tax")] * 2
+    layers = [Event(1, 1, 2, f"layer{number}") for number in range(300)]
+    topics = [Event(1, 1, 2, "repost", f"topic{number}") for number in range(300)]
+    window.add(batch(layers + topics + real))
+    window.move_to(2)
+    assert len(window.layers()) <= MAX_LAYERS
+    assert window.layers()["like"].events == 2
+    assert window.layers()["repost"].events == 302
+    assert "tax" in topic_links(window)
+    assert window.dropped[TOO_MANY_LAYERS] == 302 - len(window.layers())
+    assert window.dropped[TOO_MANY_TOPICS] == 301 - MAX_TOPICS
+
+    window.move_to(50)
+    window.add(batch([Event(49, 1, 2, "quote"), Event(49, 1, 2, "repost", "sea")]))
+    assert set(window.layers()) == {"quote", "repost"}
+    assert set(topic_links(window)) == {"all", "sea"}
+
+
+def test_topics_that_differ_in_case_are_one_topic_as_the_settings_spell_it():
+    window = Window(LENGTH, "repost", ["Tax"])
+    window.add(batch([Event(1, 1, 2, topic="tax"), Event(1, 2, 3, topic="TAX")]))
+    window.move_to(2)
+    assert topic_links(window)["Tax"] == {frozenset((1, 2)), frozenset((2, 3))}
+
+
+def test_an_overused_id_is_refused_past_the_limit_and_can_still_be_deleted():
+    window = Window(LENGTH, "repost")
+    window.add(batch([Event(1, 1, 2 + n, id=7) for n in range(MAX_EVENTS_PER_ID + 5)]))
+    window.move_to(2)
+    assert window.dropped == {OVERUSED: 5}
+    window.add(batch([Event(1, 1, 0, None, id=7)]))
+    assert window.layers() == {}
