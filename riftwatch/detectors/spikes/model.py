@@ -1,0 +1,107 @@
+"""One camp's model for one day, fitted to the days before it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from riftwatch.detectors.spikes import scores
+from riftwatch.detectors.spikes.buckets import OWN, PER_DAY, PER_HOUR, REST, RIVAL
+from riftwatch.detectors.spikes.extent import onset
+from riftwatch.detectors.spikes.threshold import threshold
+from riftwatch.detectors.spikes.usual import usual_counts
+from riftwatch.schemas.arrays import Bools, Floats
+
+READY_DAYS = 7
+LEAST_HISTORY = 50  # reposts, in the flow and in its reference
+# However unusual it is, a smaller spike is not worth an observer's time.
+LEAST_RATIO = 1.5
+LEAST_EXCESS = 20.0
+# The clock enters a comparison as a count so large that it adds no noise.
+_CLOCK = 1000.0
+
+
+class Spike(NamedTuple):
+    """The buckets from `start` up to `end`, at which point it can be raised."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, eq=False)
+class SpikeModel:
+    """Its methods take counts for the history and the day after it."""
+
+    usual: Floats
+    reference: tuple[int, ...]  # the counts whose sum the flow is compared with
+    noise: Floats
+    threshold: float
+
+    def expected(self, counts: Floats) -> Floats:
+        """The flow in each bucket if it kept its usual ratio to the reference."""
+        rows = list(self.reference)
+        expected: Floats = counts[rows].sum(0) * self.usual[OWN] / self.usual[rows].sum(0)
+        return expected
+
+    def first_spike(self, counts: Floats, usable: Bools, after: int, until: int) -> Spike | None:
+        """The first spike with `after < end <= until`. It depends on no bucket past its end."""
+        recent = slice(after - PER_DAY, until)
+        sums = _running_sums(
+            counts[:, recent], self.usual[:, recent], usable[recent], self.reference
+        )
+        score, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
+        passed = np.flatnonzero(score[PER_DAY:] >= self.threshold)
+        if not len(passed):
+            return None
+        end = after + 1 + int(passed[0])
+        width = int(widths[PER_DAY + passed[0]])
+        seen = (counts[OWN] * usable)[:end], (self.expected(counts) * usable)[:end]
+        return Spike(onset(*seen, width), end)
+
+
+def fit_spike_model(
+    counts: Floats, usable: Bools, *, one_camp: bool, episodes: int, false_per_week: float
+) -> SpikeModel | None:
+    """Fit to a history from which `episodes` have been marked not `usable`. None if too thin."""
+    kept = counts * usable
+    active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
+    # Other topics have their own news, so one camp is often better judged by its own topic.
+    choices = [(RIVAL, REST), (REST,)] if one_camp else [(RIVAL, REST)]
+    choices = [rows for rows in choices if kept[list(rows)].sum() >= LEAST_HISTORY]
+    if active.sum() < READY_DAYS or kept[OWN].sum() < LEAST_HISTORY or not choices:
+        return None
+    usable = usable & np.repeat(active, PER_DAY)
+    usual = usual_counts(counts, usable)
+    fits = []
+    for reference in choices:
+        sums = _running_sums(counts, usual[:, :-PER_DAY], usable, reference)
+        fits.append((reference, sums, scores.measure_noise(sums)))
+    reference, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
+    history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
+    limit = threshold(history, usable.sum() / PER_DAY, episodes, false_per_week)
+    return SpikeModel(usual, reference, noise, limit)
+
+
+def _running_sums(
+    counts: Floats, usual: Floats, usable: Bools, reference: tuple[int, ...]
+) -> Floats:
+    def pairs(values: Floats) -> tuple[Floats, Floats]:
+        own, rival, rest = values
+        clock = _CLOCK * usual
+        against = [values[list(reference)].sum(0), rival, clock[OWN], rest, clock[RIVAL]]
+        first = np.stack([own, own, own, rival, rival])
+        return first, first + np.stack(against)
+
+    first, total = pairs(counts)
+    usual_first, usual_total = pairs(usual)
+    sums = np.zeros((len(first), 3, len(usable) + 1))
+    for row, values in enumerate([first, total, total * usual_first / usual_total]):
+        np.cumsum(values * usable, axis=1, out=sums[:, row, 1:])
+    return sums
+
+
+def _hourly_variance(sums: Floats, noise: Floats, usable: Bools) -> float:
+    """The variance of the log odds of the flow against its reference, in an average hour."""
+    own, total, _ = sums[scores.OWN_TO_REFERENCE, :, -1] * PER_HOUR / usable.sum()
+    clumping, wander, _ = noise[scores.OWN_TO_REFERENCE, list(scores.WIDTHS).index(PER_HOUR)]
+    return float(clumping * (1 / own + 1 / (total - own)) + wander)

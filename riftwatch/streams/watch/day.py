@@ -1,0 +1,116 @@
+"""One day's view of the flow: the history recounted for its labels, and each camp's model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from riftwatch.detectors.spikes.buckets import PER_DAY
+from riftwatch.detectors.spikes.model import LEAST_HISTORY, SpikeModel, fit_spike_model
+from riftwatch.schemas.arrays import Bools, Floats, Int8s, Records
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.watch.episode import Episode
+from riftwatch.streams.watch.history import HISTORY_DAYS, History, Segment, count_flow
+from riftwatch.streams.watch.labels import NOT_ELITE, Labels
+
+_PAST = HISTORY_DAYS * PER_DAY
+_BUCKETS = _PAST + PER_DAY
+
+Stream = tuple[str, int]  # a topic and a camp
+
+
+class Day:
+    """Its arrays start at bucket `origin` and run to the end of the day."""
+
+    def __init__(
+        self,
+        number: int,
+        history: History,
+        labels: Mapping[str, Labels],
+        episodes: Sequence[Episode],
+        false_per_topic_week: float,
+    ) -> None:
+        self.number, self.history, self.labels = number, history, labels
+        self.midnight = number * PER_DAY
+        self.origin = self.midnight - _PAST
+        history.turn_to(number)
+        past = list(history.segments(number - HISTORY_DAYS, number - 1))
+        self._counts = {
+            topic: np.zeros((3, _BUCKETS))
+            for topic in labels
+            if _total(history.rows(segment, topic) for segment in past) >= LEAST_HISTORY
+        }
+        self._count([*past, *history.segments(number, number)])
+        self.streams = [
+            (topic, camp) for topic in self._counts for camp in range(labels[topic].camps)
+        ]
+        self.models: dict[Stream, SpikeModel] = {}
+        for stream in self.streams:
+            if model := self._fit(stream, episodes, false_per_topic_week):
+                self.models[stream] = model
+
+    def catch_up(self) -> None:
+        """Count the reposts that have arrived since, late ones too."""
+        self._count(self.history.admit(self.number))
+
+    def counts(self, stream: Stream) -> Floats:
+        topic, camp = stream
+        counts = self._counts[topic][[camp, 1 - camp, NOT_ELITE]]
+        if self.labels[topic].camps == 1 and ALL_TOPICS in self._counts:
+            counts[1] = self._counts[ALL_TOPICS].sum(axis=0) - counts.sum(axis=0)
+        return counts
+
+    def observed(self, stream: Stream, start: int, end: int) -> Floats:
+        topic, camp = stream
+        return self._counts[topic][camp, start - self.origin : end - self.origin]
+
+    def expected(self, stream: Stream, start: int, end: int) -> Floats:
+        expected = self.models[stream].expected(self.counts(stream))
+        return expected[start - self.origin : end - self.origin]
+
+    def flow_camp(self, topic: str, reposts: Records) -> Int8s:
+        """The camp to whose flow in the topic each repost belongs, or NOT_ELITE."""
+        camp = self.labels[topic].flow_camp(reposts)
+        if topic != ALL_TOPICS:
+            camp[reposts["topic"] != self.history.topics.get(topic)] = NOT_ELITE
+        return camp
+
+    def flow(self, stream: Stream, start: int, end: int) -> Records:
+        reposts = self.history.between(start, end)
+        return reposts.compress(self.flow_camp(stream[0], reposts) == stream[1])
+
+    def usable(self, spans: Iterable[tuple[int, int]]) -> Bools:
+        """True for the buckets outside all of these spans."""
+        usable = np.ones(_BUCKETS, bool)
+        for start, end in spans:
+            usable[max(start - self.origin, 0) : max(end - self.origin, 0)] = False
+        return usable
+
+    def _count(self, segments: list[Segment]) -> None:
+        for topic, counts in self._counts.items():
+            for segment in segments:
+                rows = self.history.rows(segment, topic)
+                count_flow(segment, rows, self.labels[topic], self.origin, counts)
+
+    def _fit(
+        self, stream: Stream, episodes: Sequence[Episode], false_per_topic_week: float
+    ) -> SpikeModel | None:
+        topic, camp = stream
+        # As things stood at midnight, so that a restart later in the day fits the same model.
+        spans, raised = [], 0
+        for episode in episodes:
+            if episode.topic == topic and episode.raised <= self.midnight:
+                was_open = episode.closed is None or episode.closed > self.midnight
+                if was_open or episode.closed != episode.deadline:
+                    spans.append((episode.start, self.midnight if was_open else episode.end))
+                    raised += episode.camp == camp and bool(episode.alert) and not was_open
+        return fit_spike_model(
+            self.counts(stream)[:, :_PAST],
+            self.usable(spans)[:_PAST],
+            one_camp=self.labels[topic].camps == 1,
+            episodes=raised,
+            false_per_week=false_per_topic_week / self.labels[topic].camps,
+        )
+
+
+def _total(slices: Iterable[slice]) -> int:
+    return sum(rows.stop - rows.start for rows in slices)

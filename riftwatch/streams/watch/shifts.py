@@ -1,0 +1,213 @@
+"""Keeps each measure's daily values, and opens and closes shifts in them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from math import ceil
+
+import msgspec
+import numpy as np
+
+from riftwatch.detectors.shifts import READY_VALUES, Shift, find_shift, has_settled, values_needed
+from riftwatch.schemas.alerts import ALERT_VERSION, SHIFT, Alert, Movement
+from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.times import DAY
+from riftwatch.streams.watch.episode import alert_id, moment
+
+# Each watched measure, the count behind it, and the least count that is not too thin.
+_WATCHED = {
+    metrics.PARTY_MODULARITY: (metrics.PARTY_LINKS, 200),
+    metrics.AEI: (metrics.TOPIC_LINKS, 500),
+    metrics.AEI_COMPONENT: (metrics.TOPIC_LINKS, 500),
+    metrics.ALIGNMENT: (metrics.ALIGNMENT_ACCOUNTS, 30),
+}
+_LEAST_CHANGE = 0.02
+
+# A topic, another topic and a layer, each empty where it does not apply. The measures of one
+# subject move together, so they share an episode.
+Subject = tuple[str, str, str]
+
+
+class Series(msgspec.Struct):
+    """A measure's values at unbroken midnights, up to the last."""
+
+    metric: str
+    labels: dict[str, str]
+    values: list[float] = []
+    days: list[float] = []  # of data behind each value
+
+    @property
+    def subject(self) -> Subject:
+        topic, other, layer = (
+            self.labels.get(key, "") for key in ("topic", "other_topic", "layer")
+        )
+        return topic, other, layer
+
+    @property
+    def least_change(self) -> float:
+        if self.metric != metrics.AEI_COMPONENT.name:
+            return _LEAST_CHANGE
+        # The bridge moves half as far as the AEI, and some components are tiny.
+        return min(max(self.values[-1] / 4, _LEAST_CHANGE / 20), _LEAST_CHANGE / 2)
+
+
+class ShiftEpisode(msgspec.Struct):
+    subject: Subject
+    headline: str  # a key of `Shifts.series`
+    direction: int
+    alert: Alert
+    closed: int | None = None
+
+
+class Shifts(msgspec.Struct):
+    series: dict[str, Series] = {}
+    episodes: list[ShiftEpisode] = []
+    subjects: list[Subject] = []  # all that had a value at the last midnight, thin or not
+    midnight: int = 0
+
+    def readiness(self) -> dict[Subject, bool]:
+        ready = {each.subject for each in self.series.values() if len(each.values) >= READY_VALUES}
+        return {subject: subject in ready for subject in self.subjects}
+
+    def new_day(
+        self,
+        midnight: int,
+        samples: Sequence[Sample],
+        changed_topics: Collection[str],
+        window: int,
+        false_per_week: float,
+    ) -> None:
+        window_days = ceil(window / DAY)
+        if midnight != self.midnight + DAY:
+            self.series = {}
+        self.midnight = midnight
+        self._record(samples, changed_topics, window_days)
+        for episode in self.episodes:
+            if episode.closed is None:
+                self._follow(episode)
+        by_subject: defaultdict[Subject, dict[str, Series]] = defaultdict(dict)
+        for key, series in self.series.items():
+            by_subject[series.subject][key] = series
+        for subject, measures in sorted(by_subject.items()):
+            earlier = [episode for episode in self.episodes if episode.subject == subject]
+            if not earlier or earlier[-1].closed is not None:
+                since = int(earlier[-1].alert.peak.timestamp()) if earlier else 0
+                false_per_day = false_per_week / 7 / len(measures)
+                self._look(subject, measures, since, window_days, false_per_day)
+
+    def _record(
+        self, samples: Sequence[Sample], changed_topics: Collection[str], window_days: int
+    ) -> None:
+        """A measure that is missing or thin, or whose camps were replaced, starts again."""
+        values = {(sample.metric, sample.label_values): sample.value for sample in samples}
+        days = max(values.get((metrics.WINDOW_COVERAGE, ()), 1.0) * window_days, 1.0)
+        kept, subjects = {}, set()
+        for sample in samples:
+            if sample.metric in _WATCHED:
+                support, least = _WATCHED[sample.metric]
+                key = msgspec.json.encode([sample.metric.name, *sample.label_values]).decode()
+                series = self.series.get(key)
+                if not series or any(topic in changed_topics for topic in series.subject[:2]):
+                    series = Series(sample.metric.name, sample.labels)
+                subjects.add(series.subject)
+                if values.get((support, sample.label_values[: len(support.labels)]), 0) >= least:
+                    series.values = [*series.values, sample.value][-values_needed(window_days) :]
+                    series.days = [*series.days, days][-len(series.values) :]
+                    kept[key] = series
+        self.series, self.subjects = kept, sorted(subjects)
+
+    def _look(
+        self,
+        subject: Subject,
+        measures: dict[str, Series],
+        since: int,
+        window_days: int,
+        false_per_day: float,
+    ) -> None:
+        found: dict[str, Shift] = {}
+        for key, series in measures.items():
+            if len(series.values) >= READY_VALUES:
+                values, days = np.array(series.values), np.array(series.days)
+                shift = find_shift(values, days, window_days, series.least_change, false_per_day)
+                if shift and self.midnight - shift.days * DAY >= since:
+                    found[key] = shift
+        if not found:
+            return
+        # The AEI sums up its components, so it leads if it has moved.
+        keys = sorted(
+            found, key=lambda key: (measures[key].metric != "aei", -found[key].strength, key)
+        )
+        shift = found[keys[0]]
+        movements = tuple(
+            Movement(
+                metric=series.metric,
+                labels=series.labels,
+                before=series.values[-1 - shift.days],
+                after=series.values[-1],
+            )
+            for series in map(measures.__getitem__, keys)
+            if len(series.values) > shift.days
+        )
+        started = self.midnight - shift.days * DAY
+        alert = _alert(subject, self.midnight, started, self.midnight, movements)
+        self.episodes.append(ShiftEpisode(subject, keys[0], shift.direction, alert))
+
+    def _follow(self, episode: ShiftEpisode) -> None:
+        alert, series = episode.alert, self.series.get(episode.headline)
+        if series and len(series.values) > 1:
+            raised, started = int(alert.time.timestamp()), int(alert.started.timestamp())
+            if episode.direction * (series.values[-1] - alert.observed) > 0:
+                movements = tuple(map(self._moved_on, alert.movements))
+                episode.alert = _alert(episode.subject, raised, started, self.midnight, movements)
+            values = np.array(series.values[-1 - (self.midnight - started) // DAY :])
+            if not has_settled(values, episode.direction, series.least_change):
+                return
+        episode.closed = self.midnight
+        episode.alert = msgspec.structs.replace(episode.alert, ended=episode.alert.peak)
+
+    def _moved_on(self, movement: Movement) -> Movement:
+        for series in self.series.values():
+            if (series.metric, series.labels) == (movement.metric, movement.labels):
+                return msgspec.structs.replace(movement, after=series.values[-1])
+        return movement
+
+
+def _alert(
+    subject: Subject, raised: int, started: int, peak: int, movements: tuple[Movement, ...]
+) -> Alert:
+    topic, other_topic, layer = subject
+    headline = movements[0]
+    return Alert(
+        version=ALERT_VERSION,
+        id=alert_id(raised, SHIFT, *subject),
+        kind=SHIFT,
+        time=moment(raised),
+        started=moment(started),
+        peak=moment(peak),
+        topic=topic or None,
+        camp=headline.labels.get("camp"),
+        layer=layer or None,
+        other_topic=other_topic or None,
+        observed=headline.after,
+        expected=headline.before,
+        summary=(
+            f"{_title(headline)} {'rose' if headline.after > headline.before else 'fell'} from "
+            f"{headline.before:.3f} to {headline.after:.3f} in {(peak - started) // DAY} days."
+        ),
+        movements=movements,
+    )
+
+
+def _title(movement: Movement) -> str:
+    labels = movement.labels
+    if "layer" in labels:
+        return f"Party modularity in the {labels['layer']} layer"
+    if "tier" in labels:
+        return (
+            f"{labels['tier'].title()} alignment of {labels['topic']} and {labels['other_topic']}"
+        )
+    where = "across all topics" if labels["topic"] == ALL_TOPICS else f"on {labels['topic']}"
+    if "camp" in labels:
+        return f"Camp {labels['camp']}'s {labels['component'].replace('_', ' ')} {where}"
+    return f"{'The bridge between the camps' if 'component' in labels else 'The AEI'} {where}"
