@@ -42,7 +42,8 @@ class InputSettings(Section, frozen=True):
         for key, fields in (("columns", FIELDS), ("roster_columns", ROSTER_FIELDS)):
             mapping = getattr(self, key)
             self.require(key, mapping.keys() <= set(fields), f"keyed by {', '.join(fields)}")
-            self.require(key, all(map(str.strip, mapping.values())), "a table of column names")
+            headers = {header.strip().casefold() for header in mapping.values()} - {""}
+            self.require(key, len(headers) == len(mapping), "a table of distinct column names")
         claims = [
             name
             for party, others in self.parties.items()

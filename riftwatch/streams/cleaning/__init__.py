@@ -4,65 +4,130 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from riftwatch.schemas.events import ALL_TOPICS, FIELDS, PLACE, PROBLEM, layer_name
-from riftwatch.schemas.limits import MAX_SECONDS_AHEAD
+from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM, layer_name
+from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_SECONDS_AHEAD
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import reasons
-from riftwatch.streams.cleaning.accounts import normal_account, normal_accounts, normal_ids
-from riftwatch.streams.cleaning.columns import as_text, select_fields
+from riftwatch.streams.cleaning.accounts import (
+    MISSING_WORDS,
+    clean_accounts,
+    clean_ids,
+    normal_account,
+)
+from riftwatch.streams.cleaning.columns import Layout, as_text, no_text
+from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.names import clean_deleted, name_key, plain_name, respell
+from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.cleaning.times import unix_seconds
 from riftwatch.streams.cleaning.topics import TopicMatcher
 
 __all__ = ["Cleaned", "Cleaner", "normal_account"]
 
+_LAST_SECOND = 2**32 - 1
+_NONE_REFUSED = pl.DataFrame(schema={PLACE: pl.Int64, "reason": pl.String})
+
+Columns = dict[str, pl.Series]
+
 
 class Cleaned(NamedTuple):
-    events: pl.DataFrame
-    refused: pl.DataFrame
+    events: pl.DataFrame  # place, time, source, target, layer, topic, id, post, election, deleted
+    refused: pl.DataFrame  # place, reason
+
+
+def refusals(places: pl.Series, faults: Faults) -> pl.DataFrame:
+    if faults.reasons is None:
+        return _NONE_REFUSED.clone()
+    return pl.DataFrame({PLACE: places, "reason": faults.reasons}).drop_nulls("reason")
 
 
 class Cleaner:
+    """Keeps no state. A reader's rows are each judged alone, so batching cannot change them."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._matcher = TopicMatcher(settings.topics)
+        self._topics = {name_key(topic): topic for topic in settings.topics}
 
     def clean(self, frame: Any, now: int) -> Cleaned:
-        """Split a polars or pandas frame into events and refused rows."""
-        raw = select_fields(frame, (*FIELDS, PLACE, PROBLEM), {})
-        if PLACE not in raw:
-            raw = raw.with_row_index(PLACE)
-        raw = raw.with_columns(
-            as_text(raw[name]) if name in raw else pl.lit(None, pl.String).alias(name)
-            for name in (*FIELDS[1:], PROBLEM)
-        )
-        layers = {name: layer_name(name) or None for name in raw["layer"].drop_nulls().unique()}
-        topic = normal_ids(pl.col("topic")).fill_null(self._matcher.topics_of(raw["text"]))
-        rows = raw.select(
-            pl.col(PLACE).cast(pl.Int64),
-            time=unix_seconds(raw["time"], self._settings.time_zone),
-            source=normal_accounts(pl.col("source")),
-            target=normal_accounts(pl.col("target")),
-            layer=pl.col("layer").replace(layers),
-            topic=pl.when(topic != ALL_TOPICS).then(topic),
-            id=normal_ids(pl.col("id")),
-            post=normal_ids(pl.col("post")),
-            election=normal_ids(pl.col("election")),
-            deleted=pl.col("deleted").str.to_lowercase().is_in(["true", "1"]).fill_null(False),
-            problem=PROBLEM,
-        )
-        faults = {
-            reasons.BAD_TIME: pl.col("time").is_null(),
-            reasons.EARLY_TIME: pl.col("time") < 0,
-            reasons.FUTURE_TIME: pl.col("time") > min(now + MAX_SECONDS_AHEAD, 2**32 - 1),
-            reasons.NO_SOURCE: pl.col("source").is_null(),
-            reasons.NO_TARGET: pl.col("target").is_null() & ~pl.col("deleted"),
-            reasons.NO_LAYER: pl.col("layer").is_null() & ~pl.col("deleted"),
-            reasons.NO_DELETED_ID: pl.col("id").is_null() & pl.col("deleted"),
+        """Split a reader's frame, or a user's polars or pandas frame, at the Unix time `now`."""
+        frame = frame if _is_numbered(frame) else self._numbered(frame)
+        raw: Columns = {column.name: column for column in frame.get_columns()}
+        blank, faults = no_text(len(frame)), Faults()
+        faults.add_each(as_text(raw.get(PROBLEM, blank)))
+        events = {
+            PLACE: raw[PLACE].cast(pl.Int64),
+            "time": self._times(raw.get("time", blank), now, faults),
+            "source": clean_accounts(raw.get("source", blank), faults),
+            "target": clean_accounts(raw.get("target", blank), faults),
+            "layer": respell(raw.get("layer", blank), lambda name: layer_name(plain_name(name))),
+            "topic": self._topics_of(raw, blank, faults),
+            "id": clean_ids(raw["id"], faults) if "id" in raw else blank,
+            "post": clean_ids(raw["post"], faults) if "post" in raw else blank,
+            "election": respell(raw["election"], self._election) if "election" in raw else blank,
+            "deleted": (
+                clean_deleted(raw["deleted"], faults) if "deleted" in raw else blank.is_not_null()
+            ),
         }
-        rows = rows.with_columns(
-            pl.coalesce(PROBLEM, *(pl.when(bad).then(pl.lit(why)) for why, bad in faults.items()))
-        )
-        return Cleaned(
-            rows.filter(pl.col(PROBLEM).is_null()).drop(PROBLEM),
-            rows.filter(pl.col(PROBLEM).is_not_null()).select(PLACE, reason=PROBLEM),
-        )
+        _check_complete(events, faults)
+        sound = pl.DataFrame(events)
+        if faults.reasons is not None:
+            sound = sound.filter(faults.reasons.is_null())
+        return Cleaned(sound, refusals(events[PLACE], faults))
+
+    def _numbered(self, frame: Any) -> pl.DataFrame:
+        """A user's frame, treated as a file would be."""
+        layout = Layout.of_events(self._settings.inputs.columns)
+        table = layout.select(frame)
+        needed = ("time", "source") if "deleted" in table else layout.required
+        if missing := [name for name in needed if name not in table]:
+            raise layout.lacking(missing)
+        table = table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
+        return TableContext(self._settings, lambda: [as_text(table["time"])]).settle(table)
+
+    def _times(self, column: pl.Series, now: int, faults: Faults) -> pl.Series:
+        settings = self._settings
+        times = unix_seconds(column, settings.time_zone, settings.inputs.date_order, faults)
+        faults.add(reasons.EARLY_TIME, times < 0)
+        faults.add(reasons.FUTURE_TIME, times > min(now + MAX_SECONDS_AHEAD, _LAST_SECOND))
+        return times
+
+    def _topics_of(self, raw: Columns, blank: pl.Series, faults: Faults) -> pl.Series:
+        topics = respell(raw["topic"], self._topic) if "topic" in raw else blank
+        if "text" in raw and self._topics and topics.has_nulls():
+            texts = as_text(raw["text"]).zip_with(topics.is_null(), blank)
+            faults.add_longer(reasons.TOO_LARGE, texts, MAX_MESSAGE_BYTES)
+            topics = topics.fill_null(self._matcher.topics_of(texts))
+        reserved = topics == ALL_TOPICS
+        return blank.zip_with(reserved, topics) if reserved.any() else topics
+
+    def _topic(self, written: str) -> str | None:
+        name = plain_name(written)
+        if name.casefold() == ALL_TOPICS:
+            return ALL_TOPICS
+        return self._topics.get(name.casefold(), None if name in MISSING_WORDS else name)
+
+    def _election(self, written: str) -> str | None:
+        if name_key(written) == name_key(self._settings.election):
+            return self._settings.election
+        return None if written.strip() in MISSING_WORDS else written.strip()
+
+
+def _is_numbered(frame: Any) -> bool:
+    """Whether a reader or a cleaner made the frame. A user's own `place` would be a town."""
+    if not isinstance(frame, pl.DataFrame) or PLACE not in frame:
+        return False
+    places = frame[PLACE]
+    return places.dtype.is_integer() and not places.has_nulls()
+
+
+def _check_complete(events: Columns, faults: Faults) -> None:
+    deleted = events["deleted"]
+    faults.add_missing(reasons.NO_SOURCE, events["source"])
+    for name, reason in (("target", reasons.NO_TARGET), ("layer", reasons.NO_LAYER)):
+        if events[name].has_nulls():
+            faults.add(reason, events[name].is_null() & ~deleted)
+    if deleted.any():
+        faults.add(reasons.NO_DELETED_ID, events["id"].is_null() & deleted)
+    for name in ("layer", "topic", "election"):
+        if events[name].null_count() < len(deleted):
+            faults.add_longer(reasons.LONG_NAME, events[name], MAX_NAME_BYTES)

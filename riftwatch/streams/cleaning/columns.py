@@ -1,53 +1,89 @@
 """From the columns that a user wrote to the fields that we read, and from cells to text."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import FIELDS, REQUIRED_FIELDS
 
 # A float holds every whole number below this, and only some above it.
-_EXACT_BELOW = {pl.Float64: 2**53, pl.Float32: 2**24, pl.Float16: 2**11}
+_EXACT_BELOW: dict[type, int] = {pl.Float64: 2**53, pl.Float32: 2**24, pl.Float16: 2**11}
+_NO_TEXT = pl.Series(dtype=pl.String)
 
 
 def header_key(written: str) -> str:
-    return written.strip().casefold()
+    return " ".join(written.replace("\ufeff", "").casefold().split())
 
 
-def fields_by_header(fields: Iterable[str], renamed: Mapping[str, str]) -> dict[str, str]:
-    """The field that each header stands for. A user's own name displaces ours."""
-    ours = {field: field for field in fields if field not in renamed}
-    return ours | {header_key(written): field for field, written in renamed.items()}
+@dataclass(frozen=True)
+class Layout:
+    """The columns of one kind of table. `renamed` gives the user's own header for a field."""
 
+    fields: Sequence[str]
+    required: Sequence[str]
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    setting: str | None = None  # where a user writes `renamed`
 
-def find_columns(
-    header: Sequence[str], fields: Sequence[str], renamed: Mapping[str, str]
-) -> dict[str, int]:
-    """The position of each field that the header has, by the user's name or else by ours."""
-    keys = [header_key(written) for written in header]
-    meanings = fields_by_header(fields, {f: w for f, w in renamed.items() if header_key(w) in keys})
-    found: dict[str, int] = {}
-    for position, key in enumerate(keys):
-        if field := meanings.get(key):
-            if field in found:
-                raise InputError(f"two columns are headed `{key}`: remove or rename one")
-            found[field] = position
-    return found
+    @classmethod
+    def of_events(cls, renamed: Mapping[str, str]) -> Self:
+        return cls(FIELDS, REQUIRED_FIELDS, renamed, "inputs.columns")
 
+    def meanings(self, headers: Iterable[str]) -> dict[str, str]:
+        """The field of each header that has one. The user's name, if present, displaces ours."""
+        keys = {written: header_key(written) for written in headers}
+        theirs = {header_key(written): name for name, written in self.renamed.items()}
+        theirs = {key: name for key, name in theirs.items() if key in keys.values()}
+        known = {name: name for name in self.fields if name not in theirs.values()} | theirs
+        return {written: known[key] for written, key in keys.items() if key in known}
 
-def select_fields(frame: Any, fields: Sequence[str], renamed: Mapping[str, str]) -> pl.DataFrame:
-    """The fields of a polars or pandas frame, under our names."""
-    found = find_columns([str(name) for name in frame.columns], fields, renamed)
-    if isinstance(frame, pl.DataFrame):
-        return pl.DataFrame({field: frame.to_series(at) for field, at in found.items()})
-    return pl.DataFrame({field: _from_pandas(frame.iloc[:, at]) for field, at in found.items()})
+    def missing(self, header: Iterable[str]) -> list[str]:
+        found = self.meanings(header).values()
+        return [name for name in self.required if name not in found]
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        meanings = self.meanings(header)
+        found: dict[str, int] = {}
+        for position, written in enumerate(header):
+            if name := meanings.get(written):
+                if name in found:
+                    raise InputError(
+                        f"the header `{header_key(written)}` is repeated: "
+                        "remove or rename one of the two columns"
+                    )
+                found[name] = position
+        return found
+
+    def lacking(self, missing: Collection[str]) -> InputError:
+        names = ", ".join(f"`{self.renamed.get(name, name)}`" for name in missing)
+        advice = f", or give your own names in `{self.setting}`" if self.setting else ""
+        return InputError(
+            f"no column is headed {names}: write a header with {','.join(self.required)}{advice}"
+        )
+
+    def select(self, frame: Any) -> pl.DataFrame:
+        """The fields of a polars or pandas frame, under our names."""
+        if isinstance(frame, pl.DataFrame):
+            found = self.positions(frame.columns)
+            return pl.DataFrame({name: frame.to_series(at) for name, at in found.items()})
+        if not hasattr(frame, "iloc") or frame.ndim != 2:
+            raise InputError(f"expected a polars or pandas DataFrame, not {type(frame).__name__}")
+        if levels := [name for name in frame.index.names if name and name not in frame.columns]:
+            frame = frame.reset_index(levels)
+        found = self.positions([str(name) for name in frame.columns])
+        return pl.DataFrame({name: _from_pandas(frame.iloc[:, at]) for name, at in found.items()})
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    if column.dtype == object:  # may mix texts, numbers and dates, which Arrow refuses
-        column = column.astype("string")
+    if column.dtype in (object, "category"):  # may mix texts, numbers and dates; Arrow cannot
+        column = column.astype(object).astype("string")
     return pl.Series(column)
+
+
+def no_text(length: int) -> pl.Series:
+    return _NO_TEXT.extend_constant(None, length)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -56,20 +92,22 @@ def as_text(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_float():
         return _float_text(column.fill_nan(None))
+    unusable = InputError(
+        f"the column `{column.name}` holds {column.dtype}: give it UTF-8 text or numbers"
+    )
+    if column.dtype.is_nested():
+        raise unusable
     try:
         return column.cast(pl.String)
     except pl.exceptions.PolarsError:
-        raise InputError(
-            f"the column `{column.name}` holds {column.dtype}: give it text or numbers"
-        ) from None
+        raise unusable from None
 
 
 def _float_text(column: pl.Series) -> pl.Series:
     number = pl.first()
-    exact_below = next(limit for dtype, limit in _EXACT_BELOW.items() if column.dtype == dtype)
     text = (
-        pl.when(number.abs() >= exact_below)
-        .then(pl.lit("1.0e+99"))
+        pl.when(number.abs() >= _EXACT_BELOW[type(column.dtype)])
+        .then(pl.lit("1e+99"))
         .when(number == number.floor())
         .then(number.cast(pl.Int64, strict=False).cast(pl.String))
         .otherwise(number.cast(pl.String))

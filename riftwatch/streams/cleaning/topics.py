@@ -1,26 +1,90 @@
-"""Topics from keywords."""
+"""Topics from keywords, phrases and hashtags.
+
+Texts and keywords are reduced to words with one space between them, so that a word boundary is
+a space and one pass of Aho-Corasick finds every keyword. A `*` at an end lifts that boundary.
+"""
 
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
+from riftwatch.schemas.errors import InputError
+from riftwatch.streams.cleaning.columns import as_text, no_text
+
+# Where lower case alone leaves two spellings apart: German, Turkish and Greek capitals, soft
+# hyphens and joiners, and the optional vowels and stretching of Arabic.
+_FOLDS = (
+    {"ß": "ss", "i\u0307": "i", "\u0131": "i"}
+    | dict(zip("ςάέήίόύώΐΰ", "σαεηιουωϊϋ", strict=True))
+    | dict.fromkeys("\u00ad\u200c\u200d\u2060\ufe0f\u0640", "")
+    | dict.fromkeys(map(chr, range(0x064B, 0x0653)), "")
+)
+_LINK_OR_HANDLE = r"https?://[!-~]+|@[a-z0-9_]+(?:[.@-][a-z0-9_]+)*"
+# Each of these is a word by itself: #, emoji, and the signs of scripts that run words together.
+_LONE_SIGN = (
+    r"[#\p{So}\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+)
+_IN_WORD = r"\p{L}\p{M}\p{N}\p{So}#"
+_GAP = rf"[^{_IN_WORD}]{{2,}}|[^{_IN_WORD} ]"
+
 
 class TopicMatcher:
     def __init__(self, topics: Mapping[str, Sequence[str]]) -> None:
-        self._topics = {
-            word.lower(): topic for topic, keywords in topics.items() for word in keywords
-        }
+        self._names = pl.Series("topic", list(topics), pl.String)
+        owners: dict[str, list[int]] = {}
+        for number, (topic, keywords) in enumerate(topics.items()):
+            spaced = _words(_fold(pl.Series(keywords, dtype=pl.String)))
+            for keyword, words in zip(keywords, spaced, strict=True):
+                owners.setdefault(_pattern(topic, keyword.strip(), words), []).append(number)
+        self._patterns = list(owners)
+        self._clues = list({max(pattern.split(), key=len) for pattern in owners})
+        self._owners = pl.DataFrame(
+            [(pattern, min(numbers), max(numbers)) for pattern, numbers in owners.items()],
+            {"pattern": pl.String, "first": pl.UInt32, "last": pl.UInt32},
+            orient="row",
+        )
 
     def topics_of(self, texts: pl.Series) -> pl.Series:
-        """Each text's topic; null where it matches none, or several."""
-        if not self._topics:
-            return pl.Series("topic", dtype=pl.String).extend_constant(None, len(texts))
-        found = (
-            texts.cast(pl.String)
-            .str.to_lowercase()
-            .str.extract_many(list(self._topics), overlapping=True)
-            .list.eval(pl.element().replace_strict(self._topics))
-            .list.unique()
+        """Each text's topic; null where it matches none, or several.
+
+        >>> matcher = TopicMatcher({"tax": ["tax"], "climate": ["ilmasto*"]})
+        >>> matcher.topics_of(pl.Series(["Taxi!", "#Tax", "ilmastonmuutos"])).to_list()
+        [None, 'tax', 'climate']
+        """
+        topics = no_text(len(texts)).alias("topic")
+        if not self._patterns or texts.null_count() == len(texts):
+            return topics
+        folded = _fold(as_text(texts))
+        rows = folded.str.contains_any(self._clues).arg_true()
+        if rows.is_empty():
+            return topics
+        found = _words(folded.gather(rows)).str.extract_many(self._patterns, overlapping=True)
+        single = (
+            pl.DataFrame({"row": rows, "pattern": found})
+            .explode("pattern")
+            .join(self._owners, on="pattern")
+            .group_by("row")
+            .agg(pl.min("first"), pl.max("last"))
+            .filter(pl.col("first") == pl.col("last"))
+            .sort("row")
         )
-        only = pl.when(pl.first().list.len() == 1).then(pl.first().list.first())
-        return found.to_frame().select(topic=only).to_series()
+        return topics.scatter(single["row"], self._names.gather(single["first"]))
+
+
+def _fold(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(_FOLDS)
+
+
+def _words(folded: pl.Series) -> pl.Series:
+    text = pl.first().str.replace_all(_LINK_OR_HANDLE, " ").str.replace_all(_LONE_SIGN, " ${0} ")
+    return folded.to_frame().select(pl.format(" {} ", text).str.replace_all(_GAP, " ")).to_series()
+
+
+def _pattern(topic: str, keyword: str, words: str) -> str:
+    if not words.strip(" #") or "*" in keyword.strip("*") or "@" in keyword:
+        raise InputError(
+            f"`topics.{topic}`: {keyword!r} is not a keyword: "
+            "write a word, phrase or hashtag, with * only at its ends"
+        )
+    words = words.lstrip() if keyword.startswith("*") else words
+    return words.rstrip() if keyword.endswith("*") else words

@@ -1,41 +1,71 @@
 """From the files that users hold to frames of raw events."""
 
-import gzip
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import polars as pl
 
-from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import FIELDS, PLACE, PROBLEM
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.cleaning.columns import select_fields
+from riftwatch.streams.cleaning.columns import Layout
+from riftwatch.streams.cleaning.tables import TableContext
+from riftwatch.streams.readers.exports import JSON_FORMATS, read_export, twarc_csv
+from riftwatch.streams.readers.exports.posts import Directory
 from riftwatch.streams.readers.json_events import decode_events
+from riftwatch.streams.readers.json_records import is_json, read_records
+from riftwatch.streams.readers.source import Source, naming
+from riftwatch.streams.readers.tables import open_table
+
+_NO_ROSTER = Roster()
 
 
 class Chunk(NamedTuple):
-    frame: pl.DataFrame
-    progress: float
-    unit: str
+    frame: pl.DataFrame  # the file's fields as they were written, with `place` and `problem`
+    progress: float  # the share of the file that has been read
+    unit: str  # what `place` counts: "line" or "row"
 
 
-def read_events(path: Path, settings: Settings, roster: Roster = Roster()) -> Iterator[Chunk]:
-    try:
-        data = path.read_bytes()
-        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-        if data.startswith(b"{"):
-            lines = data.splitlines()
-            yield Chunk(decode_events(lines, range(1, len(lines) + 1)), 1.0, "line")
-            return
-        parquet = data.startswith(b"PAR1")
-        table = pl.read_parquet(data) if parquet else pl.read_csv(data, infer_schema=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"{path}: {error}") from None
-    frame = select_fields(table, FIELDS, {}).with_columns(
-        (pl.int_range(pl.len()) + (1 if parquet else 2)).alias(PLACE),
-        pl.lit(None, pl.String).alias(PROBLEM),
-    )
-    for start in range(0, len(frame), 250_000):
-        yield Chunk(frame.slice(start, 250_000), min(1, (start + 250_000) / len(frame)), "row")
+def read_events(path: Path, settings: Settings, roster: Roster = _NO_ROSTER) -> Iterator[Chunk]:
+    """Stream a file of events or a platform's export, whose format its content tells."""
+    with naming(path):
+        source = Source(path)
+        unit, read = ("line", _json_frames) if is_json(source) else ("row", _table_frames)
+
+        def all_times() -> Iterator[pl.Series]:
+            return (f["time"] for f in read(Source(path), settings, roster) if "time" in f)
+
+        context = TableContext(settings, all_times)
+        for frame in read(source, settings, roster):
+            if len(frame):
+                yield Chunk(context.settle(frame), source.progress, unit)
+
+
+def _table_frames(source: Source, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
+    table = open_table(source, Layout.of_events(settings.inputs.columns), twarc_csv.LAYOUT)
+    if table.layout is not twarc_csv.LAYOUT:
+        return table.frames()
+    directory = Directory(roster, by_handle=settings.inputs.accounts == "handle")
+    return read_export(lambda: map(twarc_csv.posts, table.frames()), directory)
+
+
+def _json_frames(source: Source, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
+    renamed = settings.inputs.columns
+    for record in _first_records(source):
+        if not Layout.of_events(renamed).missing(record):
+            break
+        if found := next((known for known in JSON_FORMATS if known.recognises(record)), None):
+            by_handle = (settings.inputs.accounts or found.accounts) == "handle"
+            return read_export(partial(found.batches, source), Directory(roster, by_handle))
+    return (decode_events(messages, places, renamed) for messages, places in read_records(source))
+
+
+def _first_records(source: Source) -> Iterator[dict[str, Any]]:
+    """The first few may be damaged, or notices that show no format."""
+    messages, _ = next(read_records(source), ([], []))
+    for message in messages[:100]:
+        with suppress(ValueError, RecursionError):
+            yield msgspec.json.decode(message, type=dict[str, Any])

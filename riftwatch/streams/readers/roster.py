@@ -1,21 +1,96 @@
-"""Rosters from tables."""
+"""Rosters from tables. Every result rests on the roster, so any doubt about one is an error."""
 
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_PARTIES
 from riftwatch.schemas.roster import ROSTER_FIELDS, Member, Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.cleaning.accounts import normal_accounts
-from riftwatch.streams.cleaning.columns import select_fields
+from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refuse_zeroed_ids
+from riftwatch.streams.cleaning.columns import Layout, no_text
+from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.names import name_key, plain_name, respell
+from riftwatch.streams.readers.source import Source, naming
+from riftwatch.streams.readers.tables import open_table
+
+_NO_ACCOUNT = "the roster names no account"
 
 
 def read_roster(path: Path, settings: Settings) -> Roster:
-    return roster_from_frame(pl.read_csv(path, infer_schema=False), settings)
+    with naming(path):
+        frames = list(open_table(Source(path), _layout(settings)).frames())
+        if not frames:
+            raise InputError(_NO_ACCOUNT)
+        return _roster(pl.concat(frames), settings)
 
 
 def roster_from_frame(frame: Any, settings: Settings) -> Roster:
-    table = select_fields(frame, ROSTER_FIELDS, {}).cast(pl.String)
-    table = table.with_columns(account=normal_accounts(pl.col("account")))
-    return Roster(tuple(Member(**row) for row in table.iter_rows(named=True)))
+    """The roster in a polars or pandas frame. Messages count its rows from 0."""
+    layout = _layout(settings)
+    table = layout.select(frame)
+    if missing := [name for name in layout.required if name not in table]:
+        raise layout.lacking(missing)
+    table = table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
+    return _roster(table, settings)
+
+
+def _layout(settings: Settings) -> Layout:
+    renamed = settings.inputs.roster_columns
+    return Layout(ROSTER_FIELDS, ("account", "party"), renamed, "inputs.roster_columns")
+
+
+def _roster(table: pl.DataFrame, settings: Settings) -> Roster:
+    faults = Faults()
+    faults.add_each(table[PROBLEM])
+    accounts = clean_accounts(table["account"], faults)
+    faults.add("several accounts share a cell: give each a row", accounts.str.contains(r"[\s,;]@"))
+    parties = _parties(table["party"], settings)
+    faults.add("the party is a spreadsheet's error code", parties.str.contains(ERROR_CODE))
+    faults.add_longer(f"the party is over {MAX_NAME_BYTES} bytes", parties, MAX_NAME_BYTES)
+    names = respell(table["name"], plain_name) if "name" in table else no_text(len(table))
+    if faults.reasons is not None:
+        first = faults.reasons.is_not_null().arg_true()[0]
+        raise InputError(f"row {table[PLACE][first]}: {faults.reasons[first]}")
+    refuse_zeroed_ids(accounts.alias("account"))
+    roster = Roster(_members(zip(table[PLACE], accounts, parties, names, strict=True)))
+    if not roster.members:
+        raise InputError(_NO_ACCOUNT)
+    if len(roster.parties) > MAX_PARTIES:
+        raise InputError(f"the roster has over {MAX_PARTIES} parties: check its `party` column")
+    return roster
+
+
+def _parties(column: pl.Series, settings: Settings) -> pl.Series:
+    """Each party as the settings merge it, or else in its commonest spelling."""
+    written = respell(column, plain_name)
+    counts = Counter(written.drop_nulls())
+    rarest_first = sorted(counts, key=lambda party: (-counts[party], party), reverse=True)
+    spellings = {name_key(party): party for party in rarest_first}
+    for party, others in settings.inputs.parties.items():
+        spellings |= {name_key(name): plain_name(party) for name in (party, *others)}
+    return respell(written, lambda party: spellings[name_key(party)])
+
+
+def _members(rows: Iterable[tuple[int, str | None, str | None, str | None]]) -> tuple[Member, ...]:
+    members: dict[str, Member] = {}
+    party_rows: dict[str, int] = {}
+    for place, account, party, name in rows:
+        if account is None:  # a candidate without an account
+            continue
+        known = members.get(account, Member(account))
+        if party and known.party not in (None, party):
+            raise InputError(
+                f"the account {account!r} is under two parties, {known.party!r} in row "
+                f"{party_rows[account]} and {party!r} in row {place}: keep one, "
+                "or merge the parties in `inputs.parties`"
+            )
+        if party:
+            party_rows.setdefault(account, place)
+        members[account] = Member(account, known.party or party, known.name or name)
+    return tuple(members.values())

@@ -1,0 +1,145 @@
+"""Dates as people write them, and what only a whole column can tell about them."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import date
+
+import polars as pl
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PROBLEM
+from riftwatch.schemas.settings.inputs import DateOrder
+from riftwatch.streams.cleaning import reasons
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, len(name))
+}
+_YEAR, _DAY = r"(?P<year>[0-9]{4}|[0-9]{2})", r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_NAMED, _GAP = r"(?P<month>[a-z]+)", r"[-/., ]+"
+_UNAMBIGUOUS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?P<year>[0-9]{{4}}){_GAP}(?P<month>[0-9]{{1,2}}|[a-z]+){_GAP}{_DAY}\.?",
+        rf"{_DAY}{_GAP}{_NAMED}{_GAP}{_YEAR}",
+        rf"{_NAMED}{_GAP}{_DAY}{_GAP}{_YEAR}",
+    )
+]
+_YEAR_LAST = r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
+_STARTS_YEAR_LAST = rf"^[A-Za-z, ]*{_YEAR_LAST}"
+_SERIAL = r"^ *[2-7][0-9]{4}(?:[.,][0-9]+)? *$"  # days since 1900, for 1954 to 2119
+_DIGITS_ONLY = (
+    r"^ *(20[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)? *$"
+)
+_DOUBTFUL = f"{_STARTS_YEAR_LAST}|{_SERIAL}|{_DIGITS_ONLY}"
+
+
+def read_date(text: str, order: DateOrder | None) -> date | str:
+    """The date, or the reason why there is none. `text` is in lower case."""
+    if match := re.fullmatch(_YEAR_LAST + r"\.?", text):
+        first, separator, second, year = match.groups()
+        order = order or _order_shown(int(first), int(second)) or _order_by_custom(separator)
+        if order is None and int(first) != int(second):
+            return reasons.AMBIGUOUS_DATE
+        day, month = (first, second) if order == "day-first" else (second, first)
+    elif match := next(filter(None, (pattern.fullmatch(text) for pattern in _UNAMBIGUOUS)), None):
+        year, month, day = match["year"], _MONTHS.get(match["month"], match["month"]), match["day"]
+    else:
+        return reasons.BAD_TIME
+    try:
+        return date(int(year) + (2000 if len(year) == 2 else 0), int(month), int(day))
+    except ValueError:
+        return reasons.BAD_TIME
+
+
+def _order_shown(first: int, second: int) -> DateOrder | None:
+    if first > 12 >= second:
+        return "day-first"
+    return "month-first" if second > 12 >= first else None
+
+
+def _order_by_custom(separator: str) -> DateOrder | None:
+    return "day-first" if separator == "." else None
+
+
+class DateColumn:
+    """Rewrites the times of one table, chunk by chunk, so that each can be read by itself.
+
+    `all_times` goes through the whole column again. It is called at most once, and only for
+    dates such as 01/02/2024.
+    """
+
+    def __init__(self, order: DateOrder | None, all_times: Callable[[], Iterable[pl.Series]]):
+        self._setting = order
+        self._all_times = all_times
+        self._order: DateOrder | None = None
+
+    def settle(self, frame: pl.DataFrame) -> pl.DataFrame:
+        times = frame.get_column("time", default=None)
+        if times is None or times.dtype != pl.String or not times.str.contains(_DOUBTFUL).any():
+            return frame
+        time = pl.col("time")
+        numbers = times.filter(times.str.contains(r"^ *[0-9]+(?:[.,][0-9]+)? *$"))
+        # Among other small numbers, these are seconds from the start of an experiment.
+        if numbers.str.contains(f"{_SERIAL}|[0-9]{{8}}").all():
+            serial = pl.when(time.str.contains(_SERIAL)).then(pl.lit(reasons.SERIAL_DATE))
+            frame = frame.with_columns(pl.coalesce(PROBLEM, serial))
+        if 2 * numbers.str.contains(_DIGITS_ONLY).sum() > len(numbers):
+            spelled = time.str.replace(_DIGITS_ONLY, "${1}-${2}-${3} ${4}:${5}:${6}")
+            frame = frame.with_columns(spelled.str.strip_chars_end(": "))
+        if not times.str.contains(_STARTS_YEAR_LAST).any():
+            return frame
+        self._order = self._order or self._find_order()
+        month_and_day = "${3}-${1}" if self._order == "day-first" else "${1}-${3}"
+        year_first = time.str.replace(_STARTS_YEAR_LAST, "\t${4}-" + month_and_day)
+        return frame.with_columns(year_first.str.replace(r"^\t([0-9]{2}-)", "20${1}"))
+
+    def _find_order(self) -> DateOrder:
+        written: set[str] = set()
+        for times in self._all_times():
+            written.update(times.str.extract(_STARTS_YEAR_LAST, 0).drop_nulls().unique())
+        dates = sorted({parts for text in written for parts in re.findall(_YEAR_LAST, text)})
+        shown = {
+            order: f"{first}{separator}{second}{separator}{year}"
+            for first, separator, second, year in dates
+            if (order := _order_shown(int(first), int(second)))
+        }
+        if len(shown) == 2:
+            raise InputError(
+                f"`time` has day-first dates ({shown['day-first']}) and month-first dates "
+                f"({shown['month-first']}): write them all as 2024-05-31"
+            )
+        if self._setting is None:
+            _refuse_short_year_first(dates)
+            return next(iter(shown), None) or _order_without_evidence(dates)
+        if shown and self._setting not in shown:
+            raise InputError(
+                f"`inputs.date_order` is {self._setting}, but {min(shown.values())} is not: "
+                "change the setting"
+            )
+        return self._setting
+
+
+def _refuse_short_year_first(dates: list[tuple[str, str, str, str]]) -> None:
+    """24/05/12 and 24/05/13 are more likely two days running than one day in two years."""
+    short = [parts for parts in dates if len(parts[3]) == 2]
+    if len({parts[3] for parts in short}) > len({parts[0] for parts in short}):
+        raise InputError(
+            "the two-digit year in `time` could come first or last: write it with four digits, "
+            "or set `inputs.date_order` if it comes last"
+        )
+
+
+def _order_without_evidence(dates: list[tuple[str, str, str, str]]) -> DateOrder:
+    for first, separator, second, year in dates:
+        text = f"{first}{separator}{second}{separator}{year}"
+        if read_date(text, None) == reasons.AMBIGUOUS_DATE:
+            raise InputError(
+                f"the date {text} could be day-first or month-first, and no other date settles "
+                'it: set `date_order = "day-first"` or `"month-first"` under [inputs]'
+            )
+    return "day-first"

@@ -1,0 +1,48 @@
+"""Columns with few distinct values: layers, topics, elections and `deleted`."""
+
+import unicodedata
+from collections.abc import Callable
+
+import polars as pl
+
+from riftwatch.streams.cleaning import reasons
+from riftwatch.streams.cleaning.accounts import MISSING_WORDS
+from riftwatch.streams.cleaning.columns import as_text
+from riftwatch.streams.cleaning.faults import Faults
+
+_TRUE = ("true", "t", "yes", "y", "1", "1.0")
+_FALSE = ("false", "f", "no", "n", "0", "0.0", "", *map(str.lower, MISSING_WORDS))
+
+
+def plain_name(written: str) -> str:
+    """A name in one Unicode form, with single spaces between its words and none around them."""
+    return " ".join(unicodedata.normalize("NFC", written).split())
+
+
+def name_key(written: str) -> str:
+    """What two spellings of one name have in common."""
+    return plain_name(written).casefold()
+
+
+def respell(column: pl.Series, spelling: Callable[[str], str | None]) -> pl.Series:
+    """Apply `spelling` once to each distinct value. An empty result is null."""
+    text = as_text(column)
+    changes = {
+        written: name
+        for written in text.unique(maintain_order=True).to_list()
+        if written is not None and (name := spelling(written) or None) != written
+    }
+    return text.replace(changes) if changes else text
+
+
+def clean_deleted(column: pl.Series, faults: Faults) -> pl.Series:
+    if column.dtype == pl.Boolean:
+        return column.fill_null(False)
+    words = respell(column, _truth)
+    faults.add(reasons.BAD_DELETED, words == "neither")
+    return words.eq_missing("true")
+
+
+def _truth(written: str) -> str:
+    word = written.strip().lower()
+    return "true" if word in _TRUE else "false" if word in _FALSE else "neither"

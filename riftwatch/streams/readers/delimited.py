@@ -1,0 +1,157 @@
+"""CSV, with commas, semicolons, tabs or bars."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.streams.cleaning import reasons
+from riftwatch.streams.cleaning.columns import Layout, no_text
+from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
+from riftwatch.streams.readers.quotes import OPEN_QUOTE_LINE, SWALLOWED_LINE, QuoteGuard
+from riftwatch.streams.readers.source import CUT_LINE, Source
+
+_SEPARATORS = ",;\t|"
+_STAND_INS = {
+    CUT_LINE.decode(): reasons.CUT_OFF,
+    OPEN_QUOTE_LINE.decode(): reasons.BAD_QUOTE,
+    SWALLOWED_LINE.decode(): reasons.SWALLOWED_ROWS,
+}
+
+
+class DelimitedTable:
+    """Rows are numbered as a spreadsheet shows them: a cell may hold several lines."""
+
+    def __init__(self, source: Source, layouts: Sequence[Layout]) -> None:
+        self._source = source
+        lines = source.head.splitlines(keepends=True)
+        seen: list[list[str]] = []
+        for separator in _SEPARATORS:
+            rows, ends = _first_rows(lines, separator)
+            if header := find_header(rows, layouts):
+                break
+            seen += rows
+        else:
+            raise no_header(seen, layouts[0])
+        self.layout, self._header, self._separator = header.layout, header, separator
+        self._header_bytes = sum(map(len, lines[: ends[header.row - 1]]))
+        self._width = _width(header.cells, rows[header.row :])
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        guard = QuoteGuard(self._separator, self._width, self._header.positions.get("time"))
+        next_row = self._header.row + 1
+        for block in filter(None, guard.whole_rows(self._body())):
+            frame, count = self._parse(block, next_row)
+            next_row += count
+            if not block.endswith((b"\n", b"\r")):
+                frame = self._mark_cut_cell(frame)
+            yield sift_rows(frame, self._header)
+
+    def _body(self) -> Iterator[bytes]:
+        skip = self._header_bytes
+        for block in self._source.blocks():
+            yield _checked_utf8(block[skip:])
+            skip = max(skip - len(block), 0)
+
+    def _parse(self, block: bytes, first_row: int) -> tuple[pl.DataFrame, int]:
+        """The block's rows, sound or not, and how many there were."""
+        skipped: dict[int, str | None] = {}
+
+        def skip(row: pyarrow.csv.InvalidRow) -> str:
+            empty = not row.text.strip(self._separator + ' \t"')
+            reason = _STAND_INS.get(row.text, reasons.WRONG_WIDTH)
+            skipped[row.number - 1] = None if empty else reason
+            return "skip"
+
+        names = {at: name for name, at in self._header.positions.items()}
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(
+                use_threads=False,  # row numbers are known only to a single thread
+                block_size=len(block) + 1,
+                column_names=[names.get(at, str(at)) for at in range(self._width)],
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names.values(), pa.large_string()),
+                include_columns=list(names.values()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        count = len(table) + len(skipped)
+        places = np.delete(np.arange(first_row, first_row + count), list(skipped))
+        frame = pl.DataFrame(table).with_columns(
+            pl.Series(PLACE, places), no_text(len(table)).alias(PROBLEM)
+        )
+        if refused := [(first_row + at, reason) for at, reason in skipped.items() if reason]:
+            faulty = pl.DataFrame(refused, {PLACE: pl.Int64, PROBLEM: pl.String}, orient="row")
+            frame = pl.concat([frame, faulty], how="diagonal").sort(PLACE)
+        return frame, count
+
+    def _mark_cut_cell(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A file with no final line end may have been cut inside its last cell."""
+        for name, at in self._header.positions.items():
+            if at == self._width - 1 and len(frame) > 1 and _ends_cut_off(frame[name]):
+                problems = frame[PROBLEM].scatter(len(frame) - 1, reasons.CUT_OFF)
+                return frame.with_columns(problems)
+        return frame
+
+
+def _first_rows(lines: Sequence[bytes], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Rows, and the number of lines up to the end of each. The last line may be incomplete."""
+    whole = lines if len(lines) == 1 or lines[-1].endswith(b"\n") else lines[:-1]
+    reader = csv.reader(map(bytes.decode, whole), delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    with suppress(csv.Error):
+        for row in islice(reader, HEADER_WITHIN):
+            rows.append(row)
+            ends.append(reader.line_num)
+    return rows, ends
+
+
+def _width(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
+    """The header's width, unless it and the rows differ only by a separator at each line's end."""
+    widths = {len(row) for row in rows if any(row)}
+    if len(widths) == 1:
+        shared = min(width := widths.pop(), len(header))
+        if not any(cell.strip() for row in (header, *rows) for cell in row[shared:]):
+            return width
+    return len(header)
+
+
+def _checked_utf8(block: bytes) -> bytes:
+    try:
+        block.decode()
+    except UnicodeDecodeError as error:
+        if error.reason != "unexpected end of data":
+            raise
+        last_line = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+        return block[:last_line] + CUT_LINE + b"\n"
+    return block
+
+
+def _ends_cut_off(column: pl.Series) -> bool:
+    """Whether the last value is only the start of a name above, or of a time like those above."""
+    last, others = column[-1], column[:-1].drop_nulls()
+    if last is None or len(others) == 0:
+        return False
+    if column.name == "time":
+        lengths = others.str.len_bytes().unique()
+        return len(others) > 2 and len(lengths) == 1 and bool(len(last) < lengths[0])
+    if column.name in ("layer", "topic", "election"):
+        names = others.unique().str.strip_chars()
+        return last.strip() not in names and names.str.starts_with(last).any()
+    return False

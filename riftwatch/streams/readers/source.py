@@ -1,0 +1,116 @@
+"""A file as bytes, gzipped or not."""
+
+import codecs
+import gzip
+import shutil
+import tempfile
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import IO
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.limits import MAX_RECORD_BYTES
+
+BLOCK_BYTES = 12 * 1024 * 1024  # some 250,000 plain rows
+CHUNK_ROWS = 250_000
+# The line that stands for what is missing from a gzip file that ends too soon.
+CUT_LINE = b"\0cut"
+
+_HEAD_BYTES = 64 * 1024
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Report whatever makes a whole file unusable as an InputError that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{path}: the text is not UTF-8: save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
+        ) from None
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise InputError(f"{path}: the gzip file is damaged: copy or export it again") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or 'the file is damaged'}") from None
+
+
+class Source:
+    """Can be read more than once. `progress` follows the latest reading."""
+
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError("this is a folder or a pipe: give a file")
+        self.path = path
+        self.progress = 0.0
+        with path.open("rb") as file:
+            self._gzipped = file.read(2) == b"\x1f\x8b"
+        with closing(self.pieces(_HEAD_BYTES)) as pieces:
+            self.head = next(pieces)
+        if not self.head.strip() and len(self.head) < _HEAD_BYTES - len(codecs.BOM_UTF8):
+            raise InputError("the file is empty")
+
+    def pieces(self, size: int) -> Generator[bytes]:
+        """The bytes after any byte-order mark, cut anywhere. EOFError follows a cut-off gzip."""
+        with self.path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if self._gzipped else file
+            total = max(self.path.stat().st_size, 1)
+            mark, ended = codecs.BOM_UTF8, False
+            while not ended:
+                piece, cut = _read(stream, size)
+                ended = len(piece) < size
+                self.progress = 1.0 if ended else min(file.tell() / total, 1.0)
+                if piece or not cut:
+                    yield piece.removeprefix(mark)
+                if cut:
+                    raise EOFError
+                mark = b""
+
+    def blocks(self) -> Iterator[bytes]:
+        """Blocks of whole lines. Only the last may lack its line end."""
+        held = b""
+        try:
+            for piece in self.pieces(BLOCK_BYTES):
+                end = _after_last_line(held)
+                if end and piece:
+                    yield held[:end]
+                    held = held[end:]
+                elif not end and len(held) > MAX_RECORD_BYTES:
+                    raise InputError(
+                        f"a line is over {MAX_RECORD_BYTES >> 20} MB: write one record a line"
+                    )
+                held += piece
+        except EOFError:
+            held = held[: _after_last_line(held)] + CUT_LINE + b"\n"
+        yield held
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        if not self._gzipped:
+            with self.path.open("rb") as file:
+                yield file
+            return
+        with gzip.open(self.path) as packed, tempfile.TemporaryFile() as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+            unpacked.seek(0)
+            yield unpacked
+
+
+def _read(stream: BufferedIOBase, size: int) -> tuple[bytes, bool]:
+    """Up to `size` bytes, and whether the file was cut off. `read` would lose them at a cut."""
+    parts = []
+    try:
+        while size and (part := stream.read1(size)):
+            parts.append(part)
+            size -= len(part)
+    except EOFError:
+        return b"".join(parts), True
+    return b"".join(parts), False
+
+
+def _after_last_line(data: bytes) -> int:
+    return (data.rfind(b"\n") + 1) or (data.rfind(b"\r", 0, -1) + 1)

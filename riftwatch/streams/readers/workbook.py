@@ -1,0 +1,85 @@
+"""Excel workbooks."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.streams.cleaning.columns import Layout, no_text
+from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
+from riftwatch.streams.readers.source import CHUNK_ROWS, Source
+
+_EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
+
+
+class WorkbookTable:
+    """The one visible sheet that has the header. A sheet is small enough to read at once."""
+
+    def __init__(self, source: Source, layouts: Sequence[Layout]) -> None:
+        self._source = source
+        sheets = _visible_sheets(source)
+        tops = {
+            name: [[_text(cell) or "" for cell in row] for row in islice(rows, HEADER_WITHIN)]
+            for name, rows in sheets.items()
+        }
+        headers = {name: found for name in tops if (found := find_header(tops[name], layouts))}
+        if not headers:
+            raise no_header([row for top in tops.values() for row in top], layouts[0])
+        if len(headers) > 1:
+            raise InputError(
+                f"several sheets hold such a table ({', '.join(headers)}): "
+                "hide all but one, or save each as a file"
+            )
+        name, self._header = headers.popitem()
+        self.layout, self._rows = self._header.layout, sheets[name]
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        for start in range(self._header.row, len(self._rows), CHUNK_ROWS):
+            rows = self._rows[start : start + CHUNK_ROWS]
+            columns = {
+                name: pl.Series([_text(row[at]) for row in rows], dtype=pl.String)
+                for name, at in self._header.positions.items()
+            }
+            columns[PLACE] = pl.int_range(start + 1, start + 1 + len(rows), eager=True)
+            columns[PROBLEM] = no_text(len(rows))
+            self._source.progress = (start + len(rows)) / len(self._rows)
+            yield sift_rows(pl.DataFrame(columns), self._header)
+
+
+def _visible_sheets(source: Source) -> dict[str, list[list[Any]]]:
+    try:
+        with source.seekable() as file, CalamineWorkbook.from_filelike(file) as workbook:
+            return {
+                sheet.name: _cells(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
+                for sheet in workbook.sheets_metadata
+                if sheet.visible == SheetVisibleEnum.Visible
+            }
+    except CalamineError:
+        raise InputError(
+            "not a workbook that can be opened: save it as .xlsx without a password, "
+            "or unpack it if it is a zip archive"
+        ) from None
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """The sheet's rows. A cell merged downwards, such as a party's, counts in each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _text(cell: object) -> str | None:
+    if isinstance(cell, str):
+        return cell or None
+    if isinstance(cell, float | int) and not isinstance(cell, bool):
+        if not abs(cell) < _EXACT_BELOW:
+            return f"{cell:.15e}"
+        if cell == int(cell):
+            return str(int(cell))
+    return str(cell)

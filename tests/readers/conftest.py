@@ -1,0 +1,37 @@
+import polars as pl
+import pytest
+
+from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.settings import Settings
+from riftwatch.streams.cleaning import Cleaned, Cleaner
+from riftwatch.streams.readers import json_records, read_events, source
+
+NOW = 1_800_000_000
+
+
+@pytest.fixture(scope="session")
+def write(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+
+    def write(content, name="events.csv"):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def load():
+    """Read and clean a whole file, optionally in blocks so small that they end anywhere."""
+
+    def load(path, roster=None, block_bytes=source.BLOCK_BYTES, **settings):
+        cleaner = Cleaner(settings := Settings(**settings))
+        with pytest.MonkeyPatch.context() as patch:
+            for module in (source, json_records):
+                patch.setattr(module, "BLOCK_BYTES", block_bytes)
+            frames = [chunk.frame for chunk in read_events(path, settings, roster or Roster())]
+        nothing = pl.DataFrame(schema={"place": pl.Int64})
+        parts = [cleaner.clean(frame, NOW) for frame in frames or [nothing]]
+        return Cleaned(*map(pl.concat, zip(*parts, strict=True)))
+
+    return load
