@@ -1,0 +1,1 @@
+"""Bluesky's Jetstream feed, live or captured, as events."""
