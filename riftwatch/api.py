@@ -1,8 +1,10 @@
 """What `import riftwatch` offers."""
 
+from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.settings.alerts import AlertSettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
@@ -12,6 +14,8 @@ from riftwatch.streams.replay import Replay
 from riftwatch.streams.simulator import Scenario, simulate
 
 __all__ = [
+    "Alert",
+    "AlertSettings",
     "CampSettings",
     "InputError",
     "Member",

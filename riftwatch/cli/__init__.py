@@ -8,7 +8,7 @@ import click
 from riftwatch.schemas.errors import InputError
 
 # Each is a module here that exports `command`.
-COMMANDS = ("demo", "init", "replay", "network", "simulate")
+COMMANDS = ("demo", "init", "replay", "network", "simulate", "publish", "worker", "forget")
 
 
 class _Commands(click.Group):

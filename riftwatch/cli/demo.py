@@ -23,6 +23,7 @@ def command(out: Path, port: int, then_exit: bool) -> None:
     """Run an invented election, with no broker and no data of your own."""
     from riftwatch.cli.replaying import replay_into
     from riftwatch.schemas.settings import Settings
+    from riftwatch.schemas.settings.report import ReportSettings
     from riftwatch.schemas.settings.server import ServerSettings
     from riftwatch.schemas.snapshot import Snapshot
     from riftwatch.sinks.prometheus import serve_metrics
@@ -31,12 +32,13 @@ def command(out: Path, port: int, then_exit: bool) -> None:
     latest: dict[str, Snapshot] = {}
     with closing(serve_metrics(ServerSettings(port=port), latest.copy)) as server:
         election = simulate(Scenario())
+        calendar = ReportSettings(calendar={"Polling day": election.polling_day})
         click.echo(f"Replaying an invented election, with polling day on {election.polling_day}.")
         click.echo(f"Metrics: {server.url}\n")
         replay_into(
             out,
             [election.events],
-            Settings(election=ELECTION, window="21d"),
+            Settings(election=ELECTION, window="21d", report=calendar),
             election.roster,
             on_snapshot=lambda snapshot: latest.update({ELECTION: snapshot}),
         )

@@ -9,7 +9,7 @@ from rich.progress import Progress
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.sinks.folder import OutputFolder
+from riftwatch.sinks.folder import FLOW, OutputFolder
 from riftwatch.sinks.summary import print_summary
 from riftwatch.streams.pseudonyms import LOCAL_KEY, load_key
 from riftwatch.streams.replay import Replay
@@ -39,5 +39,7 @@ def replay_into(
             for snapshot in progress.track(replay, len(replay.times), description="Measuring"):
                 folder.add_snapshot(snapshot)
                 on_snapshot(snapshot)
+            folder.add_alerts(snapshot.alerts)
+            folder.add_table(FLOW, replay.monitor.flow())
             run = folder.finish(replay.run(), replay.refused)
     print_summary(run, snapshot, replay.refused, out)

@@ -1,11 +1,13 @@
 """What a replay or a network analysis read, and what it could not use."""
 
-from typing import Literal
+from datetime import date
+from typing import Any, Literal, Self
 
 import msgspec
 import polars as pl
 
 from riftwatch.schemas.events import PLACE
+from riftwatch.schemas.settings import Settings
 
 FOLDER_FORMAT = 1
 
@@ -28,13 +30,25 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     election: str
     window: str
     step: str
-    time_zone: str
+    time_zone: str  # in which the report shows times
+    calendar: dict[str, date] = {}
     rows: int  # that passed intake
     first_event: int | None = None
     last_event: int | None = None
     refused: int = 0
     dropped: dict[str, int] = {}  # of the rows that passed intake, by reason
     outputs: tuple[str, ...] = ()
+
+    @classmethod
+    def under(cls, settings: Settings, **findings: Any) -> Self:
+        return cls(
+            election=settings.election,
+            window=settings.window,
+            step=settings.step,
+            time_zone=settings.report.time_zone or settings.time_zone,
+            calendar=settings.report.calendar,
+            **findings,
+        )
 
 
 def refusals(rows: pl.DataFrame, file: str, unit: str) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.errors import InputError
@@ -13,6 +14,7 @@ class Snapshot:
 
     time: int
     samples: tuple[Sample, ...]
+    alerts: tuple[Alert, ...] = ()  # open and past, in the order in which they were raised
 
     def select(self, metric: str, **labels: str) -> list[Sample]:
         """The samples of a metric that carry all of these labels."""

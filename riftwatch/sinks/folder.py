@@ -10,6 +10,7 @@ import msgspec
 import polars as pl
 import polars.selectors as cs
 
+from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
@@ -18,6 +19,7 @@ from riftwatch.sinks.spreadsheet import guarded, unguarded
 from riftwatch.sinks.table import metrics_table
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
+ALERTS, FLOW = "alerts.jsonl", "flow.csv"
 _SNAPSHOTS_AT_ONCE = 200
 
 
@@ -50,12 +52,15 @@ class OutputFolder:
         if len(self._snapshots) >= _SNAPSHOTS_AT_ONCE:
             self._write_snapshots()
 
+    def add_alerts(self, alerts: Iterable[Alert]) -> None:
+        self.file(ALERTS).write_bytes(msgspec.json.Encoder().encode_lines(alerts))
+
     def add_table(self, name: str, table: pl.DataFrame) -> None:
         """Append rows to a CSV file."""
         text = cs.string(include_categorical=True) - cs.by_name("value", require_all=False)
         with self.file(name).open("ab") as file:
             table.with_columns(guarded(text.as_expr()).name.keep()).write_csv(
-                file, include_header=not file.tell()
+                file, include_header=not file.tell(), datetime_format=STAMP_FORMAT
             )
 
     def finish(self, run: Run, refused: pl.DataFrame) -> Run:
@@ -74,7 +79,7 @@ class OutputFolder:
         time, value = pl.col("time"), pl.col("value")
         table = metrics_table(self._snapshots).with_columns(
             # A static network has no time, which its snapshot gives as 0.
-            pl.when(time.dt.epoch() > 0).then(time.dt.strftime(STAMP_FORMAT)),
+            pl.when(time.dt.epoch() > 0).then(time),
             value.cast(pl.String).str.strip_suffix(".0"),
         )
         self.add_table(METRICS, table)
@@ -100,13 +105,30 @@ def read_run(folder: Path) -> Run:
 
 def read_metrics(folder: Path) -> pl.DataFrame:
     """A folder's metrics.csv, as `metrics_table` gives it."""
+    return _read_table(folder, METRICS, numbers=("value",))
+
+
+def read_flow(folder: Path) -> pl.DataFrame:
+    """A replay's flow.csv, as `Monitor.flow` gives it."""
+    return _read_table(folder, FLOW, numbers=("observed", "expected"))
+
+
+def read_alerts(folder: Path) -> list[Alert]:
+    if ALERTS not in read_run(folder).outputs:
+        return []
+    try:
+        return msgspec.json.Decoder(Alert).decode_lines((folder / ALERTS).read_bytes())
+    except msgspec.DecodeError as error:
+        raise InputError(f"{folder / ALERTS} is not as Riftwatch wrote it: {error}") from None
+
+
+def _read_table(folder: Path, name: str, numbers: tuple[str, ...]) -> pl.DataFrame:
     read_run(folder)
     try:
-        table = pl.read_csv((folder / METRICS).read_bytes(), infer_schema=False)
-        return table.with_columns(
-            unguarded(pl.exclude("time", "value")).name.keep(),
+        return pl.read_csv((folder / name).read_bytes(), infer_schema=False).with_columns(
+            unguarded(pl.exclude("time", *numbers)).name.keep(),
             pl.col("time").str.to_datetime(STAMP_FORMAT, time_zone="UTC"),
-            pl.col("value").cast(pl.Float64),
+            pl.col(*numbers).cast(pl.Float64),
         )
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"{folder / METRICS} is not as Riftwatch wrote it: {error}") from None
+        raise InputError(f"{folder / name} is not as Riftwatch wrote it: {error}") from None

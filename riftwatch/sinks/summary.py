@@ -1,6 +1,7 @@
 """The closing summary of a run, for a person at a terminal."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +16,7 @@ from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import stamp
 
 _MOST_PAIRS = 10
+_MOST_ALERTS = 10
 _UNDEFINED = "-"
 
 
@@ -22,7 +24,8 @@ def print_summary(run: Run, last: Snapshot, refused: pl.DataFrame, folder: Path)
     console = Console(markup=False, highlight=False, emoji=False)
     for line in _reading(run, refused):
         console.print(_plain(line), soft_wrap=True)
-    for part in (*_window(run, last), *_layers(last), *_topics(last), *_alignment(last)):
+    sections = _window(run, last), _layers(last), _topics(last), _alignment(last), _alerts(last)
+    for part in chain(*sections):
         console.print()
         console.print(part)
     console.print(_plain(f"\nWrote {', '.join(run.outputs)} to {folder}"), soft_wrap=True)
@@ -96,6 +99,23 @@ def _alignment(last: Snapshot) -> Iterator[RenderableType]:
         table.add_row(_plain(" and ".join(pair)), *(by_tier.get(t, _UNDEFINED) for t in TIERS))
     if table.rows:
         yield table
+
+
+def _alerts(last: Snapshot) -> Iterator[RenderableType]:
+    table = _table("Alert raised (UTC)")
+    table.add_column("What happened")
+    for alert in last.alerts[-_MOST_ALERTS:]:
+        state = "" if alert.ended else "\nstill open"
+        table.add_row(f"{alert.time:%Y-%m-%d %H:%M}{state}", _plain(alert.summary))
+    if len(last.alerts) > _MOST_ALERTS:
+        table.caption = f"The last {_MOST_ALERTS} of {len(last.alerts)} alerts."
+    if table.rows:
+        yield table
+    if readiness := [sample.value for sample in last.select("spike_ready")]:
+        yield Text(
+            f"{'' if table.rows else 'No alerts. '}At the end, {sum(readiness)} of "
+            f"{len(readiness)} camps had enough history to be watched for spikes."
+        )
 
 
 def _table(first: str, *others: str) -> Table:

@@ -11,6 +11,7 @@ import polars as pl
 
 from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
 from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import ROSTER_ACCOUNTS
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, layer_name
@@ -23,6 +24,7 @@ from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.samples import window_samples
 from riftwatch.streams.sources import Frame, Source, as_roster
 from riftwatch.streams.topic_fits import Refit, TopicFits
+from riftwatch.streams.watch import Watch
 from riftwatch.streams.window import Window
 
 FORMAT_VERSION = 1  # of `memory` and `state`
@@ -33,6 +35,8 @@ _PIECE = 1 << 17
 
 class Monitor:
     """One election's sliding window and its measures. Use it from one thread at a time.
+
+    It keeps three weeks of alerts and a day of flow, or with `archive` all of both.
 
     >>> monitor = Monitor(Settings(window="7d"))
     >>> row = {"time": "2024-05-01T12:00Z", "source": "ann", "target": "bo", "layer": "like"}
@@ -47,11 +51,13 @@ class Monitor:
         roster: "Roster | Source | None" = None,
         *,
         key: bytes = LOCAL_KEY,
+        archive: bool = False,
     ) -> None:
         self.settings = settings = settings or Settings()
         self._key = key
-        topic_layer = layer_name(settings.camps.layer) if settings.camps.enabled else None
-        self._window = Window(seconds(settings.window), topic_layer, settings.topics)
+        self._topic_layer = layer_name(settings.camps.layer) if settings.camps.enabled else None
+        self._window = Window(seconds(settings.window), self._topic_layer, settings.topics)
+        self._watch = Watch(settings, archive=archive)
         self._fits = TopicFits(settings)
         self._forgotten: UInt64s = np.empty(0, np.uint64)
         self._last_midnight = 0  # the latest one whose fits are done
@@ -73,7 +79,9 @@ class Monitor:
         self.roster = roster
         numbers = {party: number for number, party in enumerate((None, *roster.parties))}
         parties = np.array([numbers[member.party or None] for member in roster.members], np.int64)
-        self._window.set_parties(roster_pseudonyms(roster, self._key), parties)
+        members = roster_pseudonyms(roster, self._key)
+        self._window.set_parties(members, parties)
+        self._watch.set_roster(roster, members)
         self._intake = Intake(self.settings, self._key, roster)
 
     def add_frame(self, frame: Frame) -> pl.DataFrame:
@@ -91,7 +99,12 @@ class Monitor:
     def add(self, batch: Batch) -> None:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
         for start in range(0, len(batch), _PIECE):
-            self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
+            new = self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
+            if self._topic_layer:
+                is_link = new.rows["layer"] == new.layers.index(self._topic_layer)
+                self._watch.observe(
+                    new.select(is_link & (new.rows["source"] != new.rows["target"]))
+                )
 
     def advance(self, time: int | str | datetime, settled: int | None = None) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
@@ -108,6 +121,7 @@ class Monitor:
                 self._close_day(midnight)
             midnight += DAY
         self._window.move_to(min(end, midnight))
+        self._watch.advance(settled)
 
     def measure(self, time: int | str | datetime) -> Snapshot:
         """Advance to `time` and give every result for the window that ends there."""
@@ -121,10 +135,14 @@ class Monitor:
 
     def snapshot(self) -> Snapshot:
         """Counts and party modularity as of now, and the camps as last fitted. This is quick."""
-        samples = [*window_samples(self._window), *self._fits.samples(self.time)]
+        samples = [*self._main_samples(), *self._watch.samples()]
         if self.roster.members and self._window.since is not None:
             samples.append(ROSTER_ACCOUNTS.sample(self._window.active_members()))
-        return Snapshot(self.time, tuple(samples))
+        return Snapshot(self.time, tuple(samples), self._watch.episodes())
+
+    def flow(self) -> pl.DataFrame:
+        """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""
+        return self._watch.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
 
     def refit_job(self) -> Callable[[], Refit]:
         """A refit of the window as it is now, to run in any thread and then to `accept`."""
@@ -142,30 +160,36 @@ class Monitor:
             self._forgotten = np.union1d(self._forgotten, new)
             self._window.erase(new)
             self._fits.forget(new)
+            self._watch.forget(new)
 
     @property
     def memory_version(self) -> int:
         """Goes up whenever `memory` must be stored again before results are shown."""
-        return self._fits.version
+        return self._fits.version + self._watch.version
 
     def memory(self) -> bytes:
         """What cannot be rebuilt from the events that are still kept."""
         file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **self._memory())
+        watch = np.frombuffer(self._watch.memory(), np.uint8)
+        np.savez(file, allow_pickle=False, watch=watch, **self._memory())
         return file.getvalue()
 
     def restore(self, memory: bytes) -> None:
         """Take over a stored memory. The midnights that it has seen are not fitted again."""
         with np.load(io.BytesIO(memory), allow_pickle=False) as arrays:
-            self._load_memory(dict(arrays))
+            _require_known_format(stored := dict(arrays))
+        self._watch.restore(stored["watch"].tobytes())
+        self._load_memory(stored)
 
     def state(self) -> Arrays:
         """Everything, for a checkpoint. Store the arrays before the monitor next changes."""
-        return self._memory() | nest("window", self._window.state())
+        window, watch = self._window.state(), self._watch.state()
+        return self._memory() | nest("window", window) | nest("watch", watch)
 
     def load_state(self, state: Arrays) -> None:
         _require_known_format(state)
         self._window.load_state(unnest("window", state))
+        self._watch.load_state(unnest("watch", state))
         self.set_roster(self.roster)
         self._load_memory(state)
 
@@ -179,6 +203,10 @@ class Monitor:
         self._fits.fit_midnight(self._window.topic_links(), midnight)
         self._changes_at_fit = self._window.changes
         self._last_midnight = midnight
+        self._watch.new_day(midnight, self._fits.daily, self._main_samples())
+
+    def _main_samples(self) -> list[Sample]:
+        return [*window_samples(self._window), *self._fits.samples(self.time)]
 
     def _unforgotten(self, batch: Batch) -> Batch:
         if not len(self._forgotten):
@@ -197,7 +225,6 @@ class Monitor:
         }
 
     def _load_memory(self, memory: Arrays) -> None:
-        _require_known_format(memory)
         self._last_midnight = int(memory["last_midnight"])
         self._changes_at_fit = -1
         self._fits.load_state(unnest("fits", memory))

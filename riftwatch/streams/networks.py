@@ -46,13 +46,9 @@ class Networks:
         return pl.concat(self._labels(topic) for topic in self.fits)
 
     def run(self) -> Run:
-        settings = self._settings
-        return Run(
+        return Run.under(
+            self._settings,
             command="network",
-            election=settings.election,
-            window=settings.window,
-            step=settings.step,
-            time_zone=settings.time_zone,
             rows=sum(map(len, self._edges.values())),
             refused=len(self.refused),
         )

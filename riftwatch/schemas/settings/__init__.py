@@ -9,9 +9,11 @@ import msgspec
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
 from riftwatch.schemas.settings.alerts import AlertSettings
+from riftwatch.schemas.settings.bluesky import BlueskySettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.inputs import InputSettings
 from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.report import ReportSettings
 from riftwatch.schemas.settings.section import Section, about
 from riftwatch.schemas.settings.server import ServerSettings
 
@@ -49,6 +51,8 @@ class Settings(Section, frozen=True):
     inputs: InputSettings = msgspec.field(default_factory=InputSettings)
     camps: CampSettings = msgspec.field(default_factory=CampSettings)
     alerts: AlertSettings = msgspec.field(default_factory=AlertSettings)
+    report: ReportSettings = msgspec.field(default_factory=ReportSettings)
+    bluesky: BlueskySettings = msgspec.field(default_factory=BlueskySettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)
     server: ServerSettings = msgspec.field(default_factory=ServerSettings)
 

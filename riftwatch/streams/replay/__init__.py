@@ -34,7 +34,7 @@ class Replay:
         roster = as_roster(roster, settings)
         self._recording = Recording(events, settings, roster, key, on_progress)
         self.monitor = Monitor(
-            replace(settings, election=self._recording.election), roster, key=key
+            replace(settings, election=self._recording.election), roster, key=key, archive=True
         )
         self.refused = self._recording.refused  # file, unit, place and reason of each unused row
         self._days = deque(self._recording.events_by_day)
@@ -54,13 +54,9 @@ class Replay:
 
     def run(self) -> Run:
         """What has been read and dropped so far."""
-        settings = self.monitor.settings
-        return Run(
+        return Run.under(
+            self.monitor.settings,
             command="replay",
-            election=settings.election,
-            window=settings.window,
-            step=settings.step,
-            time_zone=settings.time_zone,
             rows=sum(self._recording.events_by_day.values()),
             first_event=self._first,
             last_event=self._last,
