@@ -68,7 +68,7 @@ def graph_tool(named: dict[str, Graph], fits: int) -> dict[str, Figures]:
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder, "graphs.npz")
         np.savez(archive, **{name: graphs.links_of(graph) for name, graph in named.items()})
-        command = [os.environ["GRAPH_TOOL_PYTHON"], peer, archive, str(fits)]
+        command = [os.environ["GRAPH_TOOL_PYTHON"], "-Wignore", peer, archive, str(fits)]
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
     results = {result["name"]: result for result in map(json.loads, output.splitlines())}
     for name, result in results.items():

@@ -10,9 +10,8 @@ import json
 import sys
 import time
 
-import graph_tool
+import graph_tool.all as graph_tool
 import numpy as np
-from graph_tool.inference import PPBlockState, minimize_blockmodel_dl
 
 
 def best_of(links: np.ndarray, fits: int) -> dict[str, object]:
@@ -25,7 +24,9 @@ def best_of(links: np.ndarray, fits: int) -> dict[str, object]:
         np.random.seed(seed)
         two_blocks = {"B_min": 2, "B_max": 2}
         states.append(
-            minimize_blockmodel_dl(graph, state=PPBlockState, multilevel_mcmc_args=two_blocks)
+            graph_tool.minimize_blockmodel_dl(
+                graph, state=graph_tool.PPBlockState, multilevel_mcmc_args=two_blocks
+            )
         )
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     best = min(states, key=lambda state: state.entropy())

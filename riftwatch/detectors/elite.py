@@ -6,8 +6,10 @@ blocks, the description length in nats is
 
     ln(n + 1) + ln C(n, c) - ln 6 - sum over blocks of ln B(m + 1, M - m + 1).
 
-The blocks' densities must fall from elite-elite to elite-mass to mass-mass. A lone elite account
-has no elite-elite pair, so only the second step binds it.
+The model orders its link probabilities, not the densities that a labelling shows. Real hubs often
+repost each other less than their audience reposts them, and the authors' sampler still takes them
+for the core. So a labelling must only have elite-mass denser than mass-mass, and more links for
+each elite account than for each of the mass.
 """
 
 import math
@@ -70,17 +72,14 @@ def _block_length(links: int, pairs: int) -> float:
 
 @kernel
 def _length(size: int, links: int, core: int, core_links: int, core_volume: int) -> float:
-    """The length, or infinity where the densities are out of order."""
+    """The length, or infinity where the elite is no hub to the mass."""
     mass = size - core
     spokes = core_volume - 2 * core_links
     mass_links = links - core_links - spokes
     core_pairs, mass_pairs = core * (core - 1) // 2, mass * (mass - 1) // 2
     if core < 1 or mass < 2:
         return math.inf
-    spoke_density = spokes / (core * mass)
-    if spoke_density <= mass_links / mass_pairs:
-        return math.inf
-    if core > 1 and core_links / core_pairs <= spoke_density:
+    if spokes / (core * mass) <= mass_links / mass_pairs or core_volume * size <= 2 * links * core:
         return math.inf
     blocks = _block_length(core_links, core_pairs) + _block_length(spokes, core * mass)
     blocks += _block_length(mass_links, mass_pairs)

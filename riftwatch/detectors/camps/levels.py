@@ -57,15 +57,15 @@ def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
     return contract(finest, groups, count), groups
 
 
-def coarsen(level: Level, random: np.random.Generator) -> tuple[Level, Int32s] | None:
-    """The next level up, of communities, and each node's. None where there is no such level."""
-    groups, count = _communities(level, random)
+def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Level, Int32s] | None:
+    """The next level up, of communities within a side, and each node's. None at the top."""
+    groups, count = _communities(level, side, random)
     if not 2 <= count <= _SHRINKAGE * len(groups):
         return None
     coarse = contract(level, groups, count)
     # All levels are held at once, so a large one must have shed half of the links below it.
     while len(coarse.links.columns) > max(_LARGE, len(level.links.columns) // 2):
-        merged, count = _communities(coarse, random)
+        merged, count = _communities(coarse, lift(side, groups, count), random)
         if not 2 <= count <= _SHRINKAGE * len(merged):
             break
         groups = merged[groups]
@@ -74,13 +74,15 @@ def coarsen(level: Level, random: np.random.Generator) -> tuple[Level, Int32s] |
     return coarse, groups
 
 
-def _communities(level: Level, random: np.random.Generator) -> tuple[Int32s, int]:
+def _communities(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Int32s, int]:
     """Small communities, by one round of the Louvain method (Blondel et al. 2008)."""
     size = len(level.volumes)
     groups = np.arange(size, dtype=np.int32)
     scratch = np.zeros((2, size + 1), np.int32)
     order = random.permutation(size)
-    _join_neighbours(level.links, level.volumes, order, groups, level.volumes.copy(), *scratch)
+    _join_neighbours(
+        level.links, level.volumes, side, order, groups, level.volumes.copy(), *scratch
+    )
     return _renumber(groups)
 
 
@@ -88,6 +90,13 @@ def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:
     """Each connected stretch of one colour."""
     groups = np.full(len(colours), -1, np.int32)
     return groups, _flood(level.links, colours, groups, np.empty_like(groups))
+
+
+def lift(side: Int8s, groups: Int32s, count: int) -> Int8s:
+    """The side of each group, where no group spans both."""
+    lifted = np.empty(count, np.int8)
+    lifted[groups] = side
+    return lifted
 
 
 def contract(level: Level, groups: Int32s, count: int) -> Level:
@@ -150,13 +159,17 @@ def _merge_rows(
 def _join_neighbours(
     links: Rows,
     volumes: Int64s,
+    side: Int8s,
     order: Int64s,
     groups: Int32s,
     group_volumes: Int64s,
     ties: Int32s,
     touched: Int32s,
 ) -> None:
-    """Move each node in turn to the neighbouring group that raises modularity most."""
+    """Move each node in turn to the neighbouring group of its side that raises modularity most.
+
+    A group is numbered after the node that it began with, so it has that node's side.
+    """
     starts, columns, counts = links
     total = 0
     for volume in volumes:
@@ -177,7 +190,7 @@ def _join_neighbours(
                 group = touched[index]
                 gain = ties[group] - share * group_volumes[group]
                 ties[group] = 0
-                if gain > best_gain:
+                if gain > best_gain and side[group] == side[node]:
                     best, best_gain = group, gain
             groups[node] = best
             group_volumes[best] += volumes[node]

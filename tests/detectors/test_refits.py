@@ -1,0 +1,181 @@
+"""Chains of fits, as a replay or a live worker makes them."""
+
+from copy import deepcopy
+from dataclasses import asdict
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from benchmarks import graphs
+from riftwatch.detectors.topic_fit import TopicFit, fit_topic
+
+DAY = 86400
+NOTHING = np.empty((0, 2), np.int64)
+LINKS, CAMP = graphs.planted((600, 400), 6, 0.05, 0, hubs=True)
+SHUFFLE = np.random.default_rng(0).permutation(1000)
+
+
+def replay(windows, step=DAY, previous=None):
+    fits = []
+    for index, links in enumerate(windows):
+        graph = graphs.graph_of(links)
+        previous = fit_topic(
+            graph, previous, index * step, seed=0, min_camp_share=0.02, patience=3 * DAY
+        )
+        fits.append(previous)
+    return fits
+
+
+def kept(first, second):
+    """The share of their common accounts that have the same camp in both fits."""
+    _, here, there = np.intersect1d(first.accounts, second.accounts, return_indices=True)
+    return np.mean(first.camp[here] == second.camp[there])
+
+
+def changes(fits):
+    return [index for index, fit in enumerate(fits) if fit.camps_changed]
+
+
+def with_campaign(links, hubs, accounts=40, first=100_000):
+    campaign = [(first + account, hub) for account in range(accounts) for hub in hubs]
+    return np.concatenate((links, campaign))
+
+
+def test_daily_refits_of_the_midterms_keep_their_names_and_reach_the_clusters(shared):
+    links, times, cluster = graphs.midterms(shared)
+    midnights = range((times.min() // DAY + 1) * DAY, times.max() + DAY, DAY)
+    fits = replay(links[times < midnight] for midnight in midnights)
+    assert not changes(fits)
+    assert min(kept(fit, fits[-1]) for fit in fits[1:]) > 0.9
+    assert graphs.agreement(fits[-1].camp, cluster[fits[-1].accounts]) >= 0.94
+
+
+def test_names_stay_when_the_smaller_camp_overtakes():
+    links, camp = graphs.planted((600, 1500), 14, 0.03, 0)
+    fits = replay(links[(links < last).all(axis=1)] for last in range(1000, 2101, 100))
+    assert fits[0].camp.mean() < 0.5 < fits[-1].camp.mean()
+    assert min(np.mean(fit.camp == camp[fit.accounts]) for fit in fits) > 0.97
+    assert not changes(fits)
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        [NOTHING] * 5,
+        [np.random.default_rng(0).integers(1000, size=(3000, 2))] * 5,
+        [LINKS[(CAMP[LINKS] == side).all(axis=1)] for side in (0, 1, 0, 1, 1)],
+    ],
+    ids=["empty", "mixed", "the largest component flips"],
+)
+def test_names_outlast_a_spell_with_one_camp(spell):
+    b_is_larger = with_campaign(LINKS, [600], accounts=500)
+    fits = replay([LINKS, *spell, b_is_larger])
+    assert [fit.camps for fit in fits] == [2, 1, 1, 1, 1, 1, 2]
+    assert fits[-1].camp.mean() > 0.5
+    assert kept(fits[0], fits[-1]) > 0.97
+    assert not changes(fits)
+
+
+def test_a_campaign_is_shorter_but_must_wait_and_the_old_names_return_after_it(shared):
+    graph = graphs.finnish(shared, "SDP_p2")
+    links, first = graphs.links_of(graph), replay([graphs.links_of(graph)])[0]
+    hubs = np.flatnonzero(first.elite & (first.camp == 0))
+    attacked = with_campaign(links, hubs[np.argsort(graph.degrees[hubs])[:8]])
+    assert replay([attacked])[0].camp.sum() < 100
+
+    b_is_larger = with_campaign(links, [np.argmax(graph.degrees * first.camp)], 1, 200_000)
+    fits = replay([links] * 4 + [attacked] * 5 + [b_is_larger] * 5)
+    assert min(kept(first, fit) for fit in fits[:7]) > 0.95
+    assert changes(fits)[0] == 7
+    assert kept(first, fits[-1]) > 0.95
+
+
+@pytest.mark.parametrize("hubs", [[600], range(600, 608), [0, 1, 2, 3, 600, 601, 602, 603]])
+@pytest.mark.parametrize("swarm", [40, 500, 5000])
+def test_a_swarm_of_new_accounts_leaves_the_camps_alone_while_patience_lasts(hubs, swarm):
+    growing = [with_campaign(LINKS, hubs, swarm * part // 4) for part in (1, 2, 3, 4, 4)]
+    fits = replay([LINKS] * 8 + growing, step=DAY // 2)
+    assert not changes(fits)
+    assert all(kept(fits[0], fit) > 0.95 for fit in fits if fit.camps == 2)
+    assert all(fit.camps == 2 for fit in fits) or swarm == 5000
+
+
+@pytest.mark.parametrize("step", [DAY, DAY // 8])
+def test_camps_that_really_change_are_followed_once_patience_runs_out(step):
+    per_day = DAY // step
+    dense = graphs.planted((600, 400), 30, 0.02, 2)[0]
+    stronger = SHUFFLE[graphs.planted((500, 500), 36, 0.02, 3)[0]]
+    fits = replay([dense] * 4 * per_day + [np.concatenate((dense, stronger))] * 5 * per_day, step)
+    assert changes(fits) == [7 * per_day]
+    assert kept(fits[0], fits[7 * per_day - 1]) > 0.97
+    assert graphs.agreement(fits[-1].camp[SHUFFLE], np.arange(1000) >= 500) > 0.97
+
+
+def test_a_rival_that_falls_behind_starts_its_wait_again():
+    dense = graphs.planted((600, 400), 30, 0.02, 2)[0]
+    rivalled = np.concatenate((dense, SHUFFLE[graphs.planted((500, 500), 36, 0.02, 3)[0]]))
+    assert changes(replay([dense] * 4 + [rivalled] * 3 + [dense] + [rivalled] * 4)) == [11]
+
+
+def test_camps_that_fall_are_not_published_and_their_successor_waits():
+    fits = replay([LINKS] * 5 + [SHUFFLE[LINKS]] * 4)
+    assert [fit.camps for fit in fits[4:]] == [2, 1, 1, 2, 2]
+    assert fits[5].camp_evidence is None
+    assert changes(fits) == [7]
+
+
+def test_a_first_split_that_falls_at_once_gives_way_at_once():
+    thin = SHUFFLE[graphs.planted((30, 30), 8, 0.02, 0)[0]]
+    fits = replay([thin, np.concatenate((thin, LINKS))])
+    assert (fits[0].camps, changes(fits)) == (2, [1])
+    assert graphs.agreement(fits[1].camp, CAMP[fits[1].accounts]) > 0.97
+
+
+def test_a_slow_realignment_is_followed_though_each_step_is_small():
+    other = SHUFFLE[graphs.planted((600, 400), 6, 0.05, 1, hubs=True)[0]]
+    turn = np.random.default_rng(0).random((len(LINKS), 1))
+    fits = replay(np.where(turn < day / 100, other, LINKS) for day in range(101))
+    truth = CAMP[np.argsort(SHUFFLE)]
+    assert graphs.agreement(fits[90].camp, truth[fits[90].accounts]) > 0.9
+
+
+def test_memory_stays_bounded_and_names_hold_while_every_account_is_replaced():
+    links, camp = graphs.planted((200, 150), 8, 0.03, 0)
+    # Each day a different fifth of the places passes to new accounts.
+    owners = [np.arange(350) + 350 * ((day + np.arange(350) % 5) // 5) for day in range(60)]
+    fits = replay(owner[links] for owner in owners)
+    assert len(fits[-1].known_accounts) <= 2 * 350
+    assert np.mean(fits[-1].camp == camp[fits[-1].accounts % 350]) > 0.97
+    assert not changes(fits)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_follows_whatever_a_published_split_meets_the_conditions(seed):
+    random = np.random.default_rng(seed)
+    windows = [
+        graphs.planted(
+            random.integers(20, 300, 2), *random.uniform((0, 0), (8, 0.1)), day, hubs=True
+        )[0]
+        for day in range(40)
+    ]
+    windows[20] = with_campaign(windows[19], [0], accounts=20_000)
+    fits = replay(windows)
+    assert {fit.camps for fit in fits} == {1, 2}
+    for links, fit in zip(windows, fits, strict=True):
+        assert (fit.camps == 2) == fit.camp.any() == ((fit.camp_evidence or 0) > 0)
+        if fit.camps == 2:
+            plain = nx.Graph(graphs.links_of(graphs.graph_of(links)).tolist())
+            camps = [np.flatnonzero(fit.camp == camp) for camp in (0, 1)]
+            assert nx.community.modularity(plain, camps) > 0
+            assert min(map(len, camps)) >= 0.02 * len(plain)
+
+
+def test_a_fit_is_plain_data_that_a_refit_leaves_untouched():
+    first = replay([LINKS, SHUFFLE[LINKS]])[-1]
+    fields = asdict(first)
+    plain = (np.ndarray, int, bool, float, type(None))
+    assert all(type(value) in plain for value in fields.values())
+    refits = [replay([LINKS], previous=old)[0] for old in (first, TopicFit(**deepcopy(fields)))]
+    np.testing.assert_equal(asdict(first), fields)
+    np.testing.assert_equal(*map(asdict, refits))
