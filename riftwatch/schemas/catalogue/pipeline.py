@@ -1,5 +1,43 @@
-"""The health of a live worker."""
+"""The health of a live worker. Those without `election` among their labels are the worker's own."""
 
 from riftwatch.schemas.catalogue.metric import Metric
 
+# Every snapshot has this one, and so it gains `election` as results do.
 EVENT_TIME = Metric("event_time_seconds", (), "The end of the window, as a Unix time.")
+
+LAST_EVENT_TIME = Metric(
+    "last_event_time_seconds", ("election",), "The time of the newest event, as a Unix time."
+)
+SETTLED_TIME = Metric(
+    "settled_time_seconds",
+    ("election",),
+    "The Unix time before which no more events are expected. Alerts are judged up to it.",
+)
+WINDOW_COMPLETE = Metric(
+    "window_complete",
+    ("election",),
+    "0 if Kafka's retention has removed events that the window may need, else 1.",
+)
+REBUILDING = Metric(
+    "rebuilding", ("election",), "1 while the window is rebuilt and results are withheld, else 0."
+)
+LOG_LAG = Metric(
+    "log_lag_entries", ("election",), "Entries of the election's log that are still to be applied."
+)
+EVENTS_DROPPED = Metric(
+    "events_dropped",
+    ("election", "reason"),
+    "Valid events that were not counted, or not in full.",
+    "counter",
+)
+MESSAGES_READ = Metric("messages_read", (), "Messages that this worker has taken in.", "counter")
+DEAD_LETTERS = Metric(
+    "dead_letters", ("reason",), "Messages sent to the dead-letter topic.", "counter"
+)
+INTAKE_LAG = Metric(
+    "intake_lag_messages", ("partition",), "Messages of the events topic that are still to be read."
+)
+BROKER_UP = Metric("broker_up", (), "1 if the worker is in touch with Kafka, else 0.")
+ROSTERS_STALE = Metric(
+    "rosters_stale", (), "Roster files whose last change cannot be read, and so is not in use."
+)

@@ -1,0 +1,1 @@
+"""The live driver: events topic -> intake agents -> election logs -> monitor agents."""

@@ -1,0 +1,161 @@
+"""From the events topic to the elections' logs. Offsets are committed only after `take` returns."""
+
+import asyncio
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.pipeline import DEAD_LETTERS, INTAKE_LAG, MESSAGES_READ
+from riftwatch.schemas.limits import MAX_ELECTIONS, MAX_MESSAGE_BYTES
+from riftwatch.streams.intake import Intake, Prepared
+from riftwatch.streams.kafka import log as election_log
+from riftwatch.streams.kafka.bridge import Delivery
+from riftwatch.streams.kafka.connection import persistently
+from riftwatch.streams.kafka.deployment import Deployment
+from riftwatch.streams.kafka.key import fingerprint
+from riftwatch.streams.kafka.log import NO_EVENTS, Entry, Span, place
+from riftwatch.streams.kafka.progress import REPORT_EVERY
+from riftwatch.streams.readers.json_events import decode_events
+
+log = logging.getLogger(__name__)
+
+UNLISTED_ELECTION = "the election is not in `kafka.elections`: add it, or correct the event"
+TOO_MANY_ELECTIONS = f"there is room for {MAX_ELECTIONS} elections only: use another `kafka.prefix`"
+DEAD_LETTER_VERSION = b"1"
+
+
+class IntakeAgent:
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._registry = deployment.registry
+        kafka = deployment.settings.kafka
+        self._listed = {deployment.settings.election, *kafka.elections, *kafka.rosters}
+        self._use_rosters()
+        self._reported_at = 0.0
+        self._read = 0
+        self._refused: Counter[str] = Counter()
+        self.samples: tuple[Sample, ...] = (MESSAGES_READ.sample(0),)
+        self.lag: dict[int, int] = {}
+
+    async def take(self, delivery: Delivery) -> None:
+        count = sum(len(part.records) for part in delivery.parts.values())
+        self.lag = {p: part.lag for p, part in delivery.parts.items() if part.lag is not None}
+        moved = any(part.next > part.first for part in delivery.parts.values())
+        if not moved and 0 <= delivery.read_at - self._reported_at < REPORT_EVERY:
+            return
+        await self._registry.refresh()
+        batches: dict[str, Batch] = {}
+        if count:
+            prepared = await asyncio.to_thread(self._prepare, delivery)
+            refused = dict(prepared.refused.iter_rows())
+            batches = await self._admit(prepared.batches, refused)
+            await self._write_dead_letters(delivery, refused)
+        await self._write_logs(delivery, batches)
+        self._reported_at = delivery.read_at
+        self._read += count
+        self.samples = (
+            MESSAGES_READ.sample(self._read),
+            *(DEAD_LETTERS.sample(times, reason) for reason, times in self._refused.items()),
+        )
+
+    def lag_samples(self, assigned: set[int]) -> Iterator[Sample]:
+        return (INTAKE_LAG.sample(lag, str(p)) for p, lag in self.lag.items() if p in assigned)
+
+    def _use_rosters(self) -> None:
+        self._roster = self._deployment.rosters.everyone
+        self._intake = Intake(self._deployment.settings, self._deployment.key, self._roster)
+
+    def _prepare(self, delivery: Delivery) -> Prepared:
+        if self._roster is not self._deployment.rosters.everyone:
+            self._use_rosters()
+        values: list[bytes | None] = []
+        places: list[int] = []
+        for partition, part in delivery.parts.items():
+            base = place(partition, 0)
+            values += [record.value for record in part.records]
+            places += [base + record.offset for record in part.records]
+        return self._intake.prepare(decode_events(values, places), int(delivery.read_at))
+
+    async def _admit(self, batches: dict[str, Batch], refused: dict[int, str]) -> dict[str, Batch]:
+        """The batches of elections that have a log. The other rows are added to `refused`."""
+        closed = bool(self._deployment.settings.kafka.elections)
+        allowed = {name: None for name in batches if not closed or name in self._listed}
+        await self._registry.claim(allowed, self._listed)
+        admitted = {}
+        for name, batch in batches.items():
+            if name in allowed and name in self._registry.elections:
+                admitted[name] = self._without_forgotten(batch)
+            else:
+                reason = TOO_MANY_ELECTIONS if name in allowed else UNLISTED_ELECTION
+                refused.update(dict.fromkeys(batch.rows["place"].tolist(), reason))
+        return admitted
+
+    def _without_forgotten(self, batch: Batch) -> Batch:
+        if not len(forgotten := self._registry.forgotten):
+            return batch
+        barred = np.isin(batch.rows["source"], forgotten) | np.isin(batch.rows["target"], forgotten)
+        return election_log.trimmed(batch.select(~barred))
+
+    async def _write_dead_letters(self, delivery: Delivery, refused: dict[int, str]) -> None:
+        reasons: dict[int, dict[int, str]] = defaultdict(dict)
+        for where, reason in refused.items():
+            partition, offset = election_log.partition_and_offset(where)
+            reasons[partition][offset] = reason
+        letters = [
+            (record.value, _headers(partition, record.offset, by_offset[record.offset]))
+            for partition, by_offset in reasons.items()
+            for record in delivery.parts[partition].records
+            if record.offset in by_offset
+        ]
+        await persistently(self._send_dead_letters, letters)
+        topic = self._deployment.topics.dead_letters.name
+        for reason in set(refused.values()) - self._refused.keys():
+            log.warning("Messages are going to %s because %s", topic, reason)
+        self._refused.update(refused.values())
+
+    async def _send_dead_letters(
+        self, letters: list[tuple[bytes | None, list[tuple[str, bytes]]]]
+    ) -> None:
+        topic, producer = self._deployment.topics.dead_letters.name, self._registry.producer
+        sent = [
+            await producer.send(topic, (value or b"")[:MAX_MESSAGE_BYTES], headers=headers)
+            for value, headers in letters
+        ]
+        await asyncio.gather(*sent)
+
+    async def _write_logs(self, delivery: Delivery, batches: dict[str, Batch]) -> None:
+        topics = self._deployment.topics
+        partitions = await persistently(self._registry.producer.partitions_for, topics.events.name)
+        heading = Entry(
+            fingerprint(self._deployment.key),
+            topics.events.id,
+            max(len(partitions), max(delivery.parts) + 1),
+            delivery.read_at,
+            tuple(Span(p, it.first, it.next, it.caught_up) for p, it in delivery.parts.items()),
+        )
+        # Every election hears of every round: its clock moves on word that nothing came.
+        await asyncio.gather(
+            *(
+                self._append(partition, election, heading, batches.get(election, NO_EVENTS))
+                for partition, election in enumerate(self._registry.elections)
+            )
+        )
+
+    async def _append(self, partition: int, election: str, heading: Entry, batch: Batch) -> None:
+        topic, send = self._deployment.topics.log.name, self._registry.producer.send_and_wait
+        # One at a time, so that a retry can repeat an entry but never overtake one.
+        for message in election_log.encode(heading, batch):
+            await persistently(send, topic, message, election.encode(), partition)
+
+
+def _headers(partition: int, offset: int, reason: str) -> list[tuple[str, bytes]]:
+    return [
+        ("format", DEAD_LETTER_VERSION),
+        ("reason", reason.encode()),
+        ("partition", str(partition).encode()),
+        ("offset", str(offset).encode()),
+    ]

@@ -1,0 +1,41 @@
+"""The pseudonym key of a deployment. It never goes to Kafka or to a log."""
+
+import logging
+import os
+import secrets
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from riftwatch.streams.pseudonyms import load_key
+
+log = logging.getLogger(__name__)
+
+
+def default_key_file() -> Path:
+    config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    return Path(config, "riftwatch", "pseudonym.key")
+
+
+def find_key() -> bytes | None:
+    """The key that the environment gives, else the one in the default file."""
+    file = default_key_file()
+    return load_key() or (file.read_bytes().strip() if file.exists() else None)
+
+
+def create_key() -> bytes:
+    """Write a random key that only this user can read. Workers that race get the same one."""
+    file = default_key_file()
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=file.parent, buffering=0) as draft, suppress(FileExistsError):
+        draft.write(secrets.token_hex(32).encode() + b"\n")
+        os.fsync(draft.fileno())
+        file.hardlink_to(draft.name)
+        log.info("Made a pseudonym key in %s. Back it up; every worker needs the same one.", file)
+    return file.read_bytes().strip()
+
+
+def fingerprint(key: bytes) -> str:
+    """Tells keys apart without revealing them."""
+    return blake2b(key, digest_size=8, person=b"fingerprint").hexdigest()

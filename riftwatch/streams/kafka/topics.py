@@ -1,0 +1,102 @@
+"""The five topics, and how each is created."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import kafka.errors
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.limits import MAX_ELECTIONS
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.times import DAY, HOUR, seconds
+from riftwatch.streams.kafka.connection import administering
+
+log = logging.getLogger(__name__)
+
+# The log outlives the window by this much, so that a rebuild never races with retention.
+RETENTION_MARGIN = 2 * DAY
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    id: str  # a topic that is deleted and created again has another
+    partitions: int
+
+
+@dataclass(frozen=True)
+class Topics:
+    events: Topic
+    dead_letters: Topic
+    log: Topic  # a partition for each election
+    state: Topic  # likewise
+    registry: Topic
+
+
+def ensure_topics(settings: Settings) -> Topics:
+    """Create the topics that are missing. Of an existing one, only a short retention changes."""
+    plans = _plans(settings)
+    with administering(settings.kafka) as admin:
+        if missing := plans.keys() - set(admin.list_topics()):
+            _create(admin, {name: plans[name] for name in missing})
+        admin.wait_for_topics(list(plans))
+        found = {
+            topic["name"]: Topic(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
+            for topic in admin.describe_topics(list(plans))
+        }
+        topics = Topics(*(found[name] for name in plans))
+        for topic in (topics.log, topics.state):
+            if topic.partitions != MAX_ELECTIONS:
+                raise InputError(f"the topic {topic.name} must have {MAX_ELECTIONS} partitions")
+            if topic.name not in missing:
+                _retain_at_least(admin, topic.name, plans[topic.name]["configs"]["retention.ms"])
+    return topics
+
+
+def _plans(settings: Settings) -> dict[str, dict[str, Any]]:
+    # Kafka deletes whole segments, so their length adds to every retention.
+    timely = {"segment.ms": _ms(6 * HOUR), "message.timestamp.type": "LogAppendTime"}
+    raw = timely | {"retention.ms": _ms(seconds(settings.kafka.raw_retention))}
+    lasting = timely | {"retention.ms": _ms(seconds(settings.window) + RETENTION_MARGIN)}
+    compacted = {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": _ms(DAY)}
+    plans = {
+        # Stored uncompressed, a fetch cannot swell past its size limit in the worker.
+        "events": (settings.kafka.partitions, raw | {"compression.type": "uncompressed"}),
+        "dead-letters": (1, raw),
+        "log": (MAX_ELECTIONS, lasting),
+        "state": (MAX_ELECTIONS, lasting | compacted),
+        "registry": (1, {"retention.ms": "-1"}),
+    }
+    # A cluster's own defaults might cap a topic's size, or compact it.
+    plain = {"cleanup.policy": "delete", "retention.bytes": "-1"}
+    return {
+        f"{settings.kafka.prefix}.{name}": {"num_partitions": count, "configs": plain | configs}
+        for name, (count, configs) in plans.items()
+    }
+
+
+def _ms(length: int) -> str:
+    return str(length * 1000)
+
+
+def _create(admin: KafkaAdminClient, plans: dict[str, dict[str, Any]]) -> None:
+    replicas = min(3, len(admin.describe_cluster()["brokers"]))
+    for plan in plans.values():
+        plan["replication_factor"] = replicas
+        plan["configs"]["min.insync.replicas"] = str(max(1, replicas - 1))
+    for topic in admin.create_topics(plans, raise_errors=False)["topics"]:
+        # Another worker may have been quicker.
+        if topic["error_code"] not in (0, kafka.errors.TopicAlreadyExistsError.errno):
+            raise InputError(f"cannot create the topic {topic['name']}: {topic['error_message']}")
+
+
+def _retain_at_least(admin: KafkaAdminClient, topic: str, needed: str) -> None:
+    asked = [ConfigResource("TOPIC", topic, ["retention.ms"])]
+    configs = admin.describe_configs(asked, config_filter="all")["topic"][topic]
+    if 0 <= int(configs["retention.ms"]["value"]) < int(needed):
+        change = [ConfigResource("TOPIC", topic, {"retention.ms": needed})]
+        outcome = admin.alter_configs(change)["topic"][topic]
+        log.warning("%s must outlast the window. Raising retention.ms: %s", topic, outcome)
