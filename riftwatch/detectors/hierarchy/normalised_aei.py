@@ -1,0 +1,64 @@
+"""The AEI beyond what the degrees alone explain (Salloum, Chen and Kivelä 2022)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pymetis
+
+from riftwatch.detectors.aei import aei_spectrum
+from riftwatch.detectors.graph import Graph, group_links, topic_graph
+
+_FEWEST_ACCOUNTS = 10
+# One run of METIS often misses a real divide altogether, so the least cut of several is taken.
+_TRIES = 5
+# Large random graphs are all alike, and so are their cuts: they get fewer draws and tries.
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 10
+_LINKS_IN_ALL_DRAWS = 200_000
+_LINKS_IN_ALL_TRIES = 50_000
+
+
+class NormalisedAei(NamedTuple):
+    """`value` is `bisection` less `null`. `error` is its spread among random graphs."""
+
+    value: float
+    error: float
+    bisection: float
+    null: float
+
+
+def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
+    """The AEI of a METIS bisection, less its mean on configuration-model graphs.
+
+    None for a graph that is too small. METIS holds the GIL.
+    """
+    if len(graph.accounts) < _FEWEST_ACCOUNTS:
+        return None
+    random = np.random.default_rng(seed)
+    links = len(graph.neighbours) // 2
+    draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
+    tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
+    observed = _bisection_aei(graph, _TRIES, random)
+    drawn = [_bisection_aei(_rewired(graph, random), tries, random) for _ in range(draws)]
+    nulls = np.array([aei for aei in drawn if aei is not None])
+    if observed is None or len(nulls) < _FEWEST_DRAWS:
+        return None
+    null, error = float(nulls.mean()), float(nulls.std(ddof=1) * np.sqrt(1 + 1 / len(nulls)))
+    return NormalisedAei(observed - null, error, observed, null)
+
+
+def _rewired(graph: Graph, random: np.random.Generator) -> Graph:
+    """Pair the links' ends at random, then clean the result like any topic's graph."""
+    sources, targets = random.permutation(graph.neighbours).reshape(2, -1)
+    return topic_graph(sources, targets, graph.accounts)
+
+
+def _bisection_aei(graph: Graph, tries: int, random: np.random.Generator) -> float | None:
+    if len(graph.accounts) < 4:
+        return None
+    # The authors' options. A side may hold up to 70% of the accounts.
+    options = pymetis.Options(ufactor=400, niter=100, ncuts=tries, seed=int(random.integers(2**31)))
+    adjacency = pymetis.CSRAdjacency(graph.starts, graph.neighbours.astype(np.int64))
+    sides = pymetis.part_graph(2, adjacency, recursive=True, options=options).vertex_part
+    groups = 2 * np.asarray(sides).astype(np.int8)
+    spectrum = aei_spectrum(group_links(graph, groups, 4), np.bincount(groups, minlength=4))
+    return spectrum.aei if spectrum else None

@@ -1,0 +1,241 @@
+"""One function for each measure. docs/methods.md gives the formulas.
+
+`links` is a networkx graph, or a polars or pandas frame of `source`, `target` and perhaps `weight`.
+An undirected edge counts in both directions, and loops are ignored. `parties`, `camps` and `groups`
+map accounts to labels. A measure that is undefined gives None, or is missing from its dictionary.
+
+>>> import networkx as nx
+>>> links = nx.DiGraph([("a", "b"), ("b", "a"), ("c", "d"), ("d", "c"), ("a", "c")])
+>>> party_modularity(links, {"a": "Red", "b": "Red", "c": "Blue", "d": "Blue"}).value
+0.32
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from riftwatch.detectors.aei import Spectrum, aei_spectrum
+from riftwatch.detectors.hierarchy import checks, impact, regression
+from riftwatch.detectors.hierarchy import normalised_aei as bisection
+from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
+from riftwatch.detectors.multiplex import cohesion, information, similarity, structure, words
+from riftwatch.detectors.multiplex import demodularity as between
+from riftwatch.detectors.multiplex.communities import find_communities
+from riftwatch.detectors.multiplex.layer import Layer, among, group_weights
+from riftwatch.detectors.topic_fit import fit_topic
+from riftwatch.detectors.uncertainty import Estimate, Interval
+from riftwatch.schemas.arrays import Int64s
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.streams.analyses import inputs
+from riftwatch.streams.analyses.inputs import Labels, Links, Network
+from riftwatch.streams.sources import Frame
+
+Accounts = Iterable[Hashable]
+
+
+class Communities(NamedTuple):
+    groups: dict[Hashable, int]  # numbered from 1 by size
+    modularity: Estimate
+
+
+class Camps(NamedTuple):
+    camps: dict[Hashable, str]  # A or B; all A where there is one camp
+    elite: set[Hashable]
+    evidence: float | None  # nats saved against one camp
+
+
+def party_modularity(links: Links, parties: Labels, *, unaligned: bool = False) -> Estimate | None:
+    """Directed, weighted modularity. With `unaligned`, accounts without a party are one more."""
+    network = Network(links, None if unaligned else inputs.labelled(parties))
+    return cohesion.modularity(network.layer(), inputs.numbered(parties, network.accounts)[0] + 1)
+
+
+def party_inside_share(links: Links, parties: Labels) -> Estimate | None:
+    """The share of the weight between aligned accounts that stays inside a party."""
+    layer, groups, _ = _aligned(links, parties)
+    return cohesion.inside_share(layer, groups)
+
+
+def demodularity(links: Links, parties: Labels) -> dict[tuple[Any, Any], float]:
+    """For (party, other party): the share of its weight that goes there, less chance's share."""
+    layer, groups, names = _aligned(links, parties)
+    scores = between.demodularity(group_weights(layer, groups, len(names)))
+    return {(names[f], names[t]): float(scores[f, t]) for f, t in np.argwhere(~np.isnan(scores))}
+
+
+def demodularity_correlation(
+    links: Links, parties: Labels, positions: Mapping[Any, Sequence[float]], *, seed: int = 0
+) -> between.Correlation | None:
+    """Demodularity against the distance between the parties' positions."""
+    checked = AnalysisSettings(positions={party: tuple(at) for party, at in positions.items()})
+    layer, groups, names = _aligned(links, parties)
+    places = [checked.positions.get(name) for name in names]
+    return between.distance_correlation(group_weights(layer, groups, len(names)), places, seed)
+
+
+def party_structure(
+    links: Links, parties: Labels, *, seed: int = 0
+) -> dict[Any, structure.Structure]:
+    """In-degree centralization, mean path length and the largest k-core inside each party."""
+    network = Network(links, inputs.labelled(parties))
+    layer, (groups, names) = network.unweighted(), inputs.numbered(parties, network.accounts)
+    inside = {name: among(layer, np.flatnonzero(groups == n)) for n, name in enumerate(names)}
+    return {name: s for name, own in inside.items() if (s := structure.party_structure(own, seed))}
+
+
+def layer_overlap(links: Links, other: Links, accounts: Accounts | None = None) -> Estimate | None:
+    """The share of `links` that are also in `other`, among `accounts` or else everyone."""
+    return similarity.layer_overlap(*_layers(links, other, accounts))
+
+
+def layer_nmi(links: Links, other: Links, accounts: Accounts | None = None) -> Estimate | None:
+    """The share of the information in `links` that `other` holds too, over pairs of `accounts`.
+
+    Accounts without links change the result, so name them all.
+    """
+    return similarity.layer_nmi(*_layers(links, other, accounts))
+
+
+def communities(links: Links, *, seed: int = 0) -> Communities | None:
+    """The grouping of greatest directed modularity that the Louvain method finds."""
+    network = Network(links)
+    if (found := find_communities(network.layer(), seed)) is None:
+        return None
+    groups = zip(network.accounts, found[0].tolist(), strict=True)
+    return Communities({account: group + 1 for account, group in groups if group >= 0}, found[1])
+
+
+def group_nmi(groups: Labels, other: Labels) -> float | None:
+    """The share of the information in `groups` that `other` holds too, over accounts in both."""
+    accounts = list(groups.keys())
+    return information.group_nmi(*(inputs.numbered(each, accounts)[0] for each in (groups, other)))
+
+
+def characteristic_words(
+    texts: Frame,
+    groups: Labels,
+    *,
+    languages: Sequence[str] = ("en",),
+    stop_words: Sequence[str] = (),
+) -> dict[Any, dict[str, float]]:
+    """Each group's words and their PMI in bits, strongest first, from `account` and `text`."""
+    checked = AnalysisSettings(languages=tuple(languages), stop_words=tuple(stop_words))
+    accounts, written = inputs.columns(texts, "account", "text")
+    numbers, names = inputs.numbered(groups, accounts)
+    table = pl.DataFrame(
+        [map(str, accounts), numbers, (text if isinstance(text, str) else "" for text in written)],
+        {"author": pl.String, "community": pl.Int64, "text": pl.String},
+        orient="col",
+    ).filter(pl.col("community") >= 0)
+    result: dict[Any, dict[str, float]] = {}
+    for group, word, pmi in words.characteristic_words(table, checked).iter_rows():
+        result.setdefault(names[group], {})[word] = pmi
+    return result
+
+
+def find_camps(links: Links, *, min_share: float = 0.02, seed: int = 0) -> Camps:
+    """The camps and the elite of the largest component, taken without direction or weights."""
+    share = CampSettings(min_share=min_share).min_share
+    graph, accounts = Network(links).topic()
+    fit = fit_topic(graph, None, 0, seed=seed, min_camp_share=share, patience=0)
+    camps = {account: CAMP_NAMES[camp] for account, camp in zip(accounts, fit.camp, strict=True)}
+    return Camps(camps, {accounts[node] for node in np.flatnonzero(fit.elite)}, fit.camp_evidence)
+
+
+def aei(links: Links, camps: Labels, elite: Accounts = ()) -> Spectrum | None:
+    """The AEI of the largest component, and its parts. Pairs follow the camps' sorted labels."""
+    return aei_spectrum(*inputs.group_totals(links, camps, elite)[:2])
+
+
+def normalised_aei(links: Links, *, seed: int = 0) -> bisection.NormalisedAei | None:
+    """The AEI of a METIS bisection, less its mean on random graphs with the same degrees."""
+    return bisection.normalised_aei(Network(links).topic()[0], seed)
+
+
+def marginal_polarization(
+    links: Links, camps: Labels, elite: Accounts
+) -> dict[tuple[Any, str], float]:
+    """For each (camp, tier), an index of what one more account adds. The camp None is both."""
+    counts, sizes, names = inputs.group_totals(links, camps, elite)
+    return _by_name(impact.marginal_polarization(counts, sizes), names)
+
+
+def aei_contributions(
+    links: Links, camps: Labels, elite: Accounts
+) -> dict[tuple[Any, str], impact.Contribution]:
+    """For each (camp, tier), its share of what raises the AEI, and its share of the accounts."""
+    counts, sizes, names = inputs.group_totals(links, camps, elite)
+    return _by_name(impact.contributions(counts, sizes), names)
+
+
+def alignment(
+    camps: Labels, other: Labels, accounts: Accounts | None = None, *, seed: int = 0
+) -> Interval | None:
+    """The NMI of two topics' camps. For the elite's, give the `accounts` that are elite in both."""
+    shared = inputs.labelled(camps).keys() & inputs.labelled(other).keys()
+    chosen = list(shared if accounts is None else shared.intersection(accounts))
+    first, second = (inputs.two_camps(each, chosen)[0] for each in (camps, other))
+    return alignment_interval(np.bincount(2 * first + second, minlength=4).reshape(2, 2), seed)
+
+
+def alignment_regression(
+    elite: Sequence[float], mass: Sequence[float]
+) -> regression.Regression | None:
+    """The Bayesian line of mass on elite alignment, from one value of each for a pair of topics."""
+    if len(elite) != len(mass) or not np.isfinite(points := np.array([elite, mass], float)).all():
+        raise InputError("each pair of topics needs a number for the elite and one for the mass")
+    return regression.alignment_regression(*points)
+
+
+def elite_roster_ratio(
+    camps: Labels, elite: Accounts, roster: Accounts, *, seed: int = 0
+) -> Interval | None:
+    """How many times likelier an elite account is to be on the roster than a mass account is."""
+    accounts = inputs.labelled(camps)
+    is_elite, is_listed = (inputs.among_accounts(each, accounts) for each in (elite, roster))
+    return checks.elite_roster_ratio(is_elite, is_listed, seed)
+
+
+def elite_inflow_share(links: Links, camps: Labels, elite: Accounts) -> dict[Any, Estimate]:
+    """For each camp, the share of the weight between its elite and mass that goes to the elite."""
+    network = Network(links, inputs.labelled(camps))
+    groups, names = inputs.camp_groups(camps, elite, network.accounts)
+    layer = network.layer()
+    shares = {name: checks.elite_inflow_share(layer, groups, n) for n, name in enumerate(names)}
+    return {name: share for name, share in shares.items() if share}
+
+
+def camp_parties(camps: Labels, parties: Labels) -> dict[Any, dict[Any, int]]:
+    """For each camp, how many accounts of each party it holds."""
+    make_up, camp_labels, party_labels = inputs.make_up(camps, parties)
+    rows = zip(camp_labels, make_up.tolist(), strict=False)
+    return {camp: dict(zip(party_labels, row, strict=True)) for camp, row in rows}
+
+
+def camp_names(camps: Labels, parties: Labels) -> dict[Any, str]:
+    """A name such as `Green + Teal` for each camp in which some party mostly sits."""
+    make_up, camp_labels, party_labels = inputs.make_up(camps, parties)
+    names = [checks.camp_name(make_up, camp, list(map(str, party_labels))) for camp in range(2)]
+    return {camp: name for camp, name in zip(camp_labels, names, strict=False) if name}
+
+
+def _aligned(links: Links, parties: Labels) -> tuple[Layer, Int64s, list[Any]]:
+    network = Network(links, inputs.labelled(parties))
+    return network.layer(), *inputs.numbered(parties, network.accounts)
+
+
+def _layers(links: Links, other: Links, accounts: Accounts | None) -> tuple[Layer, Layer]:
+    everyone = inputs.accounts_of(links, other) if accounts is None else set(accounts)
+    return Network(links, everyone).unweighted(), Network(other, everyone).unweighted()
+
+
+def _by_name(values: Mapping[impact.Group, Any], names: list[Any]) -> dict[tuple[Any, str], Any]:
+    return {
+        (None if camp is None else names[camp], TIERS[tier]): value
+        for (camp, tier), value in values.items()
+    }

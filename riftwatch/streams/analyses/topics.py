@@ -1,0 +1,54 @@
+"""The slow measures of topics that need only their links and fits."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from riftwatch.detectors.graph import topic_graph
+from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval, camp_tables
+from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
+from riftwatch.detectors.hierarchy.regression import alignment_regression
+from riftwatch.detectors.topic_fit import TopicFit
+from riftwatch.schemas.catalogue import analyses as metrics
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import TIERS
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.analyses.samples import defined
+from riftwatch.streams.window import TopicLinks
+
+_NORMALISED = (
+    metrics.AEI_NORMALISED,
+    metrics.AEI_NORMALISED_ERROR,
+    metrics.AEI_BISECTION,
+    metrics.AEI_NULL,
+)
+_ALIGNMENT = (None, metrics.ALIGNMENT_LOW, metrics.ALIGNMENT_HIGH)
+_SLOPE = (metrics.ALIGNMENT_SLOPE, metrics.ALIGNMENT_SLOPE_LOW, metrics.ALIGNMENT_SLOPE_HIGH)
+_INTERCEPT = (
+    metrics.ALIGNMENT_INTERCEPT,
+    metrics.ALIGNMENT_INTERCEPT_LOW,
+    metrics.ALIGNMENT_INTERCEPT_HIGH,
+)
+
+
+def topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
+    for topic, ends in sorted(links.ends.items()):
+        graph = topic_graph(*ends, links.accounts)
+        yield from defined(_NORMALISED, normalised_aei(graph, seed), topic)
+
+    divided = sorted(topic for topic, fit in fits.items() if fit.camps == 2 and topic != ALL_TOPICS)
+    points = []
+    for topic, other in combinations(divided, 2):
+        tables = camp_tables(fits[topic], fits[other])
+        elite, mass = intervals = [alignment_interval(table, seed) for table in tables]
+        for tier, interval in zip(TIERS, intervals, strict=True):
+            yield from defined(_ALIGNMENT, interval, topic, other, tier)
+        if elite and mass:
+            points.append((elite.value, mass.value))
+
+    if line := alignment_regression(*np.reshape(points, (-1, 2)).T):
+        yield from defined(_SLOPE, line.slope)
+        yield from defined(_INTERCEPT, line.intercept)
+        yield from defined([metrics.ALIGNMENT_BASELINE], [line.baseline])
+        yield metrics.ALIGNMENT_PAIRS.sample(line.pairs)
