@@ -14,7 +14,6 @@ from riftwatch.schemas.arrays import Floats
 
 _PEAKS_APART = 3 * PER_HOUR
 _PEAKS_A_DAY = 1.5
-_PRIOR_PEAKS = 15  # the weight of the normal tail
 _LOWEST_BASE = 1.5**2 / 2
 
 
@@ -30,6 +29,6 @@ def threshold(scores: Floats, days: float, episodes: int, false_per_week: float)
     base = max(peaks[0], _LOWEST_BASE)
     excess = np.maximum(peaks[1:] - base, 0).sum()
     rarity = max(math.log((wanted + episodes) / (days / 7 * false_per_week)), 0.0)
-    mean = max((excess + _PRIOR_PEAKS) / (wanted + _PRIOR_PEAKS), 1.0)
-    mean *= 1 + episodes * rarity / (wanted + _PRIOR_PEAKS)
+    # The tail is taken to be normal until it is heavier by more than its standard error.
+    mean = max((excess + episodes * rarity - math.sqrt(wanted)) / wanted, 1.0)
     return math.sqrt(2 * (base + mean * rarity))

@@ -73,6 +73,7 @@ def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
         since = np.sort(before["bucket"])[-len(during)]
         usual = _crowd(before[before["bucket"] >= since], day.history)
     listed = during[np.isin(during["target"], np.fromiter(members.by_pseudonym, np.uint64))]
+    post_names = day.history.post_names(episode.start // PER_DAY)
     return SpikeEvidence(
         one_camp=labels.camps == 1,
         accounts=crowd.accounts,
@@ -84,7 +85,7 @@ def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
         usual_top_sources_share=usual.top_sources_share if usual else None,
         usual_top_targets_share=usual.top_targets_share if usual else None,
         amplified_accounts=_amplified_accounts(listed, members),
-        amplified_posts=_amplified_posts(listed, members, day.history),
+        amplified_posts=_amplified_posts(listed, members, post_names),
         camp_parties=labels.parties[episode.camp],
     )
 
@@ -112,19 +113,19 @@ def _amplified_accounts(listed: Records, members: Members) -> tuple[AmplifiedAcc
 
 
 def _amplified_posts(
-    listed: Records, members: Members, history: History
+    listed: Records, members: Members, post_names: dict[int, str]
 ) -> tuple[AmplifiedPost, ...]:
     pairs, counts = np.unique(
         np.stack([listed["post"], listed["target"]], axis=1), axis=0, return_counts=True
     )
     posts = [
         AmplifiedPost(
-            post=history.post_names[post][0],
+            post=post_names[post],
             account=members.by_pseudonym[target].account,
             reposts=count,
         )
         for (post, target), count in zip(pairs.tolist(), counts.tolist(), strict=True)
-        if post in history.post_names
+        if post in post_names
     ]
     return tuple(sorted(posts, key=lambda each: (-each.reposts, each.post, each.account))[:_NAMED])
 

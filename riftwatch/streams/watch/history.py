@@ -1,7 +1,7 @@
 """The last three weeks of reposts, kept so that the flow can be recounted for each new elite."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
 from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Records, UInt64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS
-from riftwatch.schemas.times import DAY
 from riftwatch.streams.watch.labels import NOT_ELITE, Labels
 
 HISTORY_DAYS = 21
@@ -69,7 +68,7 @@ class History:
         self._first_day = 0
         self._waiting: defaultdict[int, list[Records]] = defaultdict(list)
         self._segments: dict[int, list[Segment]] = {}
-        self.post_names: dict[int, tuple[str, int]] = {}  # each with the last day that it was seen
+        self._post_names: defaultdict[int, dict[int, str]] = defaultdict(dict)
 
     def add(self, batch: Batch) -> None:
         if not len(batch):
@@ -83,28 +82,32 @@ class History:
             reposts[field] = batch.rows[field]
         reposts["bucket"] = batch.rows["time"] // BUCKET
         reposts["topic"] = numbers[batch.rows["topic"]]
-        self.add_reposts(reposts)
-        last_day = int(batch.rows["time"].max()) // DAY
-        for post in np.unique(reposts["post"]).tolist() if batch.post_names else ():
-            if name := batch.post_names.get(post):
-                seen = self.post_names.get(post, (name, 0))[1]
-                self.post_names[post] = name, max(seen, last_day)
+        self.add_reposts(reposts, batch.post_names)
 
-    def add_reposts(self, reposts: Records) -> None:
+    def add_reposts(self, reposts: Records, post_names: Mapping[int, str]) -> None:
         days = reposts["bucket"] // PER_DAY
         order = np.argsort(days, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(days[order])) + 1):
             if len(rows) and (day := int(days[rows[0]])) >= self._first_day:
                 self._waiting[day].append(reposts.take(rows))
+                if post_names:
+                    named = post_names.keys() & np.unique(reposts["post"][rows]).tolist()
+                    self._post_names[day].update((post, post_names[post]) for post in named)
+
+    def post_names(self, first_day: int = 0) -> dict[int, str]:
+        """The text ids of the roster's posts that were reposted on that day or later."""
+        names: dict[int, str] = {}
+        for day, of_day in self._post_names.items():
+            if day >= first_day:
+                names |= of_day
+        return names
 
     def turn_to(self, today: int) -> None:
         """Drop what is too old, and leave each past day in one segment."""
         self._first_day = today - HISTORY_DAYS
-        for days in (self._waiting, self._segments):
+        for days in (self._waiting, self._segments, self._post_names):
             for day in [day for day in days if day < self._first_day]:
                 del days[day]
-        names = self.post_names.items()
-        self.post_names = {post: kept for post, kept in names if kept[1] >= self._first_day}
         for day, segments in self._segments.items():
             if len(segments) > 1:
                 self._waiting[day] += [segment.reposts() for segment in segments]
@@ -152,11 +155,10 @@ class History:
     def forget(self, accounts: UInt64s) -> None:
         reposts = self.everything()
         erased = np.isin(reposts["source"], accounts) | np.isin(reposts["target"], accounts)
-        for post in np.unique(reposts["post"][np.isin(reposts["target"], accounts)]).tolist():
-            self.post_names.pop(post, None)
-        self._waiting.clear()
-        self._segments.clear()
-        self.add_reposts(reposts[~erased])
+        names = self.post_names()
+        for days in (self._waiting, self._segments, self._post_names):
+            days.clear()
+        self.add_reposts(reposts[~erased], names)
 
 
 def count_flow(segment: Segment, rows: slice, labels: Labels, origin: int, counts: Floats) -> None:

@@ -40,14 +40,14 @@ def unpack(stored: bytes) -> Memory:
 
 
 def history_arrays(history: History) -> Arrays:
-    names = msgspec.msgpack.encode((history.topics, history.post_names))
+    names = msgspec.msgpack.encode((history.topics, history.post_names()))
     return {"reposts": history.everything(), "names": np.frombuffer(names, np.uint8)}
 
 
 def history_from(arrays: Arrays) -> History:
     history = History()
-    history.topics, history.post_names = msgspec.msgpack.decode(
-        arrays["names"].tobytes(), type=tuple[dict[str, int], dict[int, tuple[str, int]]]
+    history.topics, post_names = msgspec.msgpack.decode(
+        arrays["names"].tobytes(), type=tuple[dict[str, int], dict[int, str]]
     )
-    history.add_reposts(arrays["reposts"])
+    history.add_reposts(arrays["reposts"], post_names)
     return history
