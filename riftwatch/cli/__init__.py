@@ -8,7 +8,12 @@ import click
 from riftwatch.schemas.errors import InputError
 
 # Each is a module here that exports `command`.
-COMMANDS = ("demo", "init", "replay", "network", "simulate", "publish", "worker", "forget")
+COMMANDS = (
+    *("demo", "init", "simulate"),
+    *("replay", "network", "report"),
+    *("collect", "publish", "worker", "forget"),
+    *("grafana", "backfill"),
+)
 
 
 class _Commands(click.Group):

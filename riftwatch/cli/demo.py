@@ -27,6 +27,7 @@ def command(out: Path, port: int, then_exit: bool) -> None:
     from riftwatch.schemas.settings.server import ServerSettings
     from riftwatch.schemas.snapshot import Snapshot
     from riftwatch.sinks.prometheus import serve_metrics
+    from riftwatch.sinks.report import REPORT, write_report
     from riftwatch.streams.simulator import Scenario, simulate
 
     latest: dict[str, Snapshot] = {}
@@ -42,6 +43,8 @@ def command(out: Path, port: int, then_exit: bool) -> None:
             election.roster,
             on_snapshot=lambda snapshot: latest.update({ELECTION: snapshot}),
         )
+        write_report(out, out / REPORT, Settings())
+        click.echo(f"\nOpen the report: {(out / REPORT).resolve().as_uri()}")
         if not then_exit:
             with suppress(KeyboardInterrupt):
                 click.echo(f"\nStill serving {server.url}; press Ctrl-C to stop.")

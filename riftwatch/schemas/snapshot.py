@@ -1,6 +1,8 @@
 """All results for one moment."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.catalogue import METRICS
@@ -15,6 +17,9 @@ class Snapshot:
     time: int
     samples: tuple[Sample, ...]
     alerts: tuple[Alert, ...] = ()  # open and past, in the order in which they were raised
+
+    def extended(self, samples: Iterable[Sample]) -> Self:
+        return replace(self, samples=(*self.samples, *samples))
 
     def select(self, metric: str, **labels: str) -> list[Sample]:
         """The samples of a metric that carry all of these labels."""

@@ -11,6 +11,8 @@ import polars as pl
 
 from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
 from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.catalogue.alerts import ALERT_ACTIVE
+from riftwatch.schemas.catalogue.evidence import evidence_samples
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import ROSTER_ACCOUNTS
 from riftwatch.schemas.errors import InputError
@@ -19,6 +21,7 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds, unix_time
+from riftwatch.streams.analyses import NO_TEXTS, WindowView, quick_samples, slow_samples
 from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
 from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.samples import window_samples
@@ -123,26 +126,39 @@ class Monitor:
         self._window.move_to(min(end, midnight))
         self._watch.advance(settled)
 
-    def measure(self, time: int | str | datetime) -> Snapshot:
-        """Advance to `time` and give every result for the window that ends there."""
+    def measure(
+        self, time: int | str | datetime, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
+    ) -> Snapshot:
+        """Advance to `time` and give the results there, with the `slow` measures if asked."""
         if unix_time(time) < self.time:
             raise InputError("the clock cannot go back: measure times in ascending order")
         self.advance(time)
         if self._window.changes != self._changes_at_fit:
             self.accept(self.refit_job()())
             self._changes_at_fit = self._window.changes
-        return self.snapshot()
+        snapshot = self.snapshot()
+        return snapshot.extended(slow_samples(self.view(texts), live=False)) if slow else snapshot
 
     def snapshot(self) -> Snapshot:
         """Counts and party modularity as of now, and the camps as last fitted. This is quick."""
-        samples = [*self._main_samples(), *self._watch.samples()]
+        quick = quick_samples(self._window.layers(), self._fits.latest, self.roster, self.settings)
+        samples = [*self._main_samples(), *quick, *self._watch.samples()]
         if self.roster.members and self._window.since is not None:
             samples.append(ROSTER_ACCOUNTS.sample(self._window.active_members()))
-        return Snapshot(self.time, tuple(samples), self._watch.episodes())
+        alerts = {alert.id: alert for alert in self._watch.episodes()}
+        for _, episode, _ in [sample for sample in samples if sample.metric is ALERT_ACTIVE]:
+            samples += evidence_samples(alerts[episode[0]], episode)
+        return Snapshot(self.time, tuple(samples), tuple(alerts.values()))
 
     def flow(self) -> pl.DataFrame:
         """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""
         return self._watch.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
+
+    def view(self, texts: pl.DataFrame = NO_TEXTS) -> WindowView:
+        """A copy of the whole window, for the slow measures and for export."""
+        window = self._window
+        graphs = window.layers(), window.interactions(), window.topic_links()
+        return WindowView(self.settings, self.roster, *graphs, self._fits.latest, texts, self._key)
 
     def refit_job(self) -> Callable[[], Refit]:
         """A refit of the window as it is now, to run in any thread and then to `accept`."""

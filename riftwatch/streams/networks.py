@@ -11,6 +11,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import Run, first_of_each_reason, refusals
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.streams.analyses import network_samples
 from riftwatch.streams.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.streams.readers.edges import read_edges
 from riftwatch.streams.samples import fit_samples
@@ -38,8 +39,10 @@ class Networks:
                 accounts.acquire(pseudonyms(edges["target"], LOCAL_KEY)),
             )
         self.refused = pl.concat(refused)
-        self.fits = fit_topics(TopicLinks(accounts.pseudonyms(), ends), {}, 0, settings)
-        self.snapshot = Snapshot(0, tuple(fit_samples(self.fits)))
+        links = TopicLinks(accounts.pseudonyms(), ends)
+        self.fits = fit_topics(links, {}, 0, settings)
+        further = network_samples(links, self.fits, settings)
+        self.snapshot = Snapshot(0, (*fit_samples(self.fits), *further))
 
     def labels(self) -> pl.DataFrame:
         """`topic`, `account`, `camp` and `tier` for each account of a largest component."""

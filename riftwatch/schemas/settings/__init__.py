@@ -9,6 +9,7 @@ import msgspec
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
 from riftwatch.schemas.settings.alerts import AlertSettings
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.schemas.settings.bluesky import BlueskySettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.inputs import InputSettings
@@ -51,6 +52,7 @@ class Settings(Section, frozen=True):
     inputs: InputSettings = msgspec.field(default_factory=InputSettings)
     camps: CampSettings = msgspec.field(default_factory=CampSettings)
     alerts: AlertSettings = msgspec.field(default_factory=AlertSettings)
+    analyses: AnalysisSettings = msgspec.field(default_factory=AnalysisSettings)
     report: ReportSettings = msgspec.field(default_factory=ReportSettings)
     bluesky: BlueskySettings = msgspec.field(default_factory=BlueskySettings)
     kafka: KafkaSettings = msgspec.field(default_factory=KafkaSettings)

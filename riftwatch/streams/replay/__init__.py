@@ -50,7 +50,14 @@ class Replay:
                 day = self._days.popleft()
                 self.monitor.add(self._recording.day(day))
                 self.monitor.advance(min(time, (day + 1) * DAY))
-            yield self.monitor.measure(time)
+            yield self.monitor.measure(time, slow=self._are_slow_measures_due(time))
+
+    def _are_slow_measures_due(self, time: int) -> bool:
+        """At the last step, and counting back from it, at the first step of each period."""
+        analyses, left = self.monitor.settings.analyses, self.times[-1] - time
+        if not analyses.enabled or not analyses.replay_every:
+            return analyses.enabled and left == 0
+        return left % seconds(analyses.replay_every) < self.times.step
 
     def run(self) -> Run:
         """What has been read and dropped so far."""

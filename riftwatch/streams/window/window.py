@@ -143,15 +143,9 @@ class Window:
                 ends[self._topics.names[code]] = sources[span], targets[span]
         return TopicLinks(self._accounts.pseudonyms(), ends)
 
-    def interactions(self, whole_layer: str) -> Interactions:
-        """A copy of the events between two roster accounts, and of all in `whole_layer`."""
+    def interactions(self) -> Interactions:
         rows = self._ledger.rows
-        is_member = np.zeros(self._accounts.extent, np.bool_)
-        is_member[self._members] = True
-        chosen = is_member[rows["source"]] & is_member[rows["target"]]
-        if whole_layer in self._layers.names:
-            chosen |= rows["layer"] == self._layers.names.index(whole_layer)
-        chosen &= is_counted(rows) & (rows["source"] != rows["target"])
+        chosen = is_counted(rows) & (rows["source"] != rows["target"])
         return Interactions(
             self._accounts.pseudonyms(),
             self._members.copy(),

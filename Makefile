@@ -1,0 +1,66 @@
+# Each target sets up what it needs, in .venv and .tools. PYTHON must be 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH := .tools/bench
+GRAPH_TOOL := .tools/graph-tool
+export PATH := $(PATH):$(CURDIR)/.tools/compose/bin
+
+.PHONY: install demo test lint test-parts kafka bench chaos pins
+
+install: .venv/installed
+
+demo: .venv/installed
+	$(BIN)/riftwatch demo
+
+test: lint test-parts
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Outside CI, a test whose part is missing skips and says what to install.
+test-parts:
+ifeq ($(CI),true)
+	bash .ci/install-parts
+	$(PYTHON) deploy/kafka/broker.py --fetch
+endif
+
+kafka:
+	$(PYTHON) deploy/kafka/broker.py
+
+bench: $(BENCH)/installed $(GRAPH_TOOL)/bin/python
+	GRAPH_TOOL_PYTHON=$(GRAPH_TOOL)/bin/python $(BENCH)/bin/python -m benchmarks $(ONLY)
+
+chaos: .venv/installed-dev
+	$(BIN)/python -m benchmarks.chaos
+
+# Pin the newest versions that pyproject.toml allows.
+pins:
+	$(PYTHON) -m venv --clear .tools/pins
+	.tools/pins/bin/pip install --quiet --editable '.[dev]'
+	.tools/pins/bin/pip freeze --exclude riftwatch > constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/installed
+
+# The peers live apart, so that none of them can become a dependency.
+$(BENCH)/installed: pyproject.toml constraints.txt benchmarks/peers.txt
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]' \
+		--requirement benchmarks/peers.txt
+	touch $@
+
+$(GRAPH_TOOL)/bin/python:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(GRAPH_TOOL) --channel conda-forge \
+		graph-tool-base=2.98
