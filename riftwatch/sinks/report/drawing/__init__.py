@@ -1,0 +1,1 @@
+"""Charts, drawn by Vega as SVG while the page is made."""

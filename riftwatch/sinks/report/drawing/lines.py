@@ -1,0 +1,156 @@
+"""Measures over time. An undefined value is a gap, and a thin one is dotted."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from riftwatch.schemas.times import seconds
+from riftwatch.sinks.report import words
+from riftwatch.sinks.report.drawing import palette
+from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, padded
+from riftwatch.sinks.report.drawing.times import add_time_axis
+from riftwatch.sinks.report.results import Point, Results
+
+_LABEL_GAP, _TOOLTIP_PIXELS, _BIN_PIXELS = 15, 12, 3
+
+
+class Line(NamedTuple):
+    name: str
+    colour: str
+    points: Sequence[Point]
+
+    @property
+    def defined(self) -> dict[int, float]:
+        return {time: value for time, value, _ in self.points if value is not None}
+
+
+def time_span(lines: Iterable[Line]) -> Range | None:
+    """From the first value to the last step, or None if that leaves no time to draw."""
+    spans = [(min(defined), line.points[-1].time) for line in lines if (defined := line.defined)]
+    return min(spans) if spans and min(spans)[0] < min(spans)[1] else None
+
+
+def value_span(lines: Iterable[Line], *also: float) -> Range:
+    return padded([*also, *(value for line in lines for value in line.defined.values())])
+
+
+def time_chart(
+    label: str, width: int, height: int, x: Range, y: Range, results: Results, *, right: int = 14
+) -> Chart:
+    chart = Chart(label, width, height, Margin(42, right, 22, 26), x, y)
+    chart.value_axis("y", "~s" if y[1] >= 1000 else "~f")
+    add_time_axis(chart, results)
+    return chart
+
+
+def named_lines(
+    label: str, lines: Sequence[Line], x: Range, results: Results, write: Callable[[float], str]
+) -> Callable[[int], Chart]:
+    """How to draw, at a given width, lines from 0 up with their names at their ends."""
+
+    def draw(width: int) -> Chart:
+        y = value_span(lines, 0)
+        chart = time_chart(label, width, 200 + width // 12, x, y, results, right=58 + width // 24)
+        shade_filling(chart, results)
+        add_lines(chart, lines)
+        _add_names(chart, lines)
+        add_tooltips(chart, lines, results, write)
+        return chart
+
+    return draw
+
+
+def shade_filling(chart: Chart, results: Results) -> None:
+    """Shade the time before the first whole window."""
+    full = min((results.run.first_event or 0) + seconds(results.run.window), chart.x[1])
+    if full > chart.x[0]:
+        span = [{"x": chart.x[0], "x2": full}]
+        chart.add("rect", span, y=0, y2=chart.plot_height, fill=palette.INK, fillOpacity=0.045)
+        if chart.pixel(full) > 100:
+            style = {"fontSize": 12, "fill": palette.MUTED}
+            chart.add("text", [{"text": "window filling"}], x=6, y=9, **style)
+
+
+def add_lines(chart: Chart, lines: Iterable[Line], width: float = 2) -> None:
+    for line in lines:
+        points = outline(line.points, chart)
+        if any(point.thin and point.value is not None for point in points):
+            rows = [{"x": t, "y": value, "defined": value is not None} for t, value, _ in points]
+            chart.add("line", rows, stroke=line.colour, strokeWidth=1.2, strokeDash=[1.5, 2.5])
+        solid = [Point(t, None if thin else value) for t, value, thin in points]
+        if any(point.value is not None for point in solid):
+            rows = [{"x": t, "y": value, "defined": value is not None} for t, value, _ in solid]
+            chart.add("line", rows, stroke=line.colour, strokeWidth=width, strokeJoin="round")
+        dots = [
+            {"x": t, "y": value, "fill": palette.WHITE if thin else line.colour}
+            for t, value, thin in _alone(points)
+        ]
+        chart.add("symbol", dots, size=20, stroke=line.colour, strokeWidth=1.2)
+
+
+def outline(points: Sequence[Point], chart: Chart) -> list[Point]:
+    """As few points as draw the same line: each stretch's ends, peaks and troughs, and its gaps."""
+    kept: list[Point] = []
+    inside = (point for point in points if chart.x[0] <= point.time <= chart.x[1])
+    for (is_gap, _), group in groupby(inside, lambda point: (point.value is None, point.thin)):
+        stretch = list(group)
+        if is_gap:
+            kept.append(stretch[0])
+            continue
+        chosen = {stretch[0], stretch[-1]}
+        for _, near in groupby(stretch, lambda point: chart.pixel(point.time) // _BIN_PIXELS):
+            ordered = sorted(near, key=lambda point: point.value or 0)
+            chosen |= {ordered[0], ordered[-1]}
+        kept += sorted(chosen)
+    return kept
+
+
+def add_tooltips(
+    chart: Chart,
+    lines: Sequence[Line],
+    results: Results,
+    write: Callable[[float], str] = words.decimal,
+) -> None:
+    """Unseen strips, each with the values of the step at its middle."""
+    steps = [
+        points
+        for points in zip(*(line.points for line in lines), strict=True)
+        if chart.x[0] <= points[0].time <= chart.x[1]
+    ]
+    stride = 1 + len(steps) * _TOOLTIP_PIXELS // chart.plot_width
+    steps = steps[::-stride][::-1]
+    edges = [chart.x[0], *((a[0].time + b[0].time) / 2 for a, b in pairwise(steps)), chart.x[1]]
+    strips = []
+    for points, (start, end) in zip(steps, pairwise(edges), strict=True):
+        values = [
+            f"{line.name}: {write(value)}{' (thin)' if thin else ''}"
+            for line, (_, value, thin) in zip(lines, points, strict=True)
+            if value is not None
+        ]
+        text = "\n".join([results.clock.moment(points[0].time), *(values or ["Undefined"])])
+        strips.append({"x": start, "x2": end, "description": text})
+    chart.add("rect", strips, y=0, y2=chart.plot_height, fill="transparent")
+
+
+def _alone(points: Sequence[Point]) -> list[Point]:
+    """The values between two gaps, which a line cannot show."""
+    around = [None, *(point.value for point in points), None]
+    return [
+        point
+        for point, before, after in zip(points, around, around[2:], strict=False)
+        if point.value is not None and before is None and after is None
+    ]
+
+
+def _add_names(chart: Chart, lines: Sequence[Line]) -> None:
+    gap = _LABEL_GAP * (chart.y[1] - chart.y[0]) / chart.plot_height
+    ends = sorted((list(line.defined.values())[-1], line.name, line.colour) for line in lines)
+    rows, floor = [], chart.y[0] + gap / 2
+    for above, (value, name, colour) in enumerate(ends, 1 - len(ends)):
+        place = min(max(value, floor), chart.y[1] + above * gap)
+        text = words.shortened(name, 8 if chart.is_narrow else 12)
+        rows.append({"y": place, "text": text, "description": name, "stroke": colour})
+        floor = place + gap
+    keys = [{"y": row["y"], "stroke": row.pop("stroke")} for row in rows]
+    chart.add("rule", keys, x=chart.plot_width + 4, x2=chart.plot_width + 13, strokeWidth=4)
+    chart.add("text", rows, x=chart.plot_width + 17, fontSize=12)

@@ -1,0 +1,1 @@
+"""What each part of the page shows. The words are in the template of the same name."""

@@ -1,0 +1,118 @@
+"""Each alert with its chart: the open ones, and then the past ones, newest first."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+
+import polars as pl
+from markupsafe import Markup
+
+from riftwatch.schemas.alerts import SHIFT, SPIKE, Alert
+from riftwatch.schemas.catalogue import METRICS
+from riftwatch.schemas.times import HOUR, WEEK
+from riftwatch.sinks.report.drawing import palette
+from riftwatch.sinks.report.drawing.chart import HALF, SMALL, Chart, Row, padded, responsive
+from riftwatch.sinks.report.drawing.lines import (
+    Line,
+    add_lines,
+    add_tooltips,
+    time_chart,
+    time_span,
+)
+from riftwatch.sinks.report.results import Results
+from riftwatch.sinks.report.words import count
+
+_MOST_CHARTS = 12  # for each kind, among the open alerts and among the past ones
+_AROUND_SPIKE, _AROUND_SHIFT = 18 * HOUR, 3 * WEEK
+
+
+@dataclass(frozen=True)
+class Card:
+    alert: Alert
+    chart: Markup | None
+
+
+@dataclass(frozen=True)
+class Alerts:
+    open: list[Card]
+    past: list[Card]
+    older: list[Alert]
+
+
+def section(results: Results) -> Alerts:
+    shown = Alerts([], [], [])
+    newest_first = sorted(results.alerts, key=lambda alert: alert.time, reverse=True)
+    for kind, draw in ((SPIKE, _spike_chart), (SHIFT, _shift_chart)):
+        alerts = [alert for alert in newest_first if alert.kind == kind]
+        past = [alert for alert in alerts if alert.ended]
+        for rank, alert in enumerate(alert for alert in alerts if not alert.ended):
+            shown.open.append(Card(alert, draw(results, alert) if rank < _MOST_CHARTS else None))
+        shown.past.extend(Card(alert, draw(results, alert)) for alert in past[:_MOST_CHARTS])
+        shown.older.extend(past[_MOST_CHARTS:])
+    return shown
+
+
+def _span(results: Results, alert: Alert) -> tuple[float, float]:
+    return alert.started.timestamp(), alert.ended.timestamp() if alert.ended else results.end
+
+
+def _spike_chart(results: Results, alert: Alert) -> Markup | None:
+    start, end = _span(results, alert)
+    hours = results.flow.filter(
+        pl.col("time").is_between(start - _AROUND_SPIKE, end + _AROUND_SPIKE),
+        topic=alert.topic,
+        camp=alert.camp,
+    )
+    if hours.is_empty():
+        return None
+    return responsive(partial(_flow, results, hours, (start, end)), HALF)
+
+
+def _flow(results: Results, hours: pl.DataFrame, span: tuple[float, float], width: int) -> Chart:
+    x = (hours["time"][0] - HOUR, hours["time"][-1])
+    top = max(hours.select(pl.max_horizontal("observed", "expected").max()).item(), 4)
+    label = "Observed and expected reposts an hour around the alert"
+    chart = time_chart(label, width, ceil(width / 2.7), x, (0, top * 1.06), results)
+    bars: list[Row] = []
+    steps: list[Row] = []
+    for end, observed, expected in hours.select("time", "observed", "expected").iter_rows():
+        start = end - HOUR
+        due = "not ready" if expected is None else f"{count(expected)} expected"
+        bars.append(
+            {
+                "x": start + HOUR / 12,
+                "x2": end - HOUR / 12,
+                "y": observed,
+                "fill": palette.ALERT if end > span[0] and start < span[1] else palette.GREY,
+                "description": f"Hour from {results.clock.moment(start)}\n"
+                f"{count(observed)} observed, {due}",
+            }
+        )
+        if steps and steps[-1]["x"] != start:
+            steps.append({"x": start, "y": None, "defined": False})
+        steps += [{"x": at, "y": expected, "defined": expected is not None} for at in (start, end)]
+    chart.add("rect", bars, y2=chart.plot_height)
+    chart.add("line", steps, stroke=palette.WHITE, strokeWidth=4, strokeOpacity=0.8)
+    chart.add("line", steps, stroke=palette.INK, strokeWidth=1.8)
+    return chart
+
+
+def _shift_chart(results: Results, alert: Alert) -> Markup | None:
+    start, end = _span(results, alert)
+    movement = alert.movements[0]
+    metric = METRICS[movement.metric]
+    points = results.series(metric, *(movement.labels.get(key, "") for key in metric.labels))
+    near = [point for point in points if start - _AROUND_SHIFT <= point.time <= end + _AROUND_SHIFT]
+    line = Line("Value", palette.INK, near)
+    if not (x := time_span([line])):
+        return None
+    change = abs(movement.after - movement.before)
+    y = padded([*line.defined.values(), movement.before], least_span=2 * change)
+    chart = time_chart(alert.summary, SMALL, 110, x, y, results)
+    during = [{"x": max(start, x[0]), "x2": min(max(end, x[0]), x[1])}]
+    chart.add("rect", during, y=0, y2=chart.plot_height, fill=palette.SHIFT, fillOpacity=0.14)
+    before = [{"y": movement.before}]
+    chart.add("rule", before, x=0, x2=chart.plot_width, stroke=palette.SHIFT, strokeDash=[6, 3])
+    add_lines(chart, [line])
+    add_tooltips(chart, [line], results)
+    return chart.svg()

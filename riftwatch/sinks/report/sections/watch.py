@@ -1,0 +1,153 @@
+"""What was being watched, and when. Silence means calm only where a detector was ready."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+from markupsafe import Markup
+
+from riftwatch.schemas.alerts import SPIKE, Alert
+from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
+from riftwatch.schemas.catalogue.polarization import CAMPS
+from riftwatch.schemas.times import HOUR
+from riftwatch.sinks.report.drawing import palette
+from riftwatch.sinks.report.drawing.chart import Chart, responsive
+from riftwatch.sinks.report.drawing.rows import row_chart
+from riftwatch.sinks.report.drawing.times import add_time_axis
+from riftwatch.sinks.report.results import Results
+from riftwatch.sinks.report.words import topic_name
+
+_MOST_TOPICS = 12
+_PARTIES, _ALIGNMENT = "Party modularity", "Alignment"
+_SPIKE_LANE, _SHIFT_LANE = -0.12, 0.24  # in rows, from a row's middle
+
+Span = tuple[int, int, bool]  # a start, an end, and whether everything in the row was watched
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """The names of what was watched at the end, and of what was not."""
+
+    watched: list[str]
+    unwatched: list[str]
+
+
+@dataclass(frozen=True)
+class Watch:
+    spikes: Readiness
+    shifts: Readiness
+    ever_watched: bool
+    timeline: Markup | None
+    topics_left_out: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    spikes: list[Span] | None  # None where there are no spikes to watch for
+    shifts: list[Span]
+    alerts: list[Alert]
+
+
+def section(results: Results) -> Watch:
+    ever = results.flow["expected"].count() > 0 or results.table(SHIFT_READY)["value"].sum() > 0
+    topics = results.topics()
+    alerted = {alert.topic for alert in results.alerts}
+    shown = set(sorted(topics, key=lambda topic: topic not in alerted)[:_MOST_TOPICS])
+    timeline = None
+    if ever:
+        rows = _rows(results, [topic for topic in topics if topic in shown])
+        timeline = responsive(partial(_timeline, results, rows))
+    return Watch(_spikes(results), _shifts(results), ever, timeline, len(topics) - len(shown))
+
+
+def _spikes(results: Results) -> Readiness:
+    """A camp that became ready only at the last midnight has not yet been judged."""
+    last_hour = results.flow.filter(pl.col("time") > results.end - HOUR).drop_nulls("expected")
+    judged = set(last_hour.select("topic", "camp").iter_rows())
+    unjudged = {topic for topic, _ in results.last(SPIKE_READY).keys() - judged}
+    watched = {topic for topic, _ in judged} - unjudged
+    present = watched | unjudged | {topic for (topic,) in results.last(CAMPS)}
+    return Readiness(*(sorted(map(topic_name, part)) for part in (watched, present - watched)))
+
+
+def _shifts(results: Results) -> Readiness:
+    readiness = Readiness([], [])
+    for (topic, other, layer), is_ready in results.last(SHIFT_READY).items():
+        name = f"{topic} with {other}" if other else topic_name(topic) or f"the {layer} layer"
+        (readiness.watched if is_ready else readiness.unwatched).append(name)
+    return readiness
+
+
+def _rows(results: Results, topics: list[str]) -> list[_Row]:
+    shifts = results.table(SHIFT_READY).with_columns(ready=pl.col("value") > 0)
+    hours = results.flow.with_columns(ready=pl.col("expected").is_not_null())
+    rows = [
+        _Row(
+            topic_name(topic),
+            _spans(hours.filter(topic=topic), HOUR),
+            _spans(shifts.filter(topic=topic, other_topic=""), results.step),
+            [each for each in results.alerts if each.topic == topic and not each.other_topic],
+        )
+        for topic in topics
+    ]
+    for name, label in ((_PARTIES, "layer"), (_ALIGNMENT, "other_topic")):
+        if len(subjects := shifts.filter(pl.col(label) != "")):
+            alerts = [alert for alert in results.alerts if getattr(alert, label)]
+            rows.append(_Row(name, None, _spans(subjects, results.step), alerts))
+    return rows
+
+
+def _spans(readiness: pl.DataFrame, step: int) -> list[Span]:
+    """Join the steps, each named by its end, in which anything was ready."""
+    ready = pl.col("ready")
+    steps = readiness.group_by("time").agg(some=ready.any(), whole=ready.all()).filter("some")
+    spans: list[Span] = []
+    for end, whole in steps.sort("time").select("time", "whole").iter_rows():
+        start = end - step
+        if spans and spans[-1][1:] == (start, whole):
+            start = spans.pop()[0]
+        spans.append((start, end, whole))
+    return spans
+
+
+def _timeline(results: Results, rows: list[_Row], width: int) -> Chart:
+    x = (results.run.first_event or 0, results.end)
+    chart = row_chart(
+        "When each topic was watched, and its alerts", [row.name for row in rows], width, x
+    )
+    add_time_axis(chart, results)
+    unit = (chart.y[0] - chart.y[1]) / chart.plot_height * 30
+    for lane, height, spans in (
+        (_SPIKE_LANE * unit, 12, [row.spikes for row in rows]),
+        (_SHIFT_LANE * unit, 6, [row.shifts for row in rows]),
+    ):
+        tracks = [{"yc": y + lane} for y, each in enumerate(spans) if each is not None]
+        chart.add("rect", tracks, x=0, x2=chart.plot_width, height=height, fill=palette.WASH)
+        chart.add("rect", _bands(spans, lane, x[0]), height=height)
+    shifts, spikes = [], []
+    for y, row in enumerate(rows):
+        for alert in row.alerts:
+            start = alert.started.timestamp()
+            mark = {
+                "x": start,
+                "description": f"{results.clock.moment(alert.started)}\n{alert.summary}",
+            }
+            if alert.kind == SPIKE:
+                spikes.append(mark | {"y": y + _SPIKE_LANE * unit})
+            else:
+                end = alert.ended.timestamp() if alert.ended else results.end
+                shifts.append(mark | {"x2": end, "yc": y + _SHIFT_LANE * unit})
+    chart.add("rect", shifts, height=6, fill=palette.SHIFT)
+    chart.add("symbol", spikes, shape="triangle-up", size=240, fill=palette.ALERT, stroke="white")
+    return chart
+
+
+def _bands(
+    rows: Iterable[list[Span] | None], lane: float, first: int
+) -> Iterator[dict[str, object]]:
+    for y, spans in enumerate(rows):
+        for start, end, whole in spans or ():
+            fill = palette.WATCHED if whole else palette.PARTLY_WATCHED
+            yield {"x": max(start, first), "x2": end, "yc": y + lane, "fill": fill}

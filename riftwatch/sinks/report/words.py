@@ -1,0 +1,96 @@
+"""Numbers, times and names as the page writes them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.times import DAY, HOUR, MINUTE, seconds
+
+UNDEFINED = "\N{EN DASH}"
+# Control characters abort the SVG renderer, and direction overrides reorder the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+@dataclass(frozen=True)
+class Clock:
+    zone: ZoneInfo
+
+    def local(self, time: int | datetime) -> datetime:
+        if isinstance(time, datetime):
+            return time.astimezone(self.zone)
+        return datetime.fromtimestamp(time, self.zone)
+
+    def unix(self, wall_time: datetime) -> int:
+        return int(wall_time.replace(tzinfo=self.zone).timestamp())
+
+    def day(self, time: int | datetime) -> str:
+        return f"{self.local(time):%d %b %Y}".lstrip("0")
+
+    def moment(self, time: int | datetime) -> str:
+        return f"{self.day(time)}, {self.local(time):%H:%M %Z}"
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Keeps both ends, since names often differ only at the last."""
+    tail = most // 3
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+
+
+def topic_name(topic: str) -> str:
+    return "All reposts" if topic == ALL_TOPICS else topic
+
+
+def count(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{round(value):,}"
+
+
+def counted(value: float, noun: str) -> str:
+    return f"{count(value)} {noun}{'' if round(value) == 1 else 's'}"
+
+
+def decimal(value: float | None, places: int = 3) -> str:
+    return UNDEFINED if value is None else f"{value:z,.{places}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return UNDEFINED
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def duration(length: str | timedelta) -> str:
+    """Such as `21 days` or `4 hours 35 minutes`."""
+    total = seconds(length) if isinstance(length, str) else int(length.total_seconds())
+    parts = []
+    for unit, size in (("day", DAY), ("hour", HOUR), ("minute", MINUTE), ("second", 1)):
+        number, total = divmod(total, size)
+        if number:
+            parts.append(counted(number, unit))
+    return " ".join(parts[:2])
+
+
+def make_up(accounts_by_party: Mapping[str, float], most: int = 4) -> str:
+    """Such as `Harbour 60%, Meadow 31%, others 9%`."""
+    total = sum(accounts_by_party.values())
+    ranked = sorted(accounts_by_party.items(), key=lambda pair: (-pair[1], pair[0]))
+    if len(ranked) > most + 1:
+        ranked[most:] = [("others", sum(size for _, size in ranked[most:]))]
+    return ", ".join(f"{party} {percent(size / total)}" for party, size in ranked)
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    "topic": topic_name,
+    "number": count,
+    "counted": counted,
+    "decimal": decimal,
+    "percent": percent,
+    "duration": duration,
+    "make_up": make_up,
+}
