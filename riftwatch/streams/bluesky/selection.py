@@ -70,7 +70,7 @@ class Selector:
             return self._created(message, message.content, topic)
         if message.change == "delete":
             return self._deleted(message, [message.path])
-        return self._deleted(message, self._memory.paths_of(message.account))
+        return self._account_deleted(message)
 
     def _created(self, message: Message, content: Content, own: str | None) -> Iterator[_Event]:
         source, links = message.account, content.links
@@ -93,6 +93,12 @@ class Selector:
         _, account, post = content.links[0]
         topic = self._memory.topic_of(account, str(post).removeprefix(_uri(account, "")))
         return topic if topic in self._topics else None
+
+    def _account_deleted(self, message: Message) -> Iterator[_Event]:
+        # An account can come back, and a repeat of this message must spare what it did since.
+        mark, time = f"deleted/{message.time_us}", message.time_us // MICROSECONDS
+        if self._memory.add(message.account, mark, time, None, Fate.DELETED):
+            yield from self._deleted(message, self._memory.paths_of(message.account))
 
     def _deleted(self, message: Message, paths: list[str]) -> Iterator[_Event]:
         source, time = message.account, message.time_us // MICROSECONDS

@@ -1,0 +1,141 @@
+"""Follow the feed and deliver its events, through lost connections and restarts.
+
+Each batch is dealt with in this order:
+
+1. Its gaps are written down.
+2. Its events are delivered.
+3. The position and the memory are saved, in one transaction.
+
+A kill before step 3 makes the next run deliver that batch again, and the window drops the copies
+by their ids. The repeats that any other resuming brings are known to the memory, and dropped.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+import polars as pl
+from yarl import URL
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.times import HOUR, MINUTE, seconds, stamp
+from riftwatch.streams.bluesky.connection import Connection, ConnectionLostError, connect
+from riftwatch.streams.bluesky.files import GapFile
+from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, Notice, decode
+from riftwatch.streams.bluesky.position import Position, advance
+from riftwatch.streams.bluesky.progress import Progress, Say
+from riftwatch.streams.bluesky.selection import Selector
+from riftwatch.streams.bluesky.state import State
+
+Deliver = Callable[[pl.DataFrame], Awaitable[None]]  # returns once the events are safe
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, MINUTE
+_WRONG_ADDRESS = (200, 400, 401, 403, 404, 405, 410)
+
+
+class Collector:
+    def __init__(
+        self,
+        settings: Settings,
+        state: State,
+        selector: Selector,
+        gaps: GapFile,
+        deliver: Deliver,
+        say: Say,
+    ) -> None:
+        self._settings, self._state, self._selector = settings, state, selector
+        self._gaps, self._deliver, self._say = gaps, deliver, say
+        self._server = settings.bluesky.jetstream
+        self._silence = seconds(settings.bluesky.silence)
+        self._position = state.position()
+        self._has_connected = False
+        self._pause = _SHORTEST_PAUSE
+        self._memory_warning_due = 0.0
+        self.progress = Progress(say)
+
+    async def run(self, stop: asyncio.Event, since: int | None = None) -> None:
+        """Collect until `stop` is set. `since` is where a first run starts, in Unix seconds."""
+        if self._position is None and since is not None:
+            self._position = Position(self._server, since * MICROSECONDS)
+            self._state.save(self._position)
+        while not stop.is_set():
+            try:
+                cursor = self._position.cursor_at(self._server) if self._position else None
+                async with connect(self._server, cursor, self._silence) as connection:
+                    await self._follow(connection, stop)
+            except ConnectionLostError as error:
+                self._judge(error)
+                await self._back_off(error, stop)
+
+    async def _follow(self, connection: Connection, stop: asyncio.Event) -> None:
+        self._has_connected = True
+        start = stamp(self._position.time_us // MICROSECONDS) if self._position else "now on"
+        self._say(f"Connected to {URL(self._server).host}, reading from {start}.")
+        is_first = True
+        while not stop.is_set():
+            batch = [decode(data) for data in await connection.receive()]
+            for name in {notice.name for notice in batch if isinstance(notice, Notice)}:
+                self._say(f"The server says {name[:40]!r}.")
+            if timed := [message for message in batch if isinstance(message, Message)]:
+                await self._take(batch, timed, is_first)
+                is_first = False
+            self.progress.count_messages(batch)
+            if batch:
+                self.progress.report_if_due(self._position)
+
+    async def _take(self, batch: list[Decoded], timed: list[Message], is_first: bool) -> None:
+        before = self._position or self._begin(timed[0])
+        if is_first and before.seq_at(self._server) and not before.is_at(timed[0]):
+            self._position = before._replace(seq=None)
+            raise ConnectionLostError("the saved number is not the server's, so time will be used")
+        position, gaps = advance(before, timed, self._server, self._silence, is_first)
+        for gap in gaps:
+            self._gaps.add(gap)
+            self._say(f"GAP from {stamp(gap.start)} to {stamp(gap.end)}: {gap.cause}.")
+        rows = self._selector.select(batch, range(len(batch)))
+        events = rows.filter(pl.col(PROBLEM).is_null()).drop(PLACE, PROBLEM)
+        if len(events):
+            await self._deliver(events)
+        self._forget(position.time_us // MICROSECONDS)
+        self._state.save(position)
+        self._position = position
+        if position.time_us > before.time_us:
+            self._pause = _SHORTEST_PAUSE
+        self.progress.count_delivered(events)
+
+    def _begin(self, first: Message) -> Position:
+        """Mark the start before anything is delivered, or a kill would leave no cursor."""
+        position = Position(self._server, first.time_us, first.seq)
+        self._state.save(position)
+        return position
+
+    def _forget(self, feed_time: int) -> None:
+        memory, limit = self._state.memory, self._settings.bluesky.memory
+        # Either clock may be wrong, and what is forgotten does not come back.
+        memory.forget_before(min(feed_time, int(time.time())) - seconds(self._settings.window))
+        if memory.forget_beyond(limit) and time.monotonic() >= self._memory_warning_due:
+            self._memory_warning_due = time.monotonic() + HOUR
+            self._say(
+                f"The memory is full at {limit:,} records, so the oldest posts lose their topic "
+                "and the oldest events can no longer be deleted: raise `bluesky.memory`."
+            )
+
+    def _judge(self, error: ConnectionLostError) -> None:
+        position = self._position
+        if error.status == HTTPStatus.BAD_REQUEST and position and position.seq_at(self._server):
+            # v2 refuses a number that is too old. Given a time, it sends what it still has.
+            self._position = position._replace(seq=None)
+        elif error.status in _WRONG_ADDRESS and not self._has_connected:
+            raise InputError(f"{error}: check `bluesky.jetstream`, and the path at its end")
+
+    async def _back_off(self, error: ConnectionLostError, stop: asyncio.Event) -> None:
+        pause = self._pause * random.uniform(0.5, 1)
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        self._say(f"Not connected: {error}. Trying again in {pause:.1f} s.")
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), pause)
