@@ -1,5 +1,6 @@
 """`riftwatch worker`."""
 
+import gc
 import logging
 import os
 import signal
@@ -44,6 +45,9 @@ def command(settings: "Settings", window: str | None, port: int | None) -> None:
     settings = overridden(settings, window=window, server=server)
     _log_to_stderr()
     worker = Worker(settings)
+    # Left alone, Python's collector would scan each batch of records again and again.
+    gc.freeze()
+    gc.set_threshold(500_000)
     with closing(
         serve_metrics(server, worker.snapshots, own_samples=worker.samples, problem=worker.problem)
     ) as metrics:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import os
 import re
 import subprocess
@@ -25,6 +26,8 @@ from riftwatch.streams.kafka.topics import ensure_topics
 from tests.servers import eventually, fetch
 
 RIFTWATCH = [sys.executable, "-c", "from riftwatch.cli import main; main()"]
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each retry
+
 QUICK = {"partitions": 3, "idle_after": "2s", "takeover_after": "6s"}
 
 

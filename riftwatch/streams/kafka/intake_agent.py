@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 UNLISTED_ELECTION = "the election is not in `kafka.elections`: add it, or correct the event"
 TOO_MANY_ELECTIONS = f"there is room for {MAX_ELECTIONS} elections only: use another `kafka.prefix`"
 DEAD_LETTER_VERSION = b"1"
+# So few that their objects stay in the processor's cache, which halves the time.
+_DECODED_AT_ONCE = 1500
 
 
 class IntakeAgent:
@@ -72,13 +75,15 @@ class IntakeAgent:
     def _prepare(self, delivery: Delivery) -> Prepared:
         if self._roster is not self._deployment.rosters.everyone:
             self._use_rosters()
-        values: list[bytes | None] = []
-        places: list[int] = []
+        frames = []
         for partition, part in delivery.parts.items():
             base = place(partition, 0)
-            values += [record.value for record in part.records]
-            places += [base + record.offset for record in part.records]
-        return self._intake.prepare(decode_events(values, places), int(delivery.read_at))
+            for start in range(0, len(part.records), _DECODED_AT_ONCE):
+                records = part.records[start : start + _DECODED_AT_ONCE]
+                values = [record.value for record in records]
+                frames.append(decode_events(values, [base + record.offset for record in records]))
+        frame = pl.concat(frames, how="diagonal", rechunk=True)
+        return self._intake.prepare(frame, int(delivery.read_at))
 
     async def _admit(self, batches: dict[str, Batch], refused: dict[int, str]) -> dict[str, Batch]:
         """The batches of elections that have a log. The other rows are added to `refused`."""

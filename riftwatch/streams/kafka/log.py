@@ -54,24 +54,31 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 def encode(heading: Entry, batch: Batch) -> Iterator[bytes]:
     """The batch under this heading, as one message or as several that must be written in order."""
-    places = batch.rows["place"]
     if batch.rows.nbytes <= MAX_VALUE_BYTES:
-        entry = changed(
-            heading,
-            spans=tuple(_with_newest(span, places, batch.rows) for span in heading.spans),
-            layers=batch.layers,
-            topics=batch.topics,
-            post_names=dict(batch.post_names),
-            rows=batch.rows.tobytes(),
-        )
-        message = MAGIC + bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(entry)
+        message = _message(heading, batch)
+        if len(message) > MAX_VALUE_BYTES:
+            batch = trimmed(batch)
+            message = _message(heading, batch)
         if len(message) <= MAX_VALUE_BYTES or len(batch) < 2:
             yield message
             return
     middle = len(batch) // 2
-    before, after = _cut(heading.spans, *partition_and_offset(int(places[middle])))
-    yield from encode(changed(heading, spans=before), trimmed(batch.select(slice(middle))))
-    yield from encode(changed(heading, spans=after), trimmed(batch.select(slice(middle, None))))
+    before, after = _cut(heading.spans, *partition_and_offset(int(batch.rows["place"][middle])))
+    yield from encode(changed(heading, spans=before), batch.select(slice(middle)))
+    yield from encode(changed(heading, spans=after), batch.select(slice(middle, None)))
+
+
+def _message(heading: Entry, batch: Batch) -> bytes:
+    places = np.ascontiguousarray(batch.rows["place"])
+    entry = changed(
+        heading,
+        spans=tuple(_with_newest(span, places, batch.rows) for span in heading.spans),
+        layers=batch.layers,
+        topics=batch.topics,
+        post_names=dict(batch.post_names),
+        rows=batch.rows.view(np.uint8).tobytes(),
+    )
+    return MAGIC + bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(entry)
 
 
 def _with_newest(span: Span, places: Int64s, rows: Records) -> Span:
