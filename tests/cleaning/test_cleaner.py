@@ -34,6 +34,7 @@ def clean_one(**changes):
         ("https://x.com/SenSmith?s=20", "sensmith"),
         ("https://bsky.app/profile/did:plc:abc", "did:plc:abc"),
         ("VA\u0308KI", "väki"),
+        ("\uff20\uff21nn", "ann"),
         ("NA", "na"),
         ("null", "null"),
         ("007", "007"),
@@ -86,6 +87,7 @@ def test_an_unusable_row_is_refused_with_its_reason(changes, reason):
     ("changes", "field", "value"),
     [
         ({"layer": " ReTweet "}, "layer", "repost"),
+        ({"layer": "\uff32epost."}, "layer", "repost"),
         ({"topic": " Own Topic "}, "topic", "Own Topic"),
         ({"topic": "CLIMATE", "text": "tax"}, "topic", "Climate"),
         ({"topic": "", "text": "tax"}, "topic", "tax"),

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 import polars as pl
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.streams.cleaning.topics import TopicMatcher
+from riftwatch.streams.cleaning.topics import _ALREADY_NORMAL, TopicMatcher
 
 
 def topics_of(topics, *texts):
@@ -76,3 +77,11 @@ def test_topics_equal_those_of_a_plain_search_word_by_word(topics, texts):
         return found.pop() if len(found) == 1 else None
 
     assert topics_of(topics, *texts) == [plainly(text) for text in texts]
+
+
+def test_the_letters_that_skip_normalising_are_normal_already():
+    everything = "".join(map(chr, range(0x20000)))
+    skipped = "".join(re.findall(f"[{_ALREADY_NORMAL}]", everything))
+    assert len(skipped) > 20_000
+    assert unicodedata.is_normalized("NFKC", skipped)
+    assert not any(map(unicodedata.combining, skipped))

@@ -204,3 +204,13 @@ def test_a_post_with_any_part_spoilt_costs_its_neighbours_nothing(write, load, s
     assert len(first) > 0
     assert first.equals(last)
     assert set(refused["place"]) <= {2}
+
+
+def test_a_jetstream_capture_is_recognised_and_its_cut_off_line_reported(write, load):
+    subject = {"uri": "at://did:plc:bo/app.bsky.feed.post/1", "cid": "x"}
+    commit = {"operation": "create", "collection": "app.bsky.feed.repost", "rkey": "2"}
+    message = {"did": "did:plc:ann", "time_us": 1717178400_000000, "kind": "commit"}
+    capture = lines(message | {"commit": commit | {"record": {"subject": subject}}})
+    events, refused = load(write(capture + "\n" + capture[:40]))
+    assert links(events) == [("did:plc:ann", "repost", "did:plc:bo")]
+    assert refused.rows() == [(3, reasons.NOT_JSON)]

@@ -60,6 +60,7 @@ ORDINARY = {
     "stray spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
     "leading @": CLEAN.replace("ann", "@Ann"),
     "all quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "spaces before quotes": each_line(lambda line: ' "' + line.replace(",", '", "') + '"'),
     "separator after each row": HEADER + each_line(lambda line: line + ",", BODY),
     "separator after the header": HEADER.replace("\n", ",\n") + BODY,
     "day-first dates": CLEAN.replace("2024-05-31T", "31/05/2024 ")

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM, layer_name
+from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_SECONDS_AHEAD
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import reasons
@@ -16,7 +16,13 @@ from riftwatch.streams.cleaning.accounts import (
 )
 from riftwatch.streams.cleaning.columns import Layout, as_text, no_text
 from riftwatch.streams.cleaning.faults import Faults
-from riftwatch.streams.cleaning.names import clean_deleted, name_key, plain_name, respell
+from riftwatch.streams.cleaning.names import (
+    clean_deleted,
+    clean_layer,
+    name_key,
+    plain_name,
+    respell,
+)
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.cleaning.times import unix_seconds
 from riftwatch.streams.cleaning.topics import TopicMatcher
@@ -59,7 +65,7 @@ class Cleaner:
             "time": self._times(raw.get("time", blank), now, faults),
             "source": clean_accounts(raw.get("source", blank), faults),
             "target": clean_accounts(raw.get("target", blank), faults),
-            "layer": respell(raw.get("layer", blank), lambda name: layer_name(plain_name(name))),
+            "layer": respell(raw.get("layer", blank), clean_layer),
             "topic": self._topics_of(raw, blank, faults),
             "id": clean_ids(raw["id"], faults) if "id" in raw else blank,
             "post": clean_ids(raw["post"], faults) if "post" in raw else blank,
@@ -102,9 +108,9 @@ class Cleaner:
 
     def _topic(self, written: str) -> str | None:
         name = plain_name(written)
-        if name.casefold() == ALL_TOPICS:
+        if name_key(name) == ALL_TOPICS:
             return ALL_TOPICS
-        return self._topics.get(name.casefold(), None if name in MISSING_WORDS else name)
+        return self._topics.get(name_key(name), None if name in MISSING_WORDS else name)
 
     def _election(self, written: str) -> str | None:
         if name_key(written) == name_key(self._settings.election):

@@ -19,7 +19,7 @@ _ROUNDED = r"^[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$|^[0-9]{16,}[.,]0+$"
 _SPREADSHEET_DIGITS = 15
 # Spaces, the invisible marks of text copied from a web page, and the quotes that keep a number
 # as text in a spreadsheet.
-_PADDING = r"""\s\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff'""" + '"'
+_PADDING = r"""\s\x00\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff'""" + '"'
 _PROFILE = (
     r"^(?:https?://)?(?:www\.|mobile\.)?(?:x\.com|twitter\.com|bsky\.app/profile)/@?"
     r"([a-z0-9_][a-z0-9_.:-]*)/?(?:\?.*)?$"
@@ -91,7 +91,7 @@ def _whole_number(written: pl.Expr) -> pl.Expr:
 
 
 def _normal_accounts(lower_case: pl.Expr) -> pl.Expr:
-    bare = _bare(lower_case.str.normalize("NFC"), "@")
+    bare = _bare(lower_case.str.normalize("NFKC").str.to_lowercase().str.normalize("NFC"), "@")
     return _whole_number(bare.str.replace(_PROFILE, "${1}"))
 
 

@@ -11,7 +11,7 @@ from riftwatch.schemas.events import FIELDS, REQUIRED_FIELDS
 
 # A float holds every whole number below this, and only some above it.
 _EXACT_BELOW: dict[type, int] = {pl.Float64: 2**53, pl.Float32: 2**24, pl.Float16: 2**11}
-_NO_TEXT = pl.Series(dtype=pl.String)
+_NULL_TEXT = pl.Series([None], dtype=pl.String)
 
 
 def header_key(written: str) -> str:
@@ -83,7 +83,7 @@ def _from_pandas(column: Any) -> pl.Series:
 
 
 def no_text(length: int) -> pl.Series:
-    return _NO_TEXT.extend_constant(None, length)
+    return _NULL_TEXT.new_from_index(0, length)
 
 
 def as_text(column: pl.Series) -> pl.Series:

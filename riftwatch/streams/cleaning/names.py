@@ -5,23 +5,32 @@ from collections.abc import Callable
 
 import polars as pl
 
+from riftwatch.schemas.events import layer_name
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.accounts import MISSING_WORDS
 from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.faults import Faults
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "", *map(str.lower, MISSING_WORDS))
 
 
 def plain_name(written: str) -> str:
     """A name in one Unicode form, with single spaces between its words and none around them."""
-    return " ".join(unicodedata.normalize("NFC", written).split())
+    name = " ".join(unicodedata.normalize("NFC", written.translate(_INVISIBLE)).split())
+    # A space before a quoted cell leaves its quotation marks in the value.
+    return name.strip('" ') if name[:1] == name[-1:] == '"' else name
 
 
 def name_key(written: str) -> str:
     """What two spellings of one name have in common."""
-    return plain_name(written).casefold()
+    return plain_name(unicodedata.normalize("NFKC", written)).casefold().rstrip(". ")
+
+
+def clean_layer(written: str) -> str:
+    lower_case = plain_name(unicodedata.normalize("NFKC", written).lower())
+    return layer_name(lower_case.strip('". '))
 
 
 def respell(column: pl.Series, spelling: Callable[[str], str | None]) -> pl.Series:
@@ -44,5 +53,5 @@ def clean_deleted(column: pl.Series, faults: Faults) -> pl.Series:
 
 
 def _truth(written: str) -> str:
-    word = written.strip().lower()
+    word = name_key(written)
     return "true" if word in _TRUE else "false" if word in _FALSE else "neither"

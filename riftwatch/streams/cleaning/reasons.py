@@ -8,7 +8,9 @@ TOO_LARGE = "the record is over the size limit: shorten its text or leave out un
 TOO_DEEP = f"the JSON nests deeper than {limits.MAX_NESTING} levels: leave out unused fields"
 NOT_A_VALUE = "a field holds a list, an object or a truth value: give it one text or number"
 REPEATED_FIELD = "a field is given twice, in two spellings: keep one"
-WRONG_WIDTH = "the row has more or fewer cells than the header: it is cut off, or needs quotes"
+WRONG_WIDTH = (
+    "the row has more or fewer cells than the header: check for a cut, separators and quotes"
+)
 BAD_QUOTE = "a quoted cell is not closed: close it, and double each quotation mark inside it"
 SWALLOWED_ROWS = "a quoted cell holds what look like further rows: check its quotation marks"
 CUT_OFF = "the file is cut off here: copy or export it again to get the rest"

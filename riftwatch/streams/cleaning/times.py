@@ -94,7 +94,7 @@ def _from_text(text: pl.Series, zone: str, order: DateOrder | None, faults: Faul
     rest = (seconds.is_null() & (text.str.len_bytes() <= _LONGEST_TIME)).arg_true()
     if rest.is_empty():
         return seconds
-    spelled = text.gather(rest).str.strip_chars().str.to_lowercase()
+    spelled = text.gather(rest).str.strip_chars(' \t\r\n\xa0"').str.to_lowercase()
     rest_faults = Faults()
     rest_faults.add(reasons.NO_TIME, spelled == "")
     read = _from_spelled_numbers(spelled, rest_faults)

@@ -19,6 +19,12 @@ _FOLDS = (
     | dict.fromkeys("\u00ad\u200c\u200d\u2060\ufe0f\u0640", "")
     | dict.fromkeys(map(chr, range(0x064B, 0x0653)), "")
 )
+# Normalising is slow, and never changes a text of only these: the common Latin, Greek, Cyrillic
+# and Han letters, dashes, quotation marks and emoji.
+_ALREADY_NORMAL = (
+    "\x00-\x7f\xc0-\u0131\u0141-\u0148\u014a-\u017e\u0388-\u03ce\u0400-\u045f\u4e00-\u9fff"
+    "\u2012-\u2015\u2018-\u2022\u2600-\u27bf\ufe0f\U0001f300-\U0001faff"
+)
 _LINK_OR_HANDLE = r"https?://[!-~]+|@[a-z0-9_]+(?:[.@-][a-z0-9_]+)*"
 # Each of these is a word by itself: #, emoji, and the signs of scripts that run words together.
 _LONE_SIGN = (
@@ -72,7 +78,10 @@ class TopicMatcher:
 
 
 def _fold(texts: pl.Series) -> pl.Series:
-    return texts.str.normalize("NFKC").str.to_lowercase().str.replace_many(_FOLDS)
+    unusual = texts.str.contains(f"[^{_ALREADY_NORMAL}]").arg_true()
+    if len(unusual):
+        texts = texts.clone().scatter(unusual, texts.gather(unusual).str.normalize("NFKC"))
+    return texts.str.to_lowercase().str.replace_many(_FOLDS)
 
 
 def _words(folded: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ import polars as pl
 
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.streams.bluesky import capture
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.readers.exports import JSON_FORMATS, read_export, twarc_csv
@@ -57,6 +58,9 @@ def _json_frames(source: Source, settings: Settings, roster: Roster) -> Iterator
     for record in _first_records(source):
         if not Layout.of_events(renamed).missing(record):
             break
+        if capture.recognises(record):
+            lines = (line for block in source.blocks() for line in block.splitlines())
+            return capture.read_capture(lines, settings, roster)
         if found := next((known for known in JSON_FORMATS if known.recognises(record)), None):
             by_handle = (settings.inputs.accounts or found.accounts) == "handle"
             return read_export(partial(found.batches, source), Directory(roster, by_handle))

@@ -134,7 +134,8 @@ def _width(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:
 
 def _checked_utf8(block: bytes) -> bytes:
     try:
-        block.decode()
+        if not block.isascii():
+            block.decode()
     except UnicodeDecodeError as error:
         if error.reason != "unexpected end of data":
             raise

@@ -6,6 +6,8 @@ Arrow's parser, like most, lets an open quote run on to the next one without com
 import re
 from collections.abc import Iterable, Iterator
 
+import pyarrow.compute
+
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES
 
 # The lines that stand in for rows that must not reach the parser.
@@ -34,6 +36,8 @@ class QuoteGuard:
         def cells(inside: str) -> str:
             return rf'{plain}(?:"{inside}"(?![^{apart}\r\n]){plain}){{0,{width + 8}}}'
 
+        simple_cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{apart}\r\n][^{apart}\r\n]*)?'
+        self._simple_block = rf"\A{simple_cell}(?:[{apart}\r\n]{simple_cell})*\z"
         self._sound_rows = re.compile(rf"(?:(?>{cells(no_rows)}{_LINE_END})){{0,4096}}".encode())
         self._closed_row = re.compile(rf"{cells(any_text)}{_LINE_END}".encode())
         self._open_row = re.compile(rf'{cells(any_text)}"{any_text}\Z'.encode())
@@ -46,8 +50,12 @@ class QuoteGuard:
             yield rows
         yield self._split(rest, more_to_come=False)[0]
 
+    def _is_simple(self, block: bytes) -> bool:
+        """Whether each quoted cell closes on its own line. Arrow's RE2 tells that much faster."""
+        return bool(pyarrow.compute.match_substring_regex(block, self._simple_block).as_py())
+
     def _split(self, block: bytes, more_to_come: bool) -> tuple[bytes, bytes]:
-        if b'"' not in block:
+        if b'"' not in block or self._is_simple(block):
             return block, b""
         parts, at = [], 0
         while at < len(block):

@@ -1,7 +1,8 @@
 """A post from any platform, and the events in it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import polars as pl
@@ -98,13 +99,14 @@ class Directory:
 
 
 def events_frame(posts: Posts, directory: Directory) -> pl.DataFrame:
+    name = cache(directory.name)
     rows: list[tuple[int | str | None, ...]] = []
     for place, post in posts:
         if isinstance(post, str):
             rows.append((place, *[None] * (len(_TEXT_COLUMNS) - 1), post))
             continue
-        source = directory.name(post.author)
-        for layer, target, acted_on in _interactions(post, directory):
+        source = name(post.author)
+        for layer, target, acted_on in _interactions(post, name):
             problem = None if target else reasons.TARGET_GONE
             rows.append(
                 (place, post.time, source, target, layer, post.id, acted_on, post.text, problem)
@@ -113,9 +115,11 @@ def events_frame(posts: Posts, directory: Directory) -> pl.DataFrame:
     return pl.DataFrame(dict(zip(_SCHEMA, columns, strict=True)), _SCHEMA)
 
 
-def _interactions(post: Post, directory: Directory) -> Iterator[tuple[str, str | None, str | None]]:
+def _interactions(
+    post: Post, name: Callable[[Account], str | None]
+) -> Iterator[tuple[str, str | None, str | None]]:
     """Layer, target and post. A repost is only that: all else in it is its original's."""
-    acts = {to.layer: (to.layer, directory.name(to.account), to.post) for to in post.references}
+    acts = {to.layer: (to.layer, name(to.account), to.post) for to in post.references}
     if "repost" in acts:
         yield acts["repost"]
         return
@@ -126,6 +130,6 @@ def _interactions(post: Post, directory: Directory) -> Iterator[tuple[str, str |
         thread = _LEADING_HANDLES.findall(post.text.lower())[0].replace("@", " ").split()
         mentions = [to for to in mentions if (to.handle or "").lower().split("@")[0] not in thread]
         implied = acts["reply"][1]
-    for target in dict.fromkeys(map(directory.name, mentions)):
+    for target in dict.fromkeys(map(name, mentions)):
         if target and target != implied:
             yield "mention", target, None
