@@ -127,10 +127,10 @@ def characteristic_words(
     checked = AnalysisSettings(languages=tuple(languages), stop_words=tuple(stop_words))
     accounts, written = inputs.columns(texts, "account", "text")
     numbers, names = inputs.numbered(groups, accounts)
-    table = pl.DataFrame(
-        [map(str, accounts), numbers, (text if isinstance(text, str) else "" for text in written)],
-        {"author": pl.String, "community": pl.Int64, "text": pl.String},
-        orient="col",
+    table = pl.select(
+        author=pl.Series(map(str, accounts), dtype=pl.String),
+        community=numbers,
+        text=pl.Series([t if isinstance(t, str) else "" for t in written], dtype=pl.String),
     ).filter(pl.col("community") >= 0)
     result: dict[Any, dict[str, float]] = {}
     for group, word, pmi in words.characteristic_words(table, checked).iter_rows():

@@ -18,10 +18,10 @@ _NAMED_PARTIES = 3
 def elite_roster_ratio(elite: Bools, on_roster: Bools, seed: int) -> Interval | None:
     """P(roster | elite) / P(roster | mass), with each share drawn from its Jeffreys posterior.
 
-    None without an elite, or without a roster account in the mass.
+    None without an elite, without a roster account in the mass, or if everyone is on the roster.
     """
     tiers = on_roster[elite], on_roster[~elite]
-    if not len(tiers[0]) or not tiers[1].any():
+    if not len(tiers[0]) or not tiers[1].any() or on_roster.all():
         return None
     random = np.random.default_rng(seed)
     above, below = (

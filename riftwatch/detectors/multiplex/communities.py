@@ -10,7 +10,7 @@ from riftwatch.detectors.uncertainty import Estimate
 from riftwatch.schemas.arrays import Int64s
 
 _MOST_RUNS = 10
-_LINKS_IN_ALL_RUNS = 100_000
+_LINKS_IN_ALL_RUNS = 60_000
 _LEAST_GAIN = 1e-4
 
 

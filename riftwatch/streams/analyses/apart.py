@@ -16,7 +16,7 @@ from typing import TypeVar, cast
 Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 
-_NICENESS = 10
+_NICENESS = 5
 
 
 def run_apart(function: Callable[[Argument], Result], argument: Argument) -> Result:
