@@ -1,0 +1,1 @@
+"""Dashboards and alerting for Grafana, as provisioning files or through its API."""

@@ -1,0 +1,51 @@
+"""An alert as an annotation: a band on the charts, with its evidence."""
+
+from hashlib import blake2b
+from html import escape
+from typing import NamedTuple
+
+from riftwatch.schemas.alerts import Alert, SpikeEvidence
+from riftwatch.sinks.grafana.board import TAG
+
+
+class Annotation(NamedTuple):
+    key: str  # a tag that no other has, and that is safe in an address
+    start: int  # milliseconds
+    end: int
+    tags: list[str]
+    text: str  # HTML
+
+
+def annotation(alert: Alert, election: str) -> Annotation:
+    key = "alert-" + blake2b(f"{alert.id} {election}".encode(), digest_size=8).hexdigest()
+    topics = [f"topic:{topic}" for topic in (alert.topic, alert.other_topic) if topic]
+    lines = [alert.summary, *(_evidence(alert.evidence) if alert.evidence else ())]
+    lines.append(f"Alert {alert.id}" + ("" if alert.ended else ", still open at the replay's end"))
+    end = alert.ended or max(alert.peak, alert.time)
+    return Annotation(
+        key,
+        int(alert.started.timestamp()) * 1000,
+        int(end.timestamp()) * 1000,
+        [TAG, f"election:{election}", *topics, key],
+        "<br>".join(map(escape, lines)),
+    )
+
+
+def _evidence(evidence: SpikeEvidence) -> list[str]:
+    accounts = [
+        f"{each.name or each.account} ({each.reposts:,})" for each in evidence.amplified_accounts
+    ]
+    lists = {
+        "Most reposted": accounts,
+        "Posts": [f"{each.post} ({each.reposts:,})" for each in evidence.amplified_posts],
+        "The camp by party": [f"{party} {size}" for party, size in evidence.camp_parties.items()],
+    }
+    return [
+        _share("New accounts", evidence.new_account_share, evidence.usual_new_account_share),
+        _share("By the 50 busiest", evidence.top_sources_share, evidence.usual_top_sources_share),
+        *(f"{title}: {', '.join(items)}" for title, items in lists.items() if items),
+    ]
+
+
+def _share(title: str, share: float, usual: float | None) -> str:
+    return f"{title}: {share:.0%}" + ("" if usual is None else f" (usually {usual:.0%})")

@@ -1,0 +1,102 @@
+"""The first page: is anything happening, and can the monitor be trusted right now?"""
+
+from riftwatch.schemas.alerts import SHIFT, SPIKE
+from riftwatch.schemas.catalogue import alerts, pipeline, polarization
+from riftwatch.sinks.grafana.board import ELECTION, Board
+from riftwatch.sinks.grafana.dashboards import episodes
+from riftwatch.sinks.grafana.panels import COUNT, FULL, SHARE, Line, chart, number
+from riftwatch.sinks.promql import charted, last_known, live
+from riftwatch.sinks.rules import STALE_AFTER
+
+_UNWATCHED = "Not watched"
+# Against fewer expected reposts than this, a ratio is mostly noise.
+_LEAST_EXPECTED = 20
+
+BOARD = Board(
+    uid="riftwatch-overview",
+    title="Overview",
+    description="Open alerts, and the main measures of one election.",
+    since="30d",
+    pickers=["election"],
+    panels=[
+        number(
+            "Open spikes",
+            "Spikes in amplification that have not ended. The table below has their evidence.",
+            live(alerts.ALERTS_OPEN, ELECTION, f'kind="{SPIKE}"'),
+            red_from=1,
+            missing=_UNWATCHED,
+        ),
+        number(
+            "Open shifts",
+            "Measures of polarization that have shifted and not yet settled.",
+            live(alerts.ALERTS_OPEN, ELECTION, f'kind="{SHIFT}"'),
+            red_from=1,
+            missing=_UNWATCHED,
+        ),
+        number(
+            "Age of the newest event",
+            "When this is red, a quiet page means nothing: look at Pipeline health.",
+            f"time() - {last_known(pipeline.LAST_EVENT_TIME, '1d', ELECTION)}",
+            unit="s",
+            red_from=STALE_AFTER,
+            missing=_UNWATCHED,
+        ),
+        number(
+            "Camps watched for spikes",
+            "The share of camps with enough history, up to a week, for a spike to be found.",
+            f"avg({live(alerts.SPIKE_READY, ELECTION)})",
+            unit=SHARE,
+            red_below=0.5,
+            missing="None yet",
+        ),
+        number(
+            "Subjects watched for shifts",
+            "The share of topics, pairs of topics and layers with enough history and enough "
+            "links for a shift to be found.",
+            f"avg({live(alerts.SHIFT_READY, ELECTION)})",
+            unit=SHARE,
+            missing="None yet",
+        ),
+        number(
+            "Window filled",
+            "How much of the window has data. Until it is full the measures drift as it fills, "
+            "and cannot be compared with those of a full one.",
+            charted(polarization.WINDOW_COVERAGE, ELECTION),
+            unit=SHARE,
+        ),
+        episodes.spikes(ELECTION),
+        chart(
+            "Amplification against expectation, by topic and camp",
+            "Reposts of each camp's elite in the past hour, divided by the number expected. 1 is "
+            f"ordinary and 2 is double. Hours that expect fewer than {_LEAST_EXPECTED} are left "
+            "out. Only a peak well beyond the camp's usual variation raises an alert.",
+            Line(
+                "{{topic}}, camp {{camp}}",
+                f"{charted(alerts.FLOW_OBSERVED, ELECTION)}"
+                f" / ({charted(alerts.FLOW_EXPECTED, ELECTION)} >= {_LEAST_EXPECTED})",
+            ),
+            width=FULL,
+        ).time_from("2d"),
+        episodes.shifts(ELECTION),
+        chart(
+            "How divided each topic is",
+            "The adaptive EI index (AEI). At 1 nobody reposts across the two camps; at 0 camps "
+            "make no difference. A topic with one camp has no line.",
+            Line("{{topic}}", charted(polarization.AEI, ELECTION)),
+        ),
+        chart(
+            "How much parties keep to themselves",
+            "Party modularity for each kind of interaction. At 0 roster accounts ignore party "
+            "lines; the higher it is, the more they stay inside their own party.",
+            Line("{{layer}}", charted(polarization.PARTY_MODULARITY, ELECTION)),
+        ),
+        chart(
+            "Events behind these measures",
+            "Events in the window. A sudden step or bend usually means that collection changed, "
+            "and that can move every measure above.",
+            Line("{{layer}}", charted(polarization.WINDOW_EVENTS, ELECTION)),
+            unit=COUNT,
+            width=FULL,
+        ),
+    ],
+)

@@ -1,0 +1,78 @@
+"""Grafana's provisioning files, and Prometheus's rule file."""
+
+import json
+import sys
+from pathlib import Path
+
+import yaml
+
+from riftwatch.sinks.grafana import alerting
+from riftwatch.sinks.grafana.dashboards import BOARDS
+from riftwatch.sinks.grafana.documents import FOLDER, Document
+from riftwatch.sinks.rules import prometheus_rules
+
+DATASOURCE = "riftwatch-prometheus"
+# Where Grafana's image and its packages look for provisioning files.
+_INSTALLED = "/etc/grafana/provisioning"
+# In a file the group gives these, and the keys of a rule are otherwise those of the API.
+_OF_THE_GROUP = ("folderUID", "orgID", "ruleGroup")
+
+
+def write_files(out: Path, prometheus: str, grafana: str) -> list[Path]:
+    """`prometheus` is its address as Grafana reaches it, and `grafana` as people do."""
+    texts = {
+        "grafana/datasources/riftwatch.yaml": _provisioned(datasources=[_datasource(prometheus)]),
+        "grafana/dashboards/riftwatch.yaml": _provisioned(providers=[_provider()]),
+        "grafana/alerting/riftwatch.yaml": _provisioned(
+            contactPoints=[_contact_point()], groups=[_group()]
+        ),
+        "prometheus/riftwatch-rules.yaml": _yaml(prometheus_rules(grafana)),
+    }
+    for board in BOARDS:
+        text = json.dumps(board.document(DATASOURCE), indent=1) + "\n"
+        texts[f"grafana/dashboards/riftwatch/{board.uid}.json"] = text
+    for name, text in texts.items():
+        (out / name).parent.mkdir(parents=True, exist_ok=True)
+        (out / name).write_text(text, encoding="utf-8")
+    return [out / name for name in texts]
+
+
+def _provisioned(**lists: list[Document]) -> str:
+    return _yaml({"apiVersion": 1, **lists})
+
+
+def _yaml(content: Document) -> str:
+    text = yaml.safe_dump(content, sort_keys=False, width=sys.maxsize)
+    return f"# Written by `riftwatch grafana render`, which replaces any edit.\n{text}"
+
+
+def _datasource(url: str) -> Document:
+    return {
+        "name": "Riftwatch Prometheus",
+        "uid": DATASOURCE,
+        "type": "prometheus",
+        "access": "proxy",
+        "url": url.replace("$", "$$"),
+        "jsonData": {"timeInterval": "15s"},
+    }
+
+
+def _provider() -> Document:
+    options = {"path": f"{_INSTALLED}/dashboards/riftwatch"}
+    return {"name": "riftwatch", "folder": FOLDER, "type": "file", "options": options}
+
+
+def _contact_point() -> Document:
+    # A webhook's address is often a secret, so Grafana takes it from its own environment.
+    receiver = alerting.contact_point(f"${alerting.WEBHOOK_VARIABLE}")
+    return {"name": receiver.pop("name"), "receivers": [receiver]}
+
+
+def _group() -> Document:
+    group = alerting.rule_group(DATASOURCE, folder_uid="")
+    rules = [
+        {key: value for key, value in rule.items() if key not in _OF_THE_GROUP}
+        for rule in group["rules"]
+    ]
+    interval = f"{group['interval']}s"
+    return {"name": group["title"], "folder": FOLDER, "interval": interval, "rules": rules}

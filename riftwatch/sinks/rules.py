@@ -1,0 +1,187 @@
+"""The alert rules, defined once for Grafana and for Prometheus.
+
+The detectors decide what is an episode. A rule only says when to tell someone, and what. Texts are
+Go templates, without `$`, which Grafana's provisioning could take for an environment variable.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from riftwatch.schemas.alerts import SHIFT, SPIKE
+from riftwatch.schemas.catalogue import alerts, evidence, pipeline
+from riftwatch.schemas.catalogue.metric import Metric
+from riftwatch.schemas.times import HOUR, MINUTE
+from riftwatch.sinks import runbook
+from riftwatch.sinks.promql import WORKERS, last_known, selector
+
+GROUP = "riftwatch"
+EVERY = 30  # seconds
+# An episode pages until this long after its last open moment in event time. So one that no scrape
+# saw open still pages, as does one that a restart delayed, and old history never does.
+RECENT = HOUR
+STALE_AFTER = 30 * MINUTE
+# These tell one notification from another.
+IDENTITY = ("election", "alert_id")
+
+
+class Figure(NamedTuple):
+    """A phrase about the metric's `.Value`, left out of the text where there is no value."""
+
+    metric: Metric
+    phrase: str
+
+    def query(self, *matchers: str) -> str:
+        """One series for each alert."""
+        return f"topk by ({', '.join(IDENTITY)}) (1, {last_known(self.metric, '1d', *matchers)})"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """It fires for each series that `query` gives, once that has lasted for `wait`."""
+
+    name: str
+    query: str
+    wait: str = "0s"
+    severity: str = "critical"
+    repeat: str = "12h"
+    summary: str
+    description: tuple[str | Figure, ...]
+    dashboard: str  # an address below Grafana's
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [part for part in self.description if isinstance(part, Figure)]
+
+    def annotations(self, grafana: str, opening: Callable[[Figure], str]) -> dict[str, str]:
+        """`grafana` ends in a slash, and `opening` gives the action that looks a figure up."""
+        return {
+            "summary": self.summary,
+            "description": "".join(
+                part if isinstance(part, str) else opening(part) + part.phrase + "{{ end }}"
+                for part in self.description
+            ),
+            "dashboard_url": grafana + self.dashboard,
+            "runbook_url": grafana + runbook.path(self.name),
+        }
+
+
+def _recent_episodes(kind: str) -> str:
+    series = selector(alerts.ALERT_ACTIVE, WORKERS, f'kind="{kind}"')
+    labels = ", ".join(("election", *alerts.ALERT_ACTIVE.labels))
+    # Looking back keeps it firing while an election moves to another worker.
+    return f"time() - max by ({labels}) (max_over_time({series}[{RECENT}s])) < {RECENT}"
+
+
+def _stale_input() -> str:
+    newest = selector(pipeline.LAST_EVENT_TIME, WORKERS)
+    too_old = " or ".join(
+        f"time() - max by (election) (last_over_time({series}[1d])) > {STALE_AFTER}"
+        for series in (newest, selector(pipeline.SETTLED_TIME, WORKERS))
+    )
+    # Event time has moved on at over twice the clock's pace.
+    catching_up = f"max_over_time({newest}[10m]) - min_over_time({newest}[10m]) > {20 * MINUTE}"
+    return f"(({too_old}) unless on (election) ({catching_up})) or absent_over_time({newest}[1d])"
+
+
+_COUNT = '{{ printf "%.0f" .Value }}'
+_INDEX = '{{ printf "%.3f" .Value }}'
+_SHARE = "{{ humanizePercentage .Value }}"
+_TIME = '{{ humanizeTimestamp .Value | printf "%.16s" }} UTC'  # to the minute
+_ELECTION = "var-election={{ urlquery .Labels.election }}"
+_TOPIC = _ELECTION + "&var-topic={{ urlquery .Labels.topic }}"
+
+AMPLIFICATION = Rule(
+    name="RiftwatchUnusualAmplification",
+    query=_recent_episodes(SPIKE),
+    summary="Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} "
+    "({{ .Labels.election }})",
+    description=(
+        Figure(alerts.ALERT_OBSERVED, f"{_COUNT} reposts"),
+        Figure(evidence.ALERT_ACCOUNTS, f" by {_COUNT} accounts"),
+        Figure(evidence.ALERT_STARTED, f" since {_TIME}"),
+        Figure(alerts.ALERT_EXPECTED, f", where about {_COUNT} were expected"),
+        Figure(evidence.ALERT_NEW_SHARE, f". New accounts: {_SHARE}"),
+        Figure(evidence.ALERT_USUAL_NEW_SHARE, f" (usually {_SHARE})"),
+        Figure(evidence.ALERT_TOP_SHARE, f". Made by the 50 busiest accounts: {_SHARE}"),
+        Figure(evidence.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
+        Figure(
+            evidence.ALERT_AMPLIFIED,
+            ". Most reposted on the roster: {{ .Labels.account }}, " + _COUNT + " times",
+        ),
+        Figure(
+            evidence.ALERT_ONE_CAMP,
+            "{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}",
+        ),
+        ". The data cannot show who is behind it.",
+    ),
+    dashboard=f"d/riftwatch-topic?{_TOPIC}&from=now-2d&to=now",
+)
+POLARIZATION = Rule(
+    name="RiftwatchPolarizationShift",
+    query=_recent_episodes(SHIFT),
+    severity="warning",
+    repeat="5d",  # the longest that Grafana remembers a notification
+    summary="Polarization has shifted"
+    "{{ with .Labels.layer }} in the {{ . }} layer{{ end }}"
+    "{{ with .Labels.topic }} on {{ . }}{{ end }}"
+    "{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})",
+    description=(
+        Figure(evidence.ALERT_CHANGE, "The {{ .Labels.measure }}"),
+        "{{ with .Labels.camp }} of camp {{ . }}{{ end }}",
+        Figure(alerts.ALERT_EXPECTED, f" went from {_INDEX}"),
+        Figure(alerts.ALERT_OBSERVED, f" to {_INDEX}"),
+        Figure(evidence.ALERT_STARTED, f" since {_TIME}"),
+        ". Rule out a change in collection or in the roster first.",
+    ),
+    dashboard="d/{{ if or .Labels.layer .Labels.other_topic }}"
+    f"riftwatch-parties?{_ELECTION}"
+    "{{ else }}"
+    f"riftwatch-topic?{_TOPIC}"
+    "{{ end }}&from=now-60d&to=now",
+)
+STALE_INPUT = Rule(
+    name="RiftwatchInputStale",
+    query=_stale_input(),
+    wait="5m",
+    summary="No fresh events are being judged{{ with .Labels.election }} ({{ . }}){{ end }}",
+    description=(
+        Figure(pipeline.LAST_EVENT_TIME, f"The newest event is from {_TIME}. "),
+        Figure(pipeline.SETTLED_TIME, f"Alerts are judged up to {_TIME}. "),
+        "Until this is mended, a campaign would go unseen.",
+    ),
+    dashboard="d/riftwatch-pipeline",
+)
+WORKER_DOWN = Rule(
+    name="RiftwatchWorkerDown",
+    query=f"max by (instance) (up{{{WORKERS}}}) == 0"
+    f" or max by (instance) ({selector(pipeline.BROKER_UP, WORKERS)}) == 0"
+    f" or absent(up{{{WORKERS}}})",
+    wait="3m",
+    summary="{{ with .Labels.instance }}The worker at {{ . }} is down or cut off from Kafka"
+    "{{ else }}No worker can be seen{{ end }}",
+    description=("Other workers take over its elections. With none left, nothing is watched.",),
+    dashboard="d/riftwatch-pipeline",
+)
+RULES = (AMPLIFICATION, POLARIZATION, STALE_INPUT, WORKER_DOWN)
+
+
+def prometheus_rules(grafana: str) -> dict[str, Any]:
+    """A rule file whose links lead to the Grafana at this address."""
+    rules = [
+        {
+            "alert": rule.name,
+            "expr": rule.query,
+            "for": rule.wait,
+            "labels": {"severity": rule.severity},
+            "annotations": rule.annotations(grafana.rstrip("/") + "/", _look_up),
+        }
+        for rule in RULES
+    ]
+    return {"groups": [{"name": GROUP, "interval": f"{EVERY}s", "rules": rules}]}
+
+
+def _look_up(figure: Figure) -> str:
+    # %q quotes a label's value as PromQL reads it, whatever it holds.
+    query = figure.query("election=%[1]q", "alert_id=%[2]q")
+    return f"{{{{ range printf `{query}` .Labels.election .Labels.alert_id | query }}}}"
