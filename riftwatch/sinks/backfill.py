@@ -1,0 +1,119 @@
+"""A replay's history as Prometheus blocks, at its event times."""
+
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from riftwatch.schemas.catalogue import METRICS
+from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.times import HOUR, seconds
+from riftwatch.sinks.folder import read_flow, read_metrics, read_run
+from riftwatch.sinks.prometheus import exposed_name
+from riftwatch.sinks.promql import HISTORY_JOB, HISTORY_SPACING
+
+# Prometheus holds up to three hours in memory, and a block that reaches into them displaces them.
+_IN_MEMORY = 3 * HOUR
+# One of promtool's block lengths. It reads its whole input for each block, so each gets a file.
+_BLOCK = 486 * HOUR
+_FLOW = {"observed": FLOW_OBSERVED.name, "expected": FLOW_EXPECTED.name}
+
+
+@dataclass(frozen=True)
+class Backfilled:
+    election: str
+    series: int
+    first: int
+    last: int
+
+
+def backfill(folder: Path, data: Path, now: int) -> Backfilled:
+    """Add a replay's results to Prometheus's data folder. It is unchanged if anything fails."""
+    run = read_run(folder)
+    if run.command != "replay":
+        raise InputError(f"{folder} holds static networks, which have no times: give a replay")
+    if not shutil.which("promtool"):
+        raise InputError("backfill needs promtool, which comes with Prometheus, on the PATH")
+    values = _values(folder, run.election, seconds(run.step))
+    values = values.with_columns(pl.col("until").clip(upper_bound=now - _IN_MEMORY))
+    values = values.filter(pl.col("time") < pl.col("until"))
+    if values.is_empty():
+        raise InputError(f"{folder} has no result that is more than three hours old")
+    first, until = values.select(pl.min("time"), pl.max("until")).row(0)
+    with TemporaryDirectory(prefix=".backfill-", dir=data) as scratch:
+        text, blocks = Path(scratch, "samples.txt"), Path(scratch, "blocks")
+        for start in range(first - first % _BLOCK, until, _BLOCK):
+            if len(samples := _samples(values, start, start + _BLOCK)):
+                _write_openmetrics(samples, text)
+                _create_block(text, blocks)
+        for block in blocks.iterdir():
+            block.rename(data / block.name)
+    return Backfilled(run.election, values["series"].n_unique(), first, until - 1)
+
+
+def _values(folder: Path, election: str, step: int) -> pl.DataFrame:
+    """Each `value` of each `series`, which holds from `time` up to `until`."""
+    time = pl.col("time")
+    results = (
+        read_metrics(folder)
+        .with_columns(time.dt.epoch("s"))
+        .with_columns(until=pl.min_horizontal(time + step, time.max() + 1))
+        .filter(~pl.col("metric").is_in(list(_FLOW.values())))
+    )
+    flow = (
+        read_flow(folder)
+        .rename(_FLOW)
+        .unpivot(index=["time", "topic", "camp"], variable_name="metric")
+        .drop_nulls("value")
+        .with_columns(time.dt.epoch("s"))
+        .with_columns(until=time + 1)
+    )
+    table = pl.concat([results, flow], how="diagonal_relaxed")
+    names = {name: exposed_name(metric) for name, metric in METRICS.items() if metric.live}
+    labels = [name for name in table.columns if name not in ("time", "until", "metric", "value")]
+    pairs = [_pair(name, pl.col(name)) for name in labels]
+    pairs += [_pair("election", pl.lit(election)), _pair("job", pl.lit(HISTORY_JOB))]
+    series = pl.format(
+        "{}{{{}}}",
+        pl.col("metric").replace(names),
+        pl.concat_str(pairs, separator=",", ignore_nulls=True),
+    )
+    return table.filter(pl.col("metric").is_in(list(names))).select(
+        "time", "until", "value", series=series
+    )
+
+
+def _pair(label: str, text: pl.Expr) -> pl.Expr:
+    escaped = text.str.replace_many({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+    return pl.concat_str(pl.lit(f'{label}="'), escaped, pl.lit('"'))
+
+
+def _samples(values: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
+    """The values that hold between two times, repeated so that a chart finds them."""
+    return (
+        values.filter(pl.col("time") < end, pl.col("until") > start)
+        .with_columns(time=pl.int_ranges("time", "until", HISTORY_SPACING))
+        .explode("time")
+        .filter(pl.col("time").is_between(start, end, closed="left"))
+        .sort("series", "time")
+    )
+
+
+def _write_openmetrics(samples: pl.DataFrame, path: Path) -> None:
+    with path.open("wb") as file:
+        samples.select("series", "value", "time").write_csv(
+            file, include_header=False, separator=" ", quote_style="never"
+        )
+        file.write(b"# EOF\n")
+
+
+def _create_block(text: Path, blocks: Path) -> None:
+    command = ["promtool", "tsdb", "create-blocks-from", "openmetrics"]
+    command += [f"--max-block-duration={_BLOCK}s", str(text.resolve()), str(blocks.resolve())]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"promtool could not write the blocks: {done.stderr.strip()}")
