@@ -1,0 +1,415 @@
+# Written by `riftwatch grafana render`, which replaces any edit.
+apiVersion: 1
+contactPoints:
+- name: Riftwatch
+  receivers:
+  - settings:
+      url: $RIFTWATCH_WEBHOOK_URL
+      httpMethod: POST
+    type: webhook
+    uid: riftwatch-webhook
+groups:
+- name: riftwatch
+  folder: Riftwatch
+  interval: 30s
+  rules:
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification"}[3600s])) < 3600
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_observed{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_observed{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_observed
+      refId: alert_observed
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_accounts
+      refId: alert_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_started_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_started_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_started_seconds
+      refId: alert_started_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_expected{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_expected{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_expected
+      refId: alert_expected
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_new_account_share
+      refId: alert_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_new_account_share
+      refId: alert_usual_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_top_sources_share
+      refId: alert_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_top_sources_share
+      refId: alert_usual_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (riftwatch_alert_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (last_over_time(riftwatch_alert_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_amplified
+      refId: alert_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_one_camp{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_one_camp{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_one_camp
+      refId: alert_one_camp
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: KeepLast
+    for: 0s
+    noDataState: OK
+    title: RiftwatchUnusualAmplification
+    annotations:
+      summary: Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} ({{ .Labels.election }})
+      description: '{{ with .Values.alert_observed }}{{ printf "%.0f" .Value }} reposts{{ end }}{{ with .Values.alert_accounts }} by {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}{{ with .Values.alert_expected }}, where about {{ printf "%.0f" .Value }} were expected{{ end }}{{ with .Values.alert_new_account_share }}. New accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_new_account_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_top_sources_share }}. Made by the 50 busiest accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_top_sources_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_amplified }}. Most reposted on the roster: {{ .Labels.account }}, {{ printf "%.0f" .Value }} times{{ end }}{{ with .Values.alert_one_camp }}{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}{{ end }}. The data cannot show who is behind it.'
+      dashboard_url: '{{ externalURL }}d/riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}&from=now-2d&to=now'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=1'
+    labels:
+      severity: critical
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 12h
+    uid: RiftwatchUnusualAmplification
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="shift"}[3600s])) < 3600
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, measure) (riftwatch_alert_change{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, measure) (last_over_time(riftwatch_alert_change{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_change
+      refId: alert_change
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_expected{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_expected{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_expected
+      refId: alert_expected
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_observed{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_observed{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_observed
+      refId: alert_observed
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_started_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_started_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_started_seconds
+      refId: alert_started_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: KeepLast
+    for: 0s
+    noDataState: OK
+    title: RiftwatchPolarizationShift
+    annotations:
+      summary: Polarization has shifted{{ with .Labels.layer }} in the {{ . }} layer{{ end }}{{ with .Labels.topic }} on {{ . }}{{ end }}{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})
+      description: '{{ with .Values.alert_change }}The {{ .Labels.measure }}{{ end }}{{ with .Labels.camp }} of camp {{ . }}{{ end }}{{ with .Values.alert_expected }} went from {{ printf "%.3f" .Value }}{{ end }}{{ with .Values.alert_observed }} to {{ printf "%.3f" .Value }}{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}. Rule out a change in collection or in the roster first.'
+      dashboard_url: '{{ externalURL }}d/{{ if or .Labels.layer .Labels.other_topic }}riftwatch-parties?var-election={{ urlquery .Labels.election }}{{ else }}riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}{{ end }}&from=now-60d&to=now'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=2'
+    labels:
+      severity: warning
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 5d
+    uid: RiftwatchPolarizationShift
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: ((time() - max by (election) (last_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])) > 1800 or time() - max by (election) (last_over_time(riftwatch_settled_time_seconds{job="riftwatch"}[1d])) > 1800) unless on (election) (max_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) - min_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) > 1200)) or absent_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election) (riftwatch_last_event_time_seconds{job="riftwatch"}) or max by (election) (last_over_time(riftwatch_last_event_time_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: last_event_time_seconds
+      refId: last_event_time_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election) (riftwatch_settled_time_seconds{job="riftwatch"}) or max by (election) (last_over_time(riftwatch_settled_time_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: settled_time_seconds
+      refId: settled_time_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: KeepLast
+    for: 5m
+    noDataState: OK
+    title: RiftwatchInputStale
+    annotations:
+      summary: No fresh events are being judged{{ with .Labels.election }} ({{ . }}){{ end }}
+      description: '{{ with .Values.last_event_time_seconds }}The newest event is from {{ humanizeTimestamp .Value | printf "%.16s" }} UTC. {{ end }}{{ with .Values.settled_time_seconds }}Alerts are judged up to {{ humanizeTimestamp .Value | printf "%.16s" }} UTC. {{ end }}Until this is mended, a campaign would go unseen.'
+      dashboard_url: '{{ externalURL }}d/riftwatch-pipeline'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=3'
+    labels:
+      severity: critical
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 12h
+    uid: RiftwatchInputStale
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: max by (instance) (up{job="riftwatch"}) == 0 or max by (instance) (riftwatch_broker_up{job="riftwatch"}) == 0 or absent(up{job="riftwatch"})
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: Alerting
+    for: 3m
+    noDataState: OK
+    title: RiftwatchWorkerDown
+    annotations:
+      summary: '{{ with .Labels.instance }}The worker at {{ . }} is down or cut off from Kafka{{ else }}No worker can be seen{{ end }}'
+      description: Other workers take over its elections. With none left, nothing is watched.
+      dashboard_url: '{{ externalURL }}d/riftwatch-pipeline'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=4'
+    labels:
+      severity: critical
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 12h
+    uid: RiftwatchWorkerDown
