@@ -23,7 +23,7 @@ from benchmarks.reference import elite_length
 from riftwatch.detectors.aei import aei_spectrum
 from riftwatch.detectors.camps.length import one_block_length
 from riftwatch.detectors.camps.levels import finest_level
-from riftwatch.detectors.camps.split import measure
+from riftwatch.detectors.camps.split import descend, measure
 from riftwatch.detectors.elite import find_elite
 from riftwatch.detectors.graph import Graph, topic_graph
 from riftwatch.detectors.topic_fit import TopicFit, fit_topic
@@ -158,10 +158,16 @@ def steadiness() -> Figures:
 
 
 def accuracy() -> Figures:
-    """Agreement with the midterms' clusters, and the worst of five planted camps of 1:40."""
+    """Agreement with the midterms' clusters, and the worst of five planted camps of 1:40.
+
+    The local optimum next to the clusters shows what closer agreement would cost in length.
+    """
     links, _, cluster = graphs.midterms(SHARED)
-    result = fit(graphs.graph_of(links))
-    agreement = graphs.agreement(result.camp, cluster[result.accounts])
+    graph = graphs.graph_of(links)
+    result, cluster = fit(graph), cluster[graph.accounts]
+    agreement = graphs.agreement(result.camp, cluster)
+    nearest = descend(finest_level(graph), cluster)
+    lead = result.camp_evidence - nearest.evidence
     overlaps = []
     for seed in range(1, 6):
         links, camp = graphs.planted((4878, 122), 6, 0.05, seed)
@@ -169,6 +175,8 @@ def accuracy() -> Figures:
         overlaps.append(graphs.jaccard(result.camp, camp[result.accounts]))
     return {
         "midterms_agreement": agreement,
+        "clusters_optimum_agreement": graphs.agreement(nearest.side, cluster),
+        "nats_shorter_than_clusters_optimum": lead,
         "lopsided_jaccard": min(overlaps),
         "met": agreement >= 0.97 and min(overlaps) >= 0.8,
     }

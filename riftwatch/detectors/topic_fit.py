@@ -144,7 +144,7 @@ def _old_rival(previous: TopicFit, graph: Graph) -> Int8s:
 
 
 def _effort(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> float:
-    """The share of a full search that is due: all for a new graph, and little for a small change."""
+    """The share of a full search that is due: all for a new graph, little for a small change."""
     changed = turnover(previous.searched_links, sketch)
     overdue = time - _or(previous.searched_at, time) > patience
     return changed**2 if overdue or changed >= _SEARCH_TURNOVER else 0.0

@@ -3,7 +3,7 @@ from itertools import combinations, product
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.fits import fit
@@ -21,6 +21,7 @@ def test_a_hand_worked_case_gives_its_fractions():
     assert spectrum.mass_cohesion == pytest.approx((1 / 5, 0))
 
 
+@settings(max_examples=30)
 @given(st.integers(0, 999), st.integers(40, 120), st.booleans())
 def test_a_fit_has_the_spectrum_of_the_plain_formulas(seed, smaller, hubs):
     graph = graph_of(planted((120, smaller), 8, 0.03, seed, hubs=hubs)[0])

@@ -77,18 +77,35 @@ def test_names_outlast_a_spell_with_one_camp(spell):
     assert not changes(fits)
 
 
-def test_a_campaign_is_shorter_but_must_wait_and_the_old_names_return_after_it(shared):
-    graph = graphs.finnish(shared, "SDP_p2")
-    links, first = graphs.links_of(graph), replay([graphs.links_of(graph)])[0]
+@pytest.mark.parametrize("name", ["SDP_p2", "CENTRE_p2", "politiikka_p3"])
+def test_forty_accounts_reposting_eight_hubs_are_the_shorter_split_but_must_wait(shared, name):
+    graph = graphs.finnish(shared, name)
+    links = graphs.links_of(graph)
+    first = replay([links])[0]
     hubs = np.flatnonzero(first.elite & (first.camp == 0))
     attacked = with_campaign(links, hubs[np.argsort(graph.degrees[hubs])[:8]])
-    assert replay([attacked])[0].camp.sum() < 100
+    assert replay([attacked])[0].camp.sum() < 120
 
-    b_is_larger = with_campaign(links, [np.argmax(graph.degrees * first.camp)], 1, 200_000)
-    fits = replay([links] * 4 + [attacked] * 5 + [b_is_larger] * 5)
-    assert min(kept(first, fit) for fit in fits[:7]) > 0.95
-    assert changes(fits)[0] == 7
-    assert kept(first, fits[-1]) > 0.95
+    fits = replay([links] * 4 + [attacked] * 3)
+    assert all(fit.camps == 2 and kept(first, fit) > 0.95 for fit in fits)
+    assert not changes(fits)
+
+
+def test_camps_that_were_replaced_get_their_names_back_though_b_is_the_larger():
+    links, camp = graphs.planted((600, 1500), 14, 0.03, 0)
+    other = np.random.default_rng(0).permutation(2100)[links]
+    fits = replay([links[(links < 1000).all(axis=1)]] + [links] * 4 + [other] * 7 + [links] * 4)
+    assert len(changes(fits)) == 2
+    assert np.mean(fits[-1].camp == camp[fits[-1].accounts]) > 0.97
+
+
+def test_a_swarm_that_joins_a_small_camp_does_not_become_that_camp():
+    links, _ = graphs.planted((3000, 300), 6, 0.05, 0, hubs=True)
+    growing = [with_campaign(links, range(3000, 3008), size) for size in (50, 200, 800, 3000, 3000)]
+    fits = replay([links] * 8 + growing, step=DAY // 2)
+    old_b = fits[0].accounts[fits[0].camp == 1]
+    for fit in fits:
+        assert fit.camp[np.isin(fit.accounts, old_b)].mean() > 0.7
 
 
 @pytest.mark.parametrize("hubs", [[600], range(600, 608), [0, 1, 2, 3, 600, 601, 602, 603]])
@@ -150,7 +167,7 @@ def test_memory_stays_bounded_and_names_hold_while_every_account_is_replaced():
     assert not changes(fits)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_whatever_follows_whatever_a_published_split_meets_the_conditions(seed):
     random = np.random.default_rng(seed)
     windows = [

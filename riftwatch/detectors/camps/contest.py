@@ -44,8 +44,9 @@ def contest(
     holder = shortest([refit(finest, known, settled)], min_share)
     challenger = shortest([refit(finest, old_rival, old_rival)], min_share)
     others = [challenger] if challenger else []
-    if effort and (found := search(finest, effort, min_share, seed)):
-        others += [found, *(cross(finest, old, found) for old in (holder, challenger) if old)]
+    for found in search(finest, effort, min_share, seed) if effort else ():
+        kin = (old for old in (holder, challenger) if old and alike(old.side, found.side))
+        others += [found, *(cross(finest, old, found) for old in kin)]
     updates = [split for split in others if alike(split.side, settled)]
     holder = shortest([holder, *updates], min_share)
     rival = shortest((split for split in others if split not in updates), min_share)

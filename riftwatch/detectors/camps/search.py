@@ -1,7 +1,7 @@
 """The search for the shortest allowed split.
 
 Single moves cannot shift a hub with its audience, so an attempt splits a few large communities
-first and refines the split on ever finer ones. The best split so far then takes over whichever
+first and refines the split on ever finer ones. One of the leading splits then takes over whichever
 stretches of the attempt shorten it. No move heeds the conditions on size and modularity: they only
 sift the results.
 """
@@ -19,40 +19,43 @@ from riftwatch.schemas.arrays import Int8s
 
 _MOST_ROUNDS = 48
 _LINKS_PER_ROUND = 16  # Tiny graphs have few optima,
-_LINK_BUDGET = 2_000_000  # and large ones clear optima. This is rounds times links.
+_LINK_BUDGET = 1_400_000  # and large ones clear optima. This is rounds times links.
+_LEADERS = 2  # With one, a split that needs several attempts to come good never gets them.
+_SMALL = 10  # times the least share; a smaller camp is checked for padding
 _SPECTRAL_EVERY = 6
-_RANDOM_STARTS = 3  # More would lead every attempt to the same coarse split.
+_RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
 _COOLING = np.linspace(1.6, 0.3, 10)
 
 
-def search(finest: Level, effort: float, min_share: float, seed: int) -> Split | None:
-    """The shortest allowed local optimum found, whether or not it beats one block.
+def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Split]:
+    """The shortest allowed local optima found, unlike each other. They may not beat one block.
 
     `effort` is the share of a full search to spend. Two thirds of it go to fresh attempts, and the
-    rest to reworking the best.
+    rest to reworking the leaders.
     """
     random = np.random.default_rng(seed)
     links = len(finest.links.columns) // 2
     rounds = effort * min(_MOST_ROUNDS, links / _LINKS_PER_ROUND, _LINK_BUDGET / links)
+    attempts = max(2, math.floor(2 * rounds / 3))
     level, groups = fold_leaves(finest)
-    best = None
-    for attempt in range(max(2, math.floor(2 * rounds / 3))):
-        if attempt % _SPECTRAL_EVERY == 1:
-            start = spectral_sides(level, random)
-            found = shortest([anneal(level, start, _COOLING, random)], min_share)
+    leaders: list[Split] = []
+    for turn in range(attempts + math.floor(rounds / 3)):
+        found: Split | None
+        if turn >= attempts and leaders:
+            found = _rework(level, leaders[turn % len(leaders)].side, random)
+        elif turn % _SPECTRAL_EVERY == 1:
+            found = anneal(level, spectral_sides(level, random), _COOLING, random)
         else:
             found = _from_communities(level, min_share, random)
-        best = _absorb(level, best, found, min_share, random)
-    for _ in range(math.floor(rounds / 3)):
-        if best:
-            found = shortest([_rework(level, best.side, random)], min_share)
-            best = _absorb(level, best, found, min_share, random)
-    return best and shortest([descend(finest, best.side[groups])], min_share)
+        if found and found.allowed(min_share):
+            leaders = _admit(level, leaders, found, min_share, random)
+    splits = (descend(finest, leader.side[groups]) for leader in leaders)
+    return [split for split in splits if split.allowed(min_share)]
 
 
 def shortest(splits: Iterable[Split | None], min_share: float) -> Split | None:
     """The shortest of those that meet both conditions; of equals, the first."""
-    allowed = (s for s in splits if s and s.assortative and s.share >= min_share)
+    allowed = (s for s in splits if s and s.allowed(min_share))
     return max(allowed, key=lambda split: split.evidence, default=None)
 
 
@@ -65,21 +68,26 @@ def cross(level: Level, first: Split, second: Split) -> Split:
     return descend(level, coarse.side[groups])
 
 
-def _absorb(
-    level: Level,
-    best: Split | None,
-    found: Split | None,
-    min_share: float,
-    random: np.random.Generator,
-) -> Split | None:
-    """The best split, once it has taken what it can from an attempt."""
-    if best and found:
-        found = shortest([best, found, cross(level, best, found)], min_share)
-    if found and not (best and alike(found.side, best.side)):
+def _admit(
+    level: Level, leaders: list[Split], found: Split, min_share: float, random: np.random.Generator
+) -> list[Split]:
+    """The leaders, shortest first, once they have taken what they can from an attempt."""
+    if leaders:
+        mate = next((split for split in leaders if alike(split.side, found.side)), leaders[0])
+        child = cross(level, mate, found)
+        if child.allowed(min_share) and child.evidence > max(mate.evidence, found.evidence):
+            found = child
+    if len(leaders) == _LEADERS and found.evidence <= leaders[-1].evidence:
+        return leaders
+    if found.share < _SMALL * min_share and not any(alike(s.side, found.side) for s in leaders):
         # Sifting favours a tiny camp that chance has padded to the least share. Reworking sheds
         # the padding, and then the split is refused.
         found = _rework(level, found.side, random)
-    return shortest([best, found], min_share)
+    distinct: list[Split] = []
+    for split in sorted([*leaders, found], key=lambda split: -split.evidence):
+        if split.allowed(min_share) and not any(alike(s.side, split.side) for s in distinct):
+            distinct.append(split)
+    return distinct[:_LEADERS]
 
 
 def _from_communities(level: Level, min_share: float, random: np.random.Generator) -> Split | None:

@@ -28,6 +28,9 @@ class Split:
     share: float  # of the accounts, on the smaller side
     assortative: bool  # whether modularity is above 0
 
+    def allowed(self, min_share: float) -> bool:
+        return self.assortative and self.share >= min_share
+
 
 def measure(level: Level, side: Int8s) -> Split:
     """The split as it stands."""
