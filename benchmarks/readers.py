@@ -139,7 +139,8 @@ def main(rows: int) -> int:
             small, (cpu, wall, _, count) = timings
             rates[name] = count / cpu
             print(
-                f"{name:26}{1e3 * small.cpu:10.1f}{count:11,}{count / cpu:12,.0f}{count / wall:12,.0f}"
+                f"{name:26}{1e3 * small.cpu:10.1f}{count:11,}"
+                f"{count / cpu:12,.0f}{count / wall:12,.0f}"
             )
 
     print(f"\n{'Kafka batch':26}{'ms a batch':>10}{'us an event':>13}")

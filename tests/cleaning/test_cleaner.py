@@ -136,6 +136,11 @@ def test_a_frame_settles_its_date_order_as_a_file_does():
     assert CLEANER.clean(frame, NOW).events["time"].to_list() == [31 * 86400, 12 * 86400]
 
 
+def test_dates_that_a_frame_holds_as_numbers_are_not_read_as_1970():
+    assert clean_one(time=20240531).events["time"].item() == ROW["time"] - 18 * 3600
+    assert clean_one(time=45443.75).refused.rows() == [(0, reasons.SERIAL_DATE)]
+
+
 @pytest.mark.parametrize(
     ("frame", "message"),
     [

@@ -26,6 +26,7 @@ MEMBERS = (
         "\ufeffCandidates 2027\r\n\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
         CLEAN.replace("account,party", " Account , PARTY").replace("ann,", " @Ann , "),
         CLEAN + ",,\n\n,Greens,Has No Account\n",
+        CLEAN.replace("bo,,", "bo,N/A,"),
         CLEAN + "ANN, greens ,\nann,,\n",
     ],
 )

@@ -264,6 +264,13 @@ def test_a_workbook_gives_dates_and_short_numbers_and_refuses_rounded_ones(write
     assert refused.rows() == [(65, reasons.ROUNDED_ID), (66, reasons.SERIAL_DATE)]
 
 
+def test_a_workbook_that_read_only_some_dates_may_have_swapped_day_and_month(write, load):
+    times = datetime(2024, 12, 5, tzinfo=UTC), "13/05/2024"
+    sheet = [HEADER.strip().split(","), *([time, "a", "b", "like"] for time in times)]
+    with pytest.raises(InputError, match="swapped day and month"):
+        load(write(workbook(sheet), "events.xlsx"))
+
+
 def test_a_workbook_with_two_tables_is_not_half_read(write, load):
     sheet = [line.split(",") for line in CLEAN.splitlines()]
     with pytest.raises(InputError, match="Sheet1, Sheet2"):

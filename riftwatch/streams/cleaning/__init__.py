@@ -88,7 +88,7 @@ class Cleaner:
         if missing := [name for name in needed if name not in table]:
             raise layout.lacking(missing)
         table = table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
-        return TableContext(self._settings, lambda: [as_text(table["time"])]).settle(table)
+        return TableContext(self._settings, lambda: [table["time"]]).settle(table)
 
     def _times(self, column: pl.Series, now: int, faults: Faults) -> pl.Series:
         settings = self._settings

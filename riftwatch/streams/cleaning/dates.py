@@ -10,6 +10,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PROBLEM
 from riftwatch.schemas.settings.inputs import DateOrder
 from riftwatch.streams.cleaning import reasons
+from riftwatch.streams.cleaning.columns import as_text
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -30,18 +31,20 @@ _UNAMBIGUOUS = [
     )
 ]
 _YEAR_LAST = r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
-_STARTS_YEAR_LAST = rf"^[A-Za-z, ]*{_YEAR_LAST}"
+STARTS_YEAR_LAST = rf"^[A-Za-z, ]*{_YEAR_LAST}"
 _SERIAL = r"^ *[2-7][0-9]{4}(?:[.,][0-9]+)? *$"  # days since 1900, for 1954 to 2119
 _DIGITS_ONLY = (
     r"^ *(20[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)? *$"
 )
-_DOUBTFUL = f"{_STARTS_YEAR_LAST}|{_SERIAL}|{_DIGITS_ONLY}"
+_DOUBTFUL = f"{STARTS_YEAR_LAST}|{_SERIAL}|{_DIGITS_ONLY}"
 
 
 def read_date(text: str, order: DateOrder | None) -> date | str:
     """The date, or the reason why there is none. `text` is in lower case."""
     if match := re.fullmatch(_YEAR_LAST + r"\.?", text):
         first, separator, second, year = match.groups()
+        if order is None and separator == "-" and len(year) == 2:
+            return reasons.AMBIGUOUS_DATE  # as likely to be year-first
         order = order or _order_shown(int(first), int(second)) or _order_by_custom(separator)
         if order is None and int(first) != int(second):
             return reasons.AMBIGUOUS_DATE
@@ -79,10 +82,12 @@ class DateColumn:
         self._order: DateOrder | None = None
 
     def settle(self, frame: pl.DataFrame) -> pl.DataFrame:
-        times = frame.get_column("time", default=None)
-        if times is None or times.dtype != pl.String or not times.str.contains(_DOUBTFUL).any():
+        if "time" not in frame or not _may_hold_dates(frame["time"]):
             return frame
-        time = pl.col("time")
+        times = as_text(frame["time"])
+        if not times.str.contains(_DOUBTFUL).any():
+            return frame
+        frame, time = frame.with_columns(times), pl.col("time")
         numbers = times.filter(times.str.contains(r"^ *[0-9]+(?:[.,][0-9]+)? *$"))
         # Among other small numbers, these are seconds from the start of an experiment.
         if numbers.str.contains(f"{_SERIAL}|[0-9]{{8}}").all():
@@ -91,17 +96,17 @@ class DateColumn:
         if 2 * numbers.str.contains(_DIGITS_ONLY).sum() > len(numbers):
             spelled = time.str.replace(_DIGITS_ONLY, "${1}-${2}-${3} ${4}:${5}:${6}")
             frame = frame.with_columns(spelled.str.strip_chars_end(": "))
-        if not times.str.contains(_STARTS_YEAR_LAST).any():
+        if not times.str.contains(STARTS_YEAR_LAST).any():
             return frame
         self._order = self._order or self._find_order()
         month_and_day = "${3}-${1}" if self._order == "day-first" else "${1}-${3}"
-        year_first = time.str.replace(_STARTS_YEAR_LAST, "\t${4}-" + month_and_day)
+        year_first = time.str.replace(STARTS_YEAR_LAST, "\t${4}-" + month_and_day)
         return frame.with_columns(year_first.str.replace(r"^\t([0-9]{2}-)", "20${1}"))
 
     def _find_order(self) -> DateOrder:
         written: set[str] = set()
         for times in self._all_times():
-            written.update(times.str.extract(_STARTS_YEAR_LAST, 0).drop_nulls().unique())
+            written.update(as_text(times).str.extract(STARTS_YEAR_LAST, 0).drop_nulls().unique())
         dates = sorted({parts for text in written for parts in re.findall(_YEAR_LAST, text)})
         shown = {
             order: f"{first}{separator}{second}{separator}{year}"
@@ -122,6 +127,15 @@ class DateColumn:
                 "change the setting"
             )
         return self._setting
+
+
+def _may_hold_dates(times: pl.Series) -> bool:
+    """Text may. So may numbers such as 20240531 or 45443.75, which as Unix time are in 1970."""
+    if times.dtype.is_float():
+        return (times < 10**8).all()
+    if times.dtype.is_integer():
+        return times.is_between(20_000_000, 21_000_000).all()
+    return not times.dtype.is_temporal()
 
 
 def _refuse_short_year_first(dates: list[tuple[str, str, str, str]]) -> None:

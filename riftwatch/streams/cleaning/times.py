@@ -21,6 +21,7 @@ _EXACT_EXPONENT = r"^[0-9]\.[0-9]{9,}e"  # ten digits reach the second
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
 _YEAR_AFTER_CLOCK = r"^([a-z]{3} +[0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})$"  # as in X's API v1.1
 _COMPACT = r"^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9]{2})([0-9]{2})([0-9]{2})"
+_HOUR_ONLY = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[t ][0-9]{2})([-+z]|$)"
 _PARTS = (
     r"^(?P<date>.+?)(?:(?:t|_|,?\s+(?:at |- )?)"
     r"(?P<hour>[01]?[0-9]|2[0-4])[:.](?P<minute>[0-5][0-9])"
@@ -122,6 +123,7 @@ def _from_spelled(text: pl.Series, zone: str, order: DateOrder | None, faults: F
         text.str.replace(_WEEKDAY, "")
         .str.replace(_YEAR_AFTER_CLOCK, "${1} ${3} ${2}")
         .str.replace(_COMPACT, "${1}-${2}-${3}t${4}:${5}:${6}")
+        .str.replace(_HOUR_ONLY, "${1}:00${2}")
         .str.extract_groups(_PARTS)
         .struct.unnest()
     )

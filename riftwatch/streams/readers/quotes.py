@@ -6,6 +6,7 @@ Arrow's parser, like most, lets an open quote run on to the next one without com
 import re
 from collections.abc import Iterable, Iterator
 
+import polars as pl
 import pyarrow.compute
 
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES
@@ -52,7 +53,8 @@ class QuoteGuard:
 
     def _is_simple(self, block: bytes) -> bool:
         """Whether each quoted cell closes on its own line. Arrow's RE2 tells that much faster."""
-        return bool(pyarrow.compute.match_substring_regex(block, self._simple_block).as_py())
+        cells = pl.Series([block]).to_arrow()  # Arrow's own conversion would import pandas
+        return bool(pyarrow.compute.match_substring_regex(cells, self._simple_block)[0].as_py())
 
     def _split(self, block: bytes, more_to_come: bool) -> tuple[bytes, bytes]:
         if b'"' not in block or self._is_simple(block):

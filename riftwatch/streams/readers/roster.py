@@ -20,6 +20,8 @@ from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 
 _NO_ACCOUNT = "the roster names no account"
+# Not "NA", which is the name of several parties.
+_NO_PARTY = ("-", "\u2013", "?", "n/a", "nan", "none", "null")
 
 
 def read_roster(path: Path, settings: Settings) -> Roster:
@@ -71,7 +73,7 @@ def _parties(column: pl.Series, settings: Settings) -> pl.Series:
     written = respell(column, plain_name)
     counts = Counter(written.drop_nulls())
     rarest_first = sorted(counts, key=lambda party: (-counts[party], party), reverse=True)
-    spellings = {name_key(party): party for party in rarest_first}
+    spellings = {name_key(party): party for party in rarest_first} | dict.fromkeys(_NO_PARTY, "")
     for party, others in settings.inputs.parties.items():
         spellings |= {name_key(name): plain_name(party) for name in (party, *others)}
     return respell(written, lambda party: spellings[name_key(party)])

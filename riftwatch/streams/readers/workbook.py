@@ -1,6 +1,7 @@
 """Excel workbooks."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from itertools import islice
 from typing import Any
 
@@ -10,6 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning.columns import Layout, no_text
+from riftwatch.streams.cleaning.dates import STARTS_YEAR_LAST
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
 from riftwatch.streams.readers.source import CHUNK_ROWS, Source
 
@@ -38,6 +40,8 @@ class WorkbookTable:
         self.layout, self._rows = self._header.layout, sheets[name]
 
     def frames(self) -> Iterator[pl.DataFrame]:
+        if (at := self._header.positions.get("time")) is not None:
+            _refuse_half_read_dates([row[at] for row in self._rows[self._header.row :]])
         for start in range(self._header.row, len(self._rows), CHUNK_ROWS):
             rows = self._rows[start : start + CHUNK_ROWS]
             columns = {
@@ -72,6 +76,20 @@ def _cells(sheet: CalamineSheet) -> list[list[Any]]:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
+
+
+def _refuse_half_read_dates(cells: list[Any]) -> None:
+    """A spreadsheet that expects the other order swaps day and month wherever it can.
+
+    It leaves the remaining dates as text, so no date cell has a day above 12.
+    """
+    days = {cell.day for cell in cells if isinstance(cell, date)}
+    texts = pl.Series([cell for cell in cells if isinstance(cell, str)], dtype=pl.String)
+    if days and max(days) <= 12 and texts.str.contains(STARTS_YEAR_LAST).any():
+        raise InputError(
+            "`time` is partly dates and partly text, so the spreadsheet may have swapped day and "
+            "month: use the file that it was made from"
+        )
 
 
 def _text(cell: object) -> str | None:
