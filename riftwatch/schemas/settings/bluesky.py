@@ -23,7 +23,7 @@ class BlueskySettings(Section, frozen=True):
         str, about("A connection this long silent is replaced, and such a pause is a gap.")
     ] = "30s"
     memory: Annotated[
-        int, about("The most posts and kept records to remember, at about 160 bytes of disk each.")
+        int, about("The most posts and kept records to remember, at about 125 bytes of disk each.")
     ] = 20_000_000
 
     def __post_init__(self) -> None:
