@@ -1,0 +1,100 @@
+import time
+from contextlib import closing
+from itertools import product
+
+import pytest
+
+from riftwatch.schemas.catalogue.polarization import AEI, CAMPS, WINDOW_COVERAGE
+from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.sinks.grafana.dashboards import BOARDS, overview, runbook, topic
+from riftwatch.sinks.prometheus import serve_metrics
+from tests.grafana.elections import ELECTION, TOPIC
+from tests.grafana.stand_in import interpolated, offered
+from tests.servers import eventually
+from tests.servers.prometheus import running_prometheus
+
+each_board = pytest.mark.parametrize("board", BOARDS, ids=lambda board: board.uid)
+
+# As a pattern, ELECTION would match this.
+LOOKALIKE = 'north "27" a'
+
+
+@each_board
+def test_a_dashboard_fits_grafanas_schemas(board, validate):
+    dashboard = board.document("source")
+    for panel in dashboard["panels"]:
+        # The schemas write "any value" as "any object", though the SDK itself puts text in these.
+        for override in panel.get("fieldConfig", {}).get("overrides", ()):
+            del override["matcher"]["options"]
+            for each in override["properties"]:
+                del each["value"]
+        validate(panel, "dashboard", "Panel")
+        if panel["type"] != "text":
+            validate(panel["options"], panel["type"], "Options")
+        if custom := panel.get("fieldConfig", {}).get("defaults", {}).get("custom"):
+            validate(custom, panel["type"], "FieldConfig")
+        for target in panel.get("targets", ()):
+            validate(target, "prometheus", "Dataquery")
+    validate(dashboard, "dashboard", "Dashboard")
+
+
+@each_board
+def test_panels_are_described_and_fill_their_rows_without_overlap(board):
+    panels = board.document("source")["panels"]
+    assert board is runbook.BOARD or all(panel["description"] for panel in panels)
+    cells = [
+        cell
+        for at in (panel["gridPos"] for panel in panels)
+        for cell in product(range(at["y"], at["y"] + at["h"]), range(at["x"], at["x"] + at["w"]))
+    ]
+    assert sorted(cells) == list(product(range(len(cells) // 24), range(24)))
+
+
+@pytest.fixture(scope="module")
+def two_workers(tmp_path_factory):
+    """Both show the same elections, as they can for a moment during a takeover."""
+
+    def snapshot(**values):
+        samples = [WINDOW_COVERAGE.sample(1)]
+        for name, value in values.items():
+            samples += [AEI.sample(value, name), CAMPS.sample(2, name)]
+        return Snapshot(int(time.time()), tuple(samples))
+
+    elections = {
+        ELECTION: snapshot(**{TOPIC: 0.75, "a.c": 0.5, "abc": 0.25, "a`}": 0.125}),
+        LOOKALIKE: snapshot(**{TOPIC: 0.1, "elsewhere": 0.1}),
+    }
+    with (
+        closing(serve_metrics(ServerSettings(port=0), elections.copy)) as one,
+        closing(serve_metrics(ServerSettings(port=0), elections.copy)) as other,
+        running_prometheus(tmp_path_factory.mktemp("two"), [one.url, other.url]) as prometheus,
+    ):
+
+        def both_scraped():
+            assert len(prometheus.query("up == 1")) == 2
+
+        eventually(both_scraped)
+        yield prometheus
+
+
+def values(prometheus, board, title, **picked):
+    (panel,) = (each for each in board.document("source")["panels"] if each["title"] == title)
+    query = interpolated(panel["targets"][0]["expr"], election=ELECTION, **picked)
+    return sorted(value for _, value in prometheus.query(query))
+
+
+def test_two_workers_give_one_line_for_each_topic(two_workers):
+    lines = values(two_workers, overview.BOARD, "How divided each topic is")
+    assert lines == [0.125, 0.25, 0.5, 0.75]
+
+
+@pytest.mark.parametrize(("name", "value"), [(TOPIC, 0.75), ("a.c", 0.5)])
+def test_a_name_with_quotes_or_a_pattern_selects_only_itself(two_workers, name, value):
+    assert values(two_workers, topic.BOARD, "How divided the topic is", topic=name) == [value]
+
+
+def test_pickers_offer_every_name_that_is_safe_in_a_query(two_workers):
+    elections, topics = topic.BOARD.document("source")["templating"]["list"]
+    assert offered(two_workers, elections) == {ELECTION, LOOKALIKE}
+    assert offered(two_workers, topics, election=ELECTION) == {TOPIC, "a.c", "abc"}

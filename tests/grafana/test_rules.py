@@ -1,0 +1,211 @@
+"""Both sides of each rule, through `promtool test rules`. Time starts at 0, a sample a minute."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from riftwatch.sinks import rules, runbook
+from riftwatch.sinks.grafana.alerting import rule_group
+from riftwatch.sinks.grafana.dashboards import BOARDS
+from riftwatch.sinks.rules import AMPLIFICATION, POLARIZATION, STALE_INPUT, WORKER_DOWN
+from tests.servers import require
+
+GRAFANA = "https://grafana.invalid/"
+ELECTION = 'a "b" %d`'
+SPIKE = {"alert_id": "1", "kind": "mass_amplification", "topic": "tax & {{ . }}", "camp": "B"}
+SHIFT = {"alert_id": "2", "kind": "shift", "layer": "like"}
+CLOCK = "0+60x3000"  # event time that keeps pace with the wall clock
+UP = {"series": 'up{job="riftwatch", instance="one"}'}
+
+
+def series(metric, values, instance="one", election=ELECTION, **labels):
+    labels |= {"job": "riftwatch", "instance": instance, "election": election}
+    matchers = ", ".join(f"{key}={json.dumps(text)}" for key, text in labels.items())
+    return {"series": f"riftwatch_{metric}{{{matchers}}}", "values": values}
+
+
+def fresh(values, **labels):
+    return [series(f"{name}_time_seconds", values, **labels) for name in ("last_event", "settled")]
+
+
+@pytest.fixture
+def promtool(tmp_path):
+    require("promtool", "prometheus")
+
+    def check(rule, inputs, *, firing=None, notified=None):
+        """`firing` maps minutes to counts. `notified` is a minute, labels and annotations."""
+        (group,) = rules.prometheus_rules(GRAFANA)["groups"]
+        group["rules"] = [each for each in group["rules"] if each["alert"] == rule.name]
+        case = {"interval": "1m", "input_series": inputs}
+        case["promql_expr_test"] = [
+            {
+                "expr": 'count(ALERTS{alertstate="firing"}) or vector(0)',
+                "eval_time": f"{minute}m",
+                "exp_samples": [{"labels": "{}", "value": count}],
+            }
+            for minute, count in (firing or {}).items()
+        ]
+        if notified:
+            minute, labels, texts = notified
+            texts = texts | {"runbook_url": GRAFANA + runbook.path(rule.name)}
+            alert = {"exp_labels": labels | {"severity": rule.severity}, "exp_annotations": texts}
+            case["alert_rule_test"] = [
+                {"eval_time": f"{minute}m", "alertname": rule.name, "exp_alerts": [alert]}
+            ]
+        suite = {"rule_files": ["rules.json"], "tests": [case]}
+        (tmp_path / "rules.json").write_text(json.dumps({"groups": [group]}))
+        (tmp_path / "test.json").write_text(json.dumps(suite))
+        command = ["promtool", "test", "rules", "test.json"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("rule", "labels", "other"), [(AMPLIFICATION, SPIKE, SHIFT), (POLARIZATION, SHIFT, SPIKE)]
+)
+class TestEpisodes:
+    def test_one_fires_while_open_and_for_an_hour_after(self, promtool, rule, labels, other):
+        active = series("alert_active_seconds", "_x10 600+60x90 6000x200", **labels)
+        promtool(rule, [active], firing={9: 0, 10: 1, 100: 1, 159: 1, 160: 0})
+
+    def test_one_that_no_scrape_saw_open_fires(self, promtool, rule, labels, other):
+        ended = series("alert_active_seconds", "_x10 570x100", **labels)
+        promtool(rule, [ended], firing={9: 0, 10: 1})
+
+    def test_old_history_is_silent(self, promtool, rule, labels, other):
+        old = series("alert_active_seconds", "_x120 0+600x5 3000x10", **labels)
+        promtool(rule, [old], firing=dict.fromkeys(range(120, 135), 0))
+
+    def test_a_takeover_neither_repeats_nor_ends_it(self, promtool, rule, labels, other):
+        before = series("alert_active_seconds", "0+60x10 stale", **labels)
+        after = series("alert_active_seconds", "_x20 1200+60x20", instance="two", **labels)
+        promtool(rule, [before, after], firing=dict.fromkeys(range(40), 1))
+
+    def test_the_other_kind_is_silent(self, promtool, rule, labels, other):
+        promtool(rule, [series("alert_active_seconds", CLOCK, **other)], firing={10: 0})
+
+
+def test_a_spikes_notification_has_its_own_evidence(promtool):
+    figures = {
+        "active_seconds": 600,
+        "started_seconds": 300,
+        "observed": 1234567,
+        "expected": 410.4,
+        "accounts": 820,
+        "new_account_share": 0.625,
+        "usual_new_account_share": 0.03,
+        "top_sources_share": 0.1,
+        "one_camp": 1,
+    }
+    inputs = [series(f"alert_{name}", f"{value}x20", **SPIKE) for name, value in figures.items()]
+    inputs += [
+        series("alert_amplified", "90x20", account="ann (Green)", **SPIKE),
+        series("alert_amplified", "80x20", account="bo", **SPIKE),
+        series("alert_observed", "9999999x20", election="another", **SPIKE),
+    ]
+    texts = {
+        "summary": f"Unusual amplification of camp B's elite on {SPIKE['topic']} ({ELECTION})",
+        "description": "1234567 reposts by 820 accounts since 1970-01-01 00:05 UTC, where about "
+        "410 were expected. New accounts: 62.5% (usually 3%). Made by the 50 busiest accounts: "
+        "10%. Most reposted on the roster: ann (Green), 90 times. The topic has one camp, so the "
+        "evidence is weaker. The data cannot show who is behind it.",
+        "dashboard_url": f"{GRAFANA}d/riftwatch-topic?var-election=a+%22b%22+%25d%60"
+        "&var-topic=tax+%26+%7B%7B+.+%7D%7D&from=now-2d&to=now",
+    }
+    promtool(AMPLIFICATION, inputs, notified=(15, SPIKE | {"election": ELECTION}, texts))
+
+
+def test_a_shifts_notification_says_what_moved(promtool):
+    figures = {"active_seconds": 600, "started_seconds": 0, "observed": 0.31, "expected": 0.52}
+    inputs = [series(f"alert_{name}", f"{value}x20", **SHIFT) for name, value in figures.items()]
+    inputs.append(series("alert_change", "-0.21x20", measure="party modularity", **SHIFT))
+    texts = {
+        "summary": f"Polarization has shifted in the like layer ({ELECTION})",
+        "description": "The party modularity went from 0.520 to 0.310 since 1970-01-01 00:00 UTC. "
+        "Rule out a change in collection or in the roster first.",
+        "dashboard_url": f"{GRAFANA}d/riftwatch-parties?var-election=a+%22b%22+%25d%60"
+        "&from=now-60d&to=now",
+    }
+    promtool(POLARIZATION, inputs, notified=(15, SHIFT | {"election": ELECTION}, texts))
+
+
+def test_input_is_stale_after_35_minutes_and_until_it_resumes(promtool):
+    inputs = [
+        series("last_event_time_seconds", "0+60x10 600x49 3660+60x60"),
+        series("settled_time_seconds", CLOCK),
+        *fresh(CLOCK, election="another"),
+    ]
+    texts = {
+        "summary": f"No fresh events are being judged ({ELECTION})",
+        "description": "The newest event is from 1970-01-01 00:10 UTC. Alerts are judged up to "
+        "1970-01-01 00:50 UTC. Until this is mended, a campaign would go unseen.",
+        "dashboard_url": f"{GRAFANA}d/riftwatch-pipeline",
+    }
+    firing = {10: 0, 45: 0, 46: 1, 60: 1, 61: 0, 100: 0}
+    promtool(STALE_INPUT, inputs, firing=firing, notified=(50, {"election": ELECTION}, texts))
+
+
+def test_fresh_events_that_are_not_judged_are_stale(promtool):
+    inputs = [series("last_event_time_seconds", CLOCK), series("settled_time_seconds", "0x100")]
+    promtool(STALE_INPUT, inputs, firing={35: 0, 36: 1})
+
+
+def test_catching_up_is_not_stale_until_it_stalls(promtool):
+    inputs = fresh("-900000+3600x60 -684000x60")
+    promtool(STALE_INPUT, inputs, firing={**dict.fromkeys(range(70), 0), 76: 1})
+
+
+def test_input_stays_stale_when_its_series_are_gone(promtool):
+    promtool(STALE_INPUT, fresh("0+60x10 stale"), firing={45: 0, 46: 1, 1400: 1, 1500: 1})
+
+
+def test_input_that_never_came_is_stale(promtool):
+    promtool(STALE_INPUT, [UP | {"values": "1x20"}], firing={4: 0, 5: 1})
+
+
+def test_a_worker_is_down_after_three_minutes_but_not_for_a_restart(promtool):
+    inputs = [
+        UP | {"values": "1 1 0 0 0 1 1 1 1 1 0x9 1x9"},
+        {"series": 'up{job="riftwatch", instance="two"}', "values": "1x30"},
+        {"series": 'up{job="another", instance="three"}', "values": "0x30"},
+    ]
+    texts = {
+        "summary": "The worker at one is down or cut off from Kafka",
+        "description": WORKER_DOWN.description[0],
+        "dashboard_url": f"{GRAFANA}d/riftwatch-pipeline",
+    }
+    firing = {**dict.fromkeys(range(13), 0), 13: 1, 19: 1, 20: 0}
+    promtool(WORKER_DOWN, inputs, firing=firing, notified=(15, {"instance": "one"}, texts))
+
+
+def test_a_worker_that_is_cut_off_from_kafka_is_down(promtool):
+    inputs = [UP | {"values": "1x30"}, series("broker_up", "1x9 0x20")]
+    promtool(WORKER_DOWN, inputs, firing={12: 0, 13: 1})
+
+
+def test_the_last_worker_vanishing_from_the_targets_fires(promtool):
+    promtool(WORKER_DOWN, [UP | {"values": "1x9 stale"}], firing={12: 0, 13: 1, 600: 1})
+
+
+def test_grafanas_rules_have_the_same_query_and_every_figure_that_their_text_uses():
+    for rule, managed in zip(rules.RULES, rule_group("source", "folder")["rules"], strict=True):
+        queries = {query["refId"]: query["model"].get("expr") for query in managed["data"]}
+        texts = " ".join(managed["annotations"].values())
+        assert (queries["A"], managed["for"]) == (rule.query, rule.wait)
+        assert {*re.findall(r"\.Values\.(\w+)", texts), "A", managed["condition"]} == set(queries)
+        assert "$" not in texts
+        assert len(managed["uid"]) <= 40
+
+
+def test_each_link_leads_to_a_dashboard_and_the_runbooks_to_the_rules_own_section():
+    boards = {board.uid: board.document("source") for board in BOARDS}
+    for rule in rules.RULES:
+        assert set() < set(re.findall(r"riftwatch-\w+", rule.dashboard)) <= set(boards)
+        uid, number = re.fullmatch(r"d/(.+)\?viewPanel=(\d+)", runbook.path(rule.name)).groups()
+        (panel,) = (each for each in boards[uid]["panels"] if each["id"] == int(number))
+        assert panel["title"] == rule.name
+        assert "Innocent causes" in panel["options"]["content"]
