@@ -5,7 +5,7 @@ FROM prom/prometheus:v3.5.1 AS prometheus
 FROM python:3.11.14-bookworm AS build
 COPY . /source
 RUN python -m venv /opt/riftwatch \
-    && /opt/riftwatch/bin/pip install --no-cache-dir "/source[grafana]"
+    && /opt/riftwatch/bin/pip install --no-cache-dir -c /source/constraints.txt "/source[grafana]"
 
 FROM python:3.11.14-slim-bookworm
 COPY --from=build /opt/riftwatch /opt/riftwatch
