@@ -1,9 +1,10 @@
 """Numbers, times and names as the page writes them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from unicodedata import east_asian_width
 from zoneinfo import ZoneInfo
 
 from riftwatch.schemas.events import ALL_TOPICS
@@ -37,10 +38,21 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def shortened(text: str, most: int) -> str:
-    """Keeps both ends, since names often differ only at the last."""
-    tail = most // 3
-    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[-tail:]}"
+def pixels(text: str) -> float:
+    """A generous guess at the width of a chart's label. The reader's fonts are not known."""
+    return sum(
+        15 if east_asian_width(letter) in "WF" else 9.5 if letter.isupper() else 7
+        for letter in text
+    )
+
+
+def shortened(text: str, room: float) -> str:
+    """Fit it to so many pixels. Both ends are kept, since names often differ only at the last."""
+    fitted, letters = text, min(len(text), int(room))
+    while pixels(fitted) > room and letters > 3:
+        letters -= 1
+        fitted = f"{text[: letters - letters // 3]}…{text[-(letters // 3) :]}"
+    return fitted
 
 
 def topic_name(topic: str) -> str:
@@ -76,15 +88,6 @@ def duration(length: str | timedelta) -> str:
     return " ".join(parts[:2])
 
 
-def make_up(accounts_by_party: Mapping[str, float], most: int = 4) -> str:
-    """Such as `Harbour 60%, Meadow 31%, others 9%`."""
-    total = sum(accounts_by_party.values())
-    ranked = sorted(accounts_by_party.items(), key=lambda pair: (-pair[1], pair[0]))
-    if len(ranked) > most + 1:
-        ranked[most:] = [("others", sum(size for _, size in ranked[most:]))]
-    return ", ".join(f"{party} {percent(size / total)}" for party, size in ranked)
-
-
 FILTERS: dict[str, Callable[..., str]] = {
     "topic": topic_name,
     "number": count,
@@ -92,5 +95,4 @@ FILTERS: dict[str, Callable[..., str]] = {
     "decimal": decimal,
     "percent": percent,
     "duration": duration,
-    "make_up": make_up,
 }

@@ -45,8 +45,7 @@ class Chart:
         """`width` includes the margin and `height` does not. `label` is for screen readers."""
         self.label, self.x, self.y = label, x, y
         self.plot_width, self.plot_height = width - margin.left - margin.right, height
-        self.is_narrow = width <= PHONE
-        self._margin = margin
+        self.margin = margin
         self._data: list[Row] = []
         self._marks: list[Row] = []
         self._axes: list[Row] = []
@@ -89,7 +88,7 @@ class Chart:
         spec = {
             "width": self.plot_width,
             "height": self.plot_height,
-            "padding": self._margin._asdict(),
+            "padding": self.margin._asdict(),
             "autosize": "none",
             "config": {"text": _TEXT, "axis": _AXIS},
             "scales": [

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from riftwatch.schemas.times import seconds
 from riftwatch.sinks.report import words
 from riftwatch.sinks.report.drawing import palette
-from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, padded
+from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, padded, responsive
 from riftwatch.sinks.report.drawing.times import add_time_axis
 from riftwatch.sinks.report.results import Point, Results
 
@@ -44,9 +46,12 @@ def time_chart(
 
 
 def named_lines(
-    label: str, lines: Sequence[Line], x: Range, results: Results, write: Callable[[float], str]
-) -> Callable[[int], Chart]:
-    """How to draw, at a given width, lines from 0 up with their names at their ends."""
+    label: str, lines: Sequence[Line], results: Results, write: Callable[[float], str]
+) -> Markup | None:
+    """Lines with their names at their ends, on an axis that holds 0. None if there is no line."""
+    lines = [line for line in lines if line.defined]
+    if not (x := time_span(lines)):
+        return None
 
     def draw(width: int) -> Chart:
         y = value_span(lines, 0)
@@ -57,7 +62,7 @@ def named_lines(
         add_tooltips(chart, lines, results, write)
         return chart
 
-    return draw
+    return responsive(draw)
 
 
 def shade_filling(chart: Chart, results: Results) -> None:
@@ -65,10 +70,7 @@ def shade_filling(chart: Chart, results: Results) -> None:
     full = min((results.run.first_event or 0) + seconds(results.run.window), chart.x[1])
     if full > chart.x[0]:
         span = [{"x": chart.x[0], "x2": full}]
-        chart.add("rect", span, y=0, y2=chart.plot_height, fill=palette.INK, fillOpacity=0.045)
-        if chart.pixel(full) > 100:
-            style = {"fontSize": 12, "fill": palette.MUTED}
-            chart.add("text", [{"text": "window filling"}], x=6, y=9, **style)
+        chart.add("rect", span, y=0, y2=chart.plot_height, fill=palette.INK, fillOpacity=0.06)
 
 
 def add_lines(chart: Chart, lines: Iterable[Line], width: float = 2) -> None:
@@ -148,7 +150,7 @@ def _add_names(chart: Chart, lines: Sequence[Line]) -> None:
     rows, floor = [], chart.y[0] + gap / 2
     for above, (value, name, colour) in enumerate(ends, 1 - len(ends)):
         place = min(max(value, floor), chart.y[1] + above * gap)
-        text = words.shortened(name, 8 if chart.is_narrow else 12)
+        text = words.shortened(name, chart.margin.right - 14)
         rows.append({"y": place, "text": text, "description": name, "stroke": colour})
         floor = place + gap
     keys = [{"y": row["y"], "stroke": row.pop("stroke")} for row in rows]

@@ -3,7 +3,7 @@
 INK = "#1c2430"
 MUTED = "#5b6573"
 RULE = "#dfe3e8"
-WASH = "#f1f3f5"
+WASH = "#eef0f2"
 WHITE = "#ffffff"
 GREY = "#a9b1bc"
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import PHONE, Chart, Margin, Range, Row, padded
 from riftwatch.sinks.report.results import Estimate
-from riftwatch.sinks.report.words import shortened
+from riftwatch.sinks.report.words import pixels, shortened
 
-_LETTER_PIXELS, _NAME_PIXELS, _MOST_LETTERS = 7.2, 17, 40
+_NAME_HEIGHT, _NAME_WIDTH = 17, 330
 _SHAPES = ("circle", "diamond", "square")
 
 
@@ -25,15 +25,15 @@ def row_chart(
 ) -> Chart:
     """The names stand to the left, or on a phone above each row."""
     texts = [
-        {"y": y, "text": shortened(n, _MOST_LETTERS), "description": n} for y, n in enumerate(names)
+        {"y": y, "text": shortened(n, _NAME_WIDTH), "description": n} for y, n in enumerate(names)
     ]
     if width <= PHONE:
-        height = row + _NAME_PIXELS
+        height = row + _NAME_HEIGHT
         y = (len(names) - 1 + row / height / 2, -1 + row / height / 2)
         chart = Chart(label, width, height * len(names), Margin(12, right, 22, 26), x, y)
         chart.add("text", texts, x=0, dy=-row / 2 - 3)
     else:
-        left = int(min(max(map(len, names)), _MOST_LETTERS) * _LETTER_PIXELS) + 30
+        left = int(min(max(map(pixels, names)), _NAME_WIDTH)) + 24
         y = (len(names) - 0.5, -0.5)
         chart = Chart(label, width, row * len(names), Margin(left, right, 22, 26), x, y)
         chart.add("text", texts, x=-14, align="right")

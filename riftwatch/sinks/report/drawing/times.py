@@ -8,9 +8,9 @@ from riftwatch.schemas.times import DAY, HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart
 from riftwatch.sinks.report.results import Results
-from riftwatch.sinks.report.words import Clock
+from riftwatch.sinks.report.words import Clock, pixels
 
-_TICK_PIXELS, _LETTER_PIXELS, _NUMBER_PIXELS = 58, 6.6, 22
+_TICK_PIXELS, _NUMBER_PIXELS = 58, 22
 _MONTH = 30 * DAY
 # Each interval between ticks, its rough length, and the format of its labels.
 _INTERVALS = (
@@ -61,11 +61,11 @@ def _add_calendar(chart: Chart, results: Results) -> None:
     labels = []
     for group, limit in zip(groups, limits, strict=True):
         place, number, name = group[0]
-        letters = int((chart.pixel(limit) - chart.pixel(place) - _NUMBER_PIXELS) / _LETTER_PIXELS)
+        room = chart.pixel(limit) - chart.pixel(place) - _NUMBER_PIXELS
         if len(group) > 1:
             text = f"{number}-{group[-1][1]}"
         else:
-            text = f"{number} {name}" if len(name) <= letters else str(number)
+            text = f"{number} {name}" if pixels(name) <= room else str(number)
         names = ", ".join(name for _, _, name in group)
         labels.append({"x": group[-1][0], "text": text, "description": names})
     chart.add("text", labels, y=-10, dx=4, fontSize=12, fill=palette.MUTED)

@@ -11,7 +11,7 @@ from riftwatch.schemas.alerts import SHIFT, SPIKE, Alert
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.times import HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
-from riftwatch.sinks.report.drawing.chart import HALF, SMALL, Chart, Row, padded, responsive
+from riftwatch.sinks.report.drawing.chart import HALF, SMALL, Chart, Range, Row, padded, responsive
 from riftwatch.sinks.report.drawing.lines import (
     Line,
     add_lines,
@@ -108,11 +108,17 @@ def _shift_chart(results: Results, alert: Alert) -> Markup | None:
         return None
     change = abs(movement.after - movement.before)
     y = padded([*line.defined.values(), movement.before], least_span=2 * change)
-    chart = time_chart(alert.summary, SMALL, 110, x, y, results)
+    draw = partial(_movement, results, alert, line, x, y)
+    return draw(SMALL).svg() if alert.ended else responsive(draw, HALF)
+
+
+def _movement(results: Results, alert: Alert, line: Line, x: Range, y: Range, width: int) -> Chart:
+    start, end = _span(results, alert)
+    chart = time_chart(alert.summary, width, 60 + width // 6, x, y, results)
     during = [{"x": max(start, x[0]), "x2": min(max(end, x[0]), x[1])}]
     chart.add("rect", during, y=0, y2=chart.plot_height, fill=palette.SHIFT, fillOpacity=0.14)
-    before = [{"y": movement.before}]
+    before = [{"y": alert.expected}]
     chart.add("rule", before, x=0, x2=chart.plot_width, stroke=palette.SHIFT, strokeDash=[6, 3])
     add_lines(chart, [line])
     add_tooltips(chart, [line], results)
-    return chart.svg()
+    return chart

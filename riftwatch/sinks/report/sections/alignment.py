@@ -33,6 +33,7 @@ class Alignment:
     dots: Markup | None
     histories: dict[Pair, Markup]
     regression: Markup | None
+    has_trend: bool
 
 
 def section(results: Results) -> Alignment:
@@ -57,7 +58,13 @@ def section(results: Results) -> Alignment:
         responsive(draw) if pairs else None,
         _histories(results, pairs[:_MOST_HISTORIES]),
         _regression(results, ranked),
+        _has_trend(results),
     )
+
+
+def _has_trend(results: Results) -> bool:
+    slope = results.estimate(ALIGNMENT_SLOPE)
+    return bool(slope and slope.interval and not slope.interval[0] <= 0 <= slope.interval[1])
 
 
 def _histories(results: Results, pairs: list[Pair]) -> dict[Pair, Markup]:
@@ -101,6 +108,7 @@ def _regression(results: Results, pairs: list[Pair]) -> Markup | None:
             points.append({"x": elite.value, "y": mass.value, "fill": fill, "description": text})
     fitted = [(x / 100, intercept + slope * x / 100) for x in range(101)]
     inside = [{"x": x, "y": y} for x, y in fitted if 0 <= y <= 1]
-    chart.add("line", inside[:1] + inside[-1:], stroke=palette.INK, strokeWidth=2)
+    if _has_trend(results):
+        chart.add("line", inside[:1] + inside[-1:], stroke=palette.INK, strokeWidth=2)
     chart.add("symbol", points[:_MOST_POINTS], size=70, stroke=palette.SHIFT, strokeWidth=1.5)
     return chart.svg()

@@ -11,9 +11,16 @@ from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import HOUR
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Range, responsive
-from riftwatch.sinks.report.drawing.lines import Line, add_lines, time_chart, time_span, value_span
+from riftwatch.sinks.report.drawing.lines import (
+    Line,
+    add_lines,
+    named_lines,
+    time_chart,
+    time_span,
+    value_span,
+)
 from riftwatch.sinks.report.results import Point, Results
-from riftwatch.sinks.report.sections.parties import layer_chart
+from riftwatch.sinks.report.sections.parties import layer_lines
 from riftwatch.sinks.report.words import count
 
 # Hours in a row without a repost, that were this many reposts short of the average, are no chance.
@@ -28,7 +35,9 @@ class Coverage:
 
 
 def section(results: Results) -> Coverage:
-    events = layer_chart("Events in the window, by layer", WINDOW_EVENTS, count, results)
+    events = named_lines(
+        "Events in the window", layer_lines(WINDOW_EVENTS, results), results, count
+    )
     flow = (
         results.flow.filter(topic=ALL_TOPICS).group_by("time").agg(pl.sum("observed")).sort("time")
     )

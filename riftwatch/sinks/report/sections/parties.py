@@ -1,6 +1,5 @@
 """Party modularity over time, by layer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -8,7 +7,6 @@ from markupsafe import Markup
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import PARTY_MODULARITY, WINDOW_EVENTS
 from riftwatch.sinks.report.drawing import palette
-from riftwatch.sinks.report.drawing.chart import responsive
 from riftwatch.sinks.report.drawing.lines import Line, named_lines, time_span
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import decimal
@@ -18,19 +16,28 @@ from riftwatch.sinks.report.words import decimal
 class Parties:
     layers: list[str]
     chart: Markup | None
+    close_up: Markup | None  # where thin data fills most of the chart: the rest
 
 
 def section(results: Results) -> Parties:
-    chart = layer_chart("Party modularity over time, by layer", PARTY_MODULARITY, decimal, results)
-    return Parties(results.ranked(WINDOW_EVENTS), chart)
+    label = "Party modularity over time, by layer"
+    lines = layer_lines(PARTY_MODULARITY, results)
+    solid = [
+        t for line in lines for t, value, thin in line.points if value is not None and not thin
+    ]
+    close_up = None
+    if solid and (x := time_span(lines)) and min(solid) > sum(x) / 2:
+        since = min(solid)
+        recent = [
+            line._replace(points=[p for p in line.points if p.time >= since]) for line in lines
+        ]
+        close_up = named_lines(label, recent, results, decimal)
+    return Parties(
+        results.ranked(WINDOW_EVENTS), named_lines(label, lines, results, decimal), close_up
+    )
 
 
-def layer_chart(
-    label: str, metric: Metric, write: Callable[[float], str], results: Results
-) -> Markup | None:
+def layer_lines(metric: Metric, results: Results) -> list[Line]:
     """The busiest layers, each in the same colour in every chart."""
     layers = zip(results.ranked(WINDOW_EVENTS), palette.LAYERS, strict=False)
-    lines = [Line(layer, colour, results.series(metric, layer)) for layer, colour in layers]
-    lines = [line for line in lines if line.defined]
-    x = time_span(lines)
-    return responsive(named_lines(label, lines, x, results, write)) if x else None
+    return [Line(layer, colour, results.series(metric, layer)) for layer, colour in layers]

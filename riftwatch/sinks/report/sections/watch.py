@@ -8,17 +8,18 @@ import polars as pl
 from markupsafe import Markup
 
 from riftwatch.schemas.alerts import SPIKE, Alert
-from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
-from riftwatch.schemas.catalogue.polarization import CAMPS
-from riftwatch.schemas.times import HOUR
+from riftwatch.schemas.catalogue.alerts import SHIFT_READY
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, CAMPS
+from riftwatch.schemas.times import HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
-from riftwatch.sinks.report.drawing.chart import Chart, responsive
+from riftwatch.sinks.report.drawing.chart import Chart, Range, Row, responsive
 from riftwatch.sinks.report.drawing.rows import row_chart
 from riftwatch.sinks.report.drawing.times import add_time_axis
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import topic_name
 
 _MOST_TOPICS = 12
+_MOST_UNWATCHED = 3 * WEEK  # on the chart, before the first watch
 _PARTIES, _ALIGNMENT = "Party modularity", "Alignment"
 _SPIKE_LANE, _SHIFT_LANE = -0.12, 0.24  # in rows, from a row's middle
 
@@ -37,7 +38,7 @@ class Readiness:
 class Watch:
     spikes: Readiness
     shifts: Readiness
-    ever_watched: bool
+    since: int | None  # when anything was first watched
     timeline: Markup | None
     topics_left_out: int
 
@@ -51,32 +52,44 @@ class _Row:
 
 
 def section(results: Results) -> Watch:
-    ever = results.flow["expected"].count() > 0 or results.table(SHIFT_READY)["value"].sum() > 0
-    topics = results.topics()
+    # With a long step, a topic can come and go between two results.
+    topics = list(dict.fromkeys([*results.topics(), *results.flow["topic"].unique().sort()]))
     alerted = {alert.topic for alert in results.alerts}
     shown = set(sorted(topics, key=lambda topic: topic not in alerted)[:_MOST_TOPICS])
-    timeline = None
-    if ever:
-        rows = _rows(results, [topic for topic in topics if topic in shown])
-        timeline = responsive(partial(_timeline, results, rows))
-    return Watch(_spikes(results), _shifts(results), ever, timeline, len(topics) - len(shown))
+    rows = _rows(results, [topic for topic in topics if topic in shown])
+    starts = [
+        *results.flow.drop_nulls("expected")["time"].head(1) - HOUR,
+        *results.table(SHIFT_READY).filter(value=1)["time"].head(1) - results.step,
+    ]
+    since, timeline = min(starts, default=None), None
+    if since is not None:
+        x = (max(results.run.first_event or 0, since - _MOST_UNWATCHED), results.end)
+        timeline = responsive(partial(_timeline, results, rows, x))
+    return Watch(_spikes(results), _shifts(results), since, timeline, len(topics) - len(shown))
 
 
 def _spikes(results: Results) -> Readiness:
     """A camp that became ready only at the last midnight has not yet been judged."""
-    last_hour = results.flow.filter(pl.col("time") > results.end - HOUR).drop_nulls("expected")
+    until = min(results.last_event, results.end - HOUR)
+    last_hour = results.flow.filter(pl.col("time") > until).drop_nulls("expected")
     judged = set(last_hour.select("topic", "camp").iter_rows())
-    unjudged = {topic for topic, _ in results.last(SPIKE_READY).keys() - judged}
-    watched = {topic for topic, _ in judged} - unjudged
-    present = watched | unjudged | {topic for (topic,) in results.last(CAMPS)}
-    return Readiness(*(sorted(map(topic_name, part)) for part in (watched, present - watched)))
+    camps = {
+        (topic, camp): f"{topic_name(topic)}{f' (camp {camp})' if number > 1 else ''}"
+        for (topic,), number in results.last(CAMPS).items()
+        for camp in CAMP_NAMES[: int(number)]
+    }
+    return Readiness(
+        [name for camp, name in camps.items() if camp in judged],
+        [name for camp, name in camps.items() if camp not in judged],
+    )
 
 
 def _shifts(results: Results) -> Readiness:
     readiness = Readiness([], [])
-    for (topic, other, layer), is_ready in results.last(SHIFT_READY).items():
+    ready = results.last(SHIFT_READY)
+    for topic, other, layer in sorted(ready, key=lambda subject: bool(subject[1])):
         name = f"{topic} with {other}" if other else topic_name(topic) or f"the {layer} layer"
-        (readiness.watched if is_ready else readiness.unwatched).append(name)
+        (readiness.watched if ready[topic, other, layer] else readiness.unwatched).append(name)
     return readiness
 
 
@@ -112,8 +125,7 @@ def _spans(readiness: pl.DataFrame, step: int) -> list[Span]:
     return spans
 
 
-def _timeline(results: Results, rows: list[_Row], width: int) -> Chart:
-    x = (results.run.first_event or 0, results.end)
+def _timeline(results: Results, rows: list[_Row], x: Range, width: int) -> Chart:
     chart = row_chart(
         "When each topic was watched, and its alerts", [row.name for row in rows], width, x
     )
@@ -129,7 +141,7 @@ def _timeline(results: Results, rows: list[_Row], width: int) -> Chart:
     shifts, spikes = [], []
     for y, row in enumerate(rows):
         for alert in row.alerts:
-            start = alert.started.timestamp()
+            start = max(alert.started.timestamp(), x[0])
             mark = {
                 "x": start,
                 "description": f"{results.clock.moment(alert.started)}\n{alert.summary}",
@@ -144,9 +156,7 @@ def _timeline(results: Results, rows: list[_Row], width: int) -> Chart:
     return chart
 
 
-def _bands(
-    rows: Iterable[list[Span] | None], lane: float, first: int
-) -> Iterator[dict[str, object]]:
+def _bands(rows: Iterable[list[Span] | None], lane: float, first: float) -> Iterator[Row]:
     for y, spans in enumerate(rows):
         for start, end, whole in spans or ():
             fill = palette.WATCHED if whole else palette.PARTLY_WATCHED

@@ -1,0 +1,52 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from riftwatch.schemas.settings import Settings
+from riftwatch.sinks.report import REPORT, write_report
+from tests.report import elections
+
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 1100, "height": 900})
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def report(page):
+    """Make a folder's report, and open it."""
+
+    def show(folder):
+        write_report(folder, folder / REPORT, Settings())
+        page.goto((folder / REPORT).as_uri())
+        return page
+
+    return show
+
+
+@pytest.fixture(scope="package")
+def eventful(tmp_path_factory):
+    """The folder of `elections.eventful`, with its report."""
+    folder = tmp_path_factory.mktemp("eventful")
+    elections.eventful(folder)
+    write_report(folder, folder / REPORT, Settings())
+    return folder
+
+
+@pytest.fixture
+def eventful_page(eventful, page):
+    page.goto((eventful / REPORT).as_uri())
+    return page

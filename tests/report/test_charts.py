@@ -1,0 +1,164 @@
+"""What is drawn is measured in the browser, and compared with the results."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pytest
+
+from riftwatch.schemas.catalogue import analyses
+from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.catalogue.metric import Metric
+from riftwatch.schemas.settings import Settings
+from riftwatch.sinks.folder import read_metrics
+from riftwatch.sinks.report import write_report
+from riftwatch.sinks.report.drawing import palette
+from riftwatch.sinks.report.drawing.chart import Chart, Margin
+from riftwatch.sinks.report.drawing.lines import outline
+from riftwatch.sinks.report.results import Point, Results
+from tests.report import elections
+from tests.report.folders import write_folder
+
+
+def last(folder, metric, **labels):
+    table = read_metrics(folder)
+    return table.filter(time=table["time"].max(), metric=metric, **labels)["value"].item()
+
+
+def x_axis(chart, one="1"):
+    """From pixels to values, by the axis's own labels."""
+    zero, unit = (middle(chart.get_by_text(text, exact=True)) for text in ("0", one))
+    return lambda x: (x - zero) / (unit - zero) * float(one)
+
+
+def middle(mark):
+    box = mark.bounding_box()
+    return box["x"] + box["width"] / 2
+
+
+def ends(mark, scale):
+    box = mark.evaluate("mark => mark.getBoundingClientRect().toJSON()")
+    return scale(box["left"]), scale(box["right"])
+
+
+def modularity_folder(path, values_and_links, **run):
+    days = [[metrics.WINDOW_EVENTS.sample(900, "like")] for _ in values_and_links]
+    for day, (value, links) in zip(days, values_and_links, strict=True):
+        if value is not None:
+            day += [metrics.PARTY_MODULARITY.sample(value, "like")]
+            day += [metrics.PARTY_LINKS.sample(links, "like")]
+    return write_folder(path, days, **run)
+
+
+def test_a_spectrum_starts_at_minus_the_bridge_and_ends_at_the_aei(eventful, eventful_page):
+    chart, topic = eventful_page.locator("#topics .wide"), elections.TOPICS[2]
+    scale, bar = x_axis(chart), chart.locator("path", has_text=topic)
+    place = -last(eventful, "aei_component", topic=topic, component="bridge")
+    assert ends(bar.filter(has_text="Bridge"), scale) == pytest.approx((place, 0), abs=0.003)
+    parts = ["elite_cohesion", "mass_amplification", "mass_cohesion"]
+    for camp, part in zip("AAABBB", parts + parts[::-1], strict=True):
+        share = last(eventful, "aei_component", topic=topic, camp=camp, component=part)
+        mark = bar.filter(has_text=f"Camp {camp}, {part.replace('_', ' ')}")
+        assert ends(mark, scale) == pytest.approx((place, place + share), abs=0.003)
+        place += share
+    assert place == pytest.approx(last(eventful, "aei", topic=topic))
+
+
+def test_alignment_is_drawn_at_its_value_and_told_with_its_interval(eventful, eventful_page):
+    chart = eventful_page.locator("#alignment .wide")
+    topic, other = sorted(elections.TOPICS)[:2]
+    for tier in metrics.TIERS:
+        value, low, high = (
+            last(eventful, f"alignment{end}", topic=topic, other_topic=other, tier=tier)
+            for end in ("", "_low", "_high")
+        )
+        text = f"{topic} with {other} {tier.title()}: {value:.3f} ({low:.3f} to {high:.3f})"
+        assert x_axis(chart)(middle(chart.locator("path", has_text=text))) == pytest.approx(
+            value, abs=0.003
+        )
+
+
+def test_raw_aei_stands_beside_the_normalised_and_camps_have_names(eventful, eventful_page):
+    topic = elections.TOPICS[0]
+    cells = eventful_page.locator("#topics tr", has_text=topic).locator("td").all_inner_texts()
+    raw, value, error = (
+        last(eventful, name, topic=topic)
+        for name in ("aei", "aei_normalised", "aei_normalised_error")
+    )
+    interval = f"{value - 1.96 * error:.3f} to {value + 1.96 * error:.3f}"
+    assert cells[-2:] == [f"{raw:.3f}", f"{value:.3f}\n{interval}"]
+    names = read_metrics(eventful).filter(metric="camp_name", topic=topic).sort("camp")["name"]
+    assert [cell.split("\n")[0] for cell in cells[:2]] == names.to_list()
+
+
+def test_a_groups_contribution_is_drawn_over_its_size(eventful, eventful_page):
+    group = {"topic": elections.TOPICS[0], "camp": "B", "tier": "elite"}
+    marks = eventful_page.locator(
+        "#further .wide path", has_text=f"{group['topic']} Camp B's elite"
+    )
+    thick, thin = (mark.bounding_box() for mark in marks.all())
+    ratio = last(eventful, "aei_contribution", **group) / last(eventful, "group_share", **group)
+    assert thick["width"] / thin["width"] == pytest.approx(ratio, rel=0.05)
+    assert thick["y"] < thin["y"]
+    assert thick["height"] > thin["height"]
+
+
+def test_the_page_reads_every_further_measure_that_a_replay_writes(eventful, tmp_path, monkeypatch):
+    asked, table = set(), Results.table
+    monkeypatch.setattr(Results, "table", lambda self, m: asked.add(m.name) or table(self, m))
+    write_report(eventful, tmp_path / "report.html", Settings())
+    further = {each.name for each in vars(analyses).values() if isinstance(each, Metric)}
+    written = further & set(read_metrics(eventful)["metric"])
+    # Shares are worked out from the counts, and sizes stand beside words, which need text.
+    assert written - asked == {"camp_party_share", "community_size"}
+
+
+@pytest.mark.parametrize(("low", "is_drawn"), [(0.2, True), (-0.2, False)])
+def test_the_regression_is_drawn_only_if_it_shows_a_trend(report, tmp_path, low, is_drawn):
+    day = [analyses.ALIGNMENT_SLOPE.sample(0.5), analyses.ALIGNMENT_INTERCEPT.sample(0.1)]
+    day += [analyses.ALIGNMENT_SLOPE_LOW.sample(low), analyses.ALIGNMENT_SLOPE_HIGH.sample(0.9)]
+    page = report(write_folder(tmp_path, [day]))
+    assert page.locator(f"#further .chart path[stroke='{palette.INK}']").count() == is_drawn
+    assert ("show no trend" in page.inner_text("#further")) != is_drawn
+
+
+def test_undefined_values_are_gaps_and_thin_ones_are_dotted(report, tmp_path):
+    days = [(0.2, 500)] * 3 + [(None, 0)] + [(0.3, 500)] * 2 + [(0.4, 199)] * 2
+    page = report(modularity_folder(tmp_path, days))
+    lines = f"#parties .wide path[stroke='{palette.LAYERS[0]}']"
+    solid, dotted = (
+        re.sub("[^ML]", "", page.locator(lines + kind).get_attribute("d"))
+        for kind in (":not([stroke-dasharray])", "[stroke-dasharray]")
+    )
+    assert (solid, dotted) == ("MLLML", "MLLMLLL")
+    assert "5 Oct 2025, 00:00 UTC\nUndefined" in page.locator("#parties title").all_text_contents()
+    assert page.locator("#parties tbody td").first.text_content() == "thin0.400"
+
+
+def test_a_value_between_two_gaps_is_a_dot(report, tmp_path):
+    page = report(modularity_folder(tmp_path, [(0.2, 500), (None, 0), (0.3, 500), (None, 0)]))
+    assert page.locator(f"#parties .wide path[fill='{palette.LAYERS[0]}']").count() == 2
+    assert "Undefined in the last window" in page.inner_text("#parties")
+
+
+def test_a_calendar_date_is_marked_at_its_start_and_one_outside_is_only_listed(report, tmp_path):
+    calendar = {"Runoff": date(2026, 1, 1), "Polling day": date(2025, 10, 5)}
+    folder = modularity_folder(
+        tmp_path, [(0.2, 500)] * 9, calendar=calendar, time_zone="Asia/Tokyo"
+    )
+    page = report(folder)
+    chart = page.locator("#parties .wide")
+    rule = chart.locator("line[stroke-dasharray]")
+    assert middle(rule) == pytest.approx(middle(chart.get_by_text("5 Oct", exact=True)), abs=1.5)
+    assert "1 Polling day" in chart.text_content()
+    assert "2 Runoff, 1 Jan 2026" in page.inner_text("#parties .calendar")
+
+
+def test_a_long_series_loses_points_but_no_peak_or_gap():
+    values = np.random.default_rng(0).normal(size=20_000).tolist()
+    points = [Point(time, None if time == 777 else value) for time, value in enumerate(values)]
+    kept = outline(points, Chart("", 300, 100, Margin(0, 0, 0, 0), (0, 20_000), (0, 1)))
+    assert len(kept) < 220
+    assert {points[n] for n in (0, 776, 777, 778, np.argmax(values), np.argmin(values), -1)} <= set(
+        kept
+    )
