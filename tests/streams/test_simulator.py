@@ -143,6 +143,14 @@ def test_an_outage_is_empty_and_a_catch_up_loses_nothing(caught_up):
     assert (len(election.events) == len(simulate(PLAIN).events)) == caught_up
 
 
+def test_viral_posts_add_their_share_of_reposts():
+    calm, viral = (
+        len(simulate(replace(PLAIN, viral_share=share)).events.drop_nulls("topic"))
+        for share in (0, 0.5)
+    )
+    assert viral / calm == pytest.approx(1.5, rel=0.05)
+
+
 def test_a_shift_multiplies_crossing():
     election = simulate(replace(PLAIN, shifts=(Shift(2, 3, "economy"),)))
     reposts = labelled(election, "economy")

@@ -12,7 +12,7 @@ from riftwatch.schemas.arrays import Floats
 _STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
 # A spike is over after this long and this much expected flow with no new surplus, or after a day.
 _CALM_BUCKETS, _CALM_REPOSTS = 2 * PER_HOUR, 20
-_PEAK_BUCKETS = 3
+_PEAK_BUCKETS, _BURST_BUCKETS = 3, 8
 
 
 def onset(observed: Floats, expected: Floats, width: int) -> int:
@@ -36,6 +36,12 @@ def follow(observed: Floats, expected: Floats) -> tuple[int, int | None]:
     calm = (passed - end >= _CALM_BUCKETS) & (due - due[end] >= _CALM_REPOSTS)
     over = np.flatnonzero(calm | (passed - end >= PER_DAY))
     return (int(end[over[0]]), int(over[0])) if len(over) else (int(end[-1]), None)
+
+
+def is_burst(observed: Floats, expected: Floats) -> bool:
+    """Whether 40 minutes hold most of the excess."""
+    excess = observed - expected
+    return bool(np.convolve(excess, np.ones(_BURST_BUCKETS)).max() > excess.sum() / 2)
 
 
 def peak(observed: Floats, expected: Floats) -> int:

@@ -1,5 +1,6 @@
 """One camp's model for one day, fitted to the days before it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,9 +9,9 @@ import numpy as np
 from riftwatch.detectors.spikes import scores
 from riftwatch.detectors.spikes.buckets import OWN, PER_DAY, PER_HOUR, REST, RIVAL
 from riftwatch.detectors.spikes.extent import onset
-from riftwatch.detectors.spikes.threshold import threshold
+from riftwatch.detectors.spikes.threshold import Tail
 from riftwatch.detectors.spikes.usual import usual_counts
-from riftwatch.schemas.arrays import Bools, Floats
+from riftwatch.schemas.arrays import Bools, Floats, Int64s
 
 READY_DAYS = 7
 LEAST_HISTORY = 50  # reposts, in the flow and in its reference
@@ -35,7 +36,7 @@ class SpikeModel:
     usual: Floats
     reference: tuple[int, ...]  # the counts whose sum the flow is compared with
     noise: Floats
-    threshold: float
+    tail: Tail
 
     def expected(self, counts: Floats) -> Floats:
         """The flow in each bucket if it kept its usual ratio to the reference."""
@@ -43,26 +44,34 @@ class SpikeModel:
         expected: Floats = counts[rows].sum(0) * self.usual[OWN] / self.usual[rows].sum(0)
         return expected
 
-    def first_spike(self, counts: Floats, usable: Bools, after: int, until: int) -> Spike | None:
-        """The first spike with `after < end <= until`. It depends on no bucket past its end."""
+    def scores(
+        self, counts: Floats, usable: Bools, after: int, until: int
+    ) -> tuple[Floats, Int64s]:
+        """The best score and its width for each `end` in `after < end <= until`."""
         recent = slice(after - PER_DAY, until)
         sums = _running_sums(
             counts[:, recent], self.usual[:, recent], usable[recent], self.reference
         )
-        score, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
-        passed = np.flatnonzero(score[PER_DAY:] >= self.threshold)
+        best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
+        return best[PER_DAY:], widths[PER_DAY:]
+
+    def first_spike(
+        self, counts: Floats, usable: Bools, threshold: float, after: int, until: int
+    ) -> Spike | None:
+        """The first spike with `after < end <= until`. It depends on no bucket past its end."""
+        best, widths = self.scores(counts, usable, after, until)
+        passed = np.flatnonzero(best >= threshold)
         if not len(passed):
             return None
-        end = after + 1 + int(passed[0])
-        width = int(widths[PER_DAY + passed[0]])
+        end, width = after + 1 + int(passed[0]), int(widths[passed[0]])
         seen = (counts[OWN] * usable)[:end], (self.expected(counts) * usable)[:end]
         return Spike(onset(*seen, width), end)
 
 
 def fit_spike_model(
-    counts: Floats, usable: Bools, *, one_camp: bool, episodes: int, false_per_week: float
+    counts: Floats, usable: Bools, *, one_camp: bool, bursts: Sequence[float]
 ) -> SpikeModel | None:
-    """Fit to a history from which `episodes` have been marked not `usable`. None if too thin."""
+    """Fit to the `usable` buckets of a history, or None if too thin. For `bursts` see `Tail`."""
     kept = counts * usable
     active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
     # Other topics have their own news, so one camp is often better judged by its own topic.
@@ -78,8 +87,7 @@ def fit_spike_model(
         fits.append((reference, sums, scores.measure_noise(sums)))
     reference, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
     history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
-    limit = threshold(history, usable.sum() / PER_DAY, episodes, false_per_week)
-    return SpikeModel(usual, reference, noise, limit)
+    return SpikeModel(usual, reference, noise, Tail.of(history, usable.sum() / PER_DAY, bursts))
 
 
 def _running_sums(

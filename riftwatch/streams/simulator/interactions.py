@@ -19,6 +19,7 @@ _LAYER_OPENNESS = np.array([0.2, 0.3, 0.35, 0.65, 0.85])
 
 _BY_ELITE = 0.12  # the share of events whose source is elite
 _AT_ELITE = np.array([0.78, 0.92])  # the share aimed at the elite, from the mass and from the elite
+_LEAST_CASCADE, _CASCADE_TAIL, _CASCADE_SECONDS = 3, 2.0, 1200  # sizes are Pareto
 _REPEATERS = 36
 _CAMPAIGN_TARGETS = 5
 _SWARM_NUMBERS = 10**9  # each campaign has this many account numbers of its own
@@ -37,6 +38,8 @@ class Interactions:
         for topic in self._scenario.topics:
             for camp in range(len(self.population.camps[topic.name].shares)):
                 yield self._reposts(rng, topic, camp, minutes)
+                if self._scenario.viral_share:
+                    yield self._cascades(rng, topic, camp, minutes)
         yield self._chatter(rng, minutes)
         for number, campaign in enumerate(self._scenario.campaigns):
             if int(campaign.day) == day:
@@ -55,6 +58,22 @@ class Interactions:
         openness = 2 * topic.crossing * self._activity.crossing(topic.name, minutes)
         sides = np.full(len(rows), camp)
         return self._pair(rng, rows, camps, sides, openness[rows["time"] // 60 - minutes[0]])
+
+    def _cascades(
+        self, rng: np.random.Generator, topic: Topic, camp: int, minutes: Int64s
+    ) -> Records:
+        camps = self.population.camps[topic.name]
+        rate = camps.shares[camp] * self._activity.reposts(topic, camp, minutes)
+        mean_size = _LEAST_CASCADE * _CASCADE_TAIL / (_CASCADE_TAIL - 1)
+        rate *= self._scenario.viral_share / mean_size
+        posts = _arrivals(rng, minutes, rate, self._scenario.topics.index(topic))
+        posts["target"] = camps.targets.draw(rng, np.full(len(posts), 2 * camp + ELITE))
+        sizes = _LEAST_CASCADE * (1 + rng.pareto(_CASCADE_TAIL, len(posts)))
+        rows = np.repeat(posts, rng.poisson(np.minimum(sizes, self._scenario.accounts)))
+        rows["time"] += rng.exponential(_CASCADE_SECONDS, len(rows)).astype(np.int64)
+        seats = camps.sources.draw(rng, np.full(len(rows), 2 * camp + MASS))
+        rows["source"] = self.population.accounts(seats, int(minutes[0]) // MINUTES_A_DAY)
+        return rows
 
     def _chatter(self, rng: np.random.Generator, minutes: Int64s) -> Records:
         parties = self.population.parties

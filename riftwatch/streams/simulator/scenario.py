@@ -91,6 +91,7 @@ class Scenario:
     news_noise: float = 0.3  # shared by a topic's camps, and lasting hours
     camp_drift: float = 0.06  # each camp's own, and lasting hours
     overdispersion: float = 0.15  # each camp's own, and new every quarter of an hour
+    viral_share: float = 0  # more reposts, as a share, in heavy-tailed bursts on single posts
     camp_lag: float = 0.5  # hours by which camp B's day runs behind camp A's
     campaigns: tuple[Campaign, ...] = (
         Campaign("swarm", "immigration", "B", day=40.55, hours=3, factor=4),

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from riftwatch.detectors.spikes.buckets import PER_DAY
+from riftwatch.detectors.spikes.extent import is_burst
 from riftwatch.detectors.spikes.model import LEAST_HISTORY, SpikeModel, fit_spike_model
+from riftwatch.detectors.spikes.threshold import shared_shape
 from riftwatch.schemas.arrays import Bools, Floats, Int8s, Records
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.streams.watch.episode import Episode
@@ -45,8 +47,13 @@ class Day:
         ]
         self.models: dict[Stream, SpikeModel] = {}
         for stream in self.streams:
-            if model := self._fit(stream, episodes, false_per_topic_week):
+            if model := self._fit(stream, episodes):
                 self.models[stream] = model
+        shape = shared_shape([model.tail for model in self.models.values()])
+        self.thresholds = {
+            stream: model.tail.threshold(shape, false_per_topic_week / labels[stream[0]].camps)
+            for stream, model in self.models.items()
+        }
 
     def catch_up(self) -> None:
         """Count the reposts that have arrived since, late ones too."""
@@ -66,6 +73,16 @@ class Day:
     def expected(self, stream: Stream, start: int, end: int) -> Floats:
         expected = self.models[stream].expected(self.counts(stream))
         return expected[start - self.origin : end - self.origin]
+
+    def burst_score(self, stream: Stream, start: int, end: int) -> float | None:
+        """The highest score in these buckets, if their excess was brief."""
+        if not is_burst(self.observed(stream, start, end), self.expected(stream, start, end)):
+            return None
+        span = (start - self.origin, end - self.origin)
+        scores, _ = self.models[stream].scores(
+            self.counts(stream), self.usable([(0, start)]), *span
+        )
+        return float(scores.max())
 
     def flow_camp(self, topic: str, reposts: Records) -> Int8s:
         """The camp to whose flow in the topic each repost belongs, or NOT_ELITE."""
@@ -91,24 +108,22 @@ class Day:
                 rows = self.history.rows(segment, topic)
                 count_flow(segment, rows, self.labels[topic], self.origin, counts)
 
-    def _fit(
-        self, stream: Stream, episodes: Sequence[Episode], false_per_topic_week: float
-    ) -> SpikeModel | None:
+    def _fit(self, stream: Stream, episodes: Sequence[Episode]) -> SpikeModel | None:
         topic, camp = stream
         # As things stood at midnight, so that a restart later in the day fits the same model.
-        spans, raised = [], 0
+        spans, bursts = [], []
         for episode in episodes:
             if episode.topic == topic and episode.raised <= self.midnight:
                 was_open = episode.closed is None or episode.closed > self.midnight
                 if was_open or episode.closed != episode.deadline:
                     spans.append((episode.start, self.midnight if was_open else episode.end))
-                    raised += episode.camp == camp and bool(episode.alert) and not was_open
+                if not was_open and episode.camp == camp and episode.burst_score:
+                    bursts.append(episode.burst_score)
         return fit_spike_model(
             self.counts(stream)[:, :_PAST],
             self.usable(spans)[:_PAST],
             one_camp=self.labels[topic].camps == 1,
-            episodes=raised,
-            false_per_week=false_per_topic_week / self.labels[topic].camps,
+            bursts=bursts,
         )
 
 

@@ -20,6 +20,8 @@ class Episode(msgspec.Struct):
     end: int
     raised: int
     closed: int | None = None
+    # Its highest score, if it was as brief as a viral post. Such spikes may be the stream's nature.
+    burst_score: float | None = None
     # None for an echo: a spike that is another topic's to report, and only kept out of baselines.
     alert: Alert | None = None
 

@@ -29,6 +29,7 @@ def judge(day: Day, episodes: list[Episode], members: Members, after: int, until
         now, _, stream, episode = min(due, key=lambda turn: turn[:3])
         if episode.alert:
             _extend(episode, day, members, now)
+            episode.burst_score = day.burst_score(stream, episode.start, episode.end)
             _close(episode, now)
         else:
             _raise(episode, day, episodes, members)
@@ -57,7 +58,7 @@ def _next_turn(
     spans = [(each.start, each.end) for each in in_topic if each.closed is not None]
     usable = day.usable(spans + [(0, each.end) for each in own[-1:]])
     spike = day.models[stream].first_spike(
-        day.counts(stream), usable, after - day.origin, until - day.origin
+        day.counts(stream), usable, day.thresholds[stream], after - day.origin, until - day.origin
     )
     if not spike:
         return None
