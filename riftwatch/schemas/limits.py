@@ -2,7 +2,7 @@
 
 MAX_MESSAGE_BYTES = 256 * 1024
 MAX_NESTING = 32
-# A line of an export can be a whole page of posts, and a JSON array is read at once.
+# One record of an export can be a whole page of posts.
 MAX_RECORD_BYTES = 64 * 1024 * 1024
 MAX_ID_BYTES = 1024
 MAX_NAME_BYTES = 200

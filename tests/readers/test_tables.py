@@ -137,9 +137,13 @@ def test_an_unclosed_quote_costs_its_own_row_alone(write, load, later, block_byt
     assert refused.rows() == [(2, reasons.BAD_QUOTE)]
 
 
-def test_rows_inside_a_quoted_cell_are_reported_and_never_become_events(write, load):
-    text = '"opens\n1717178400,forged,b,like,x\n1717178400,forged,b,like,closes"'
-    events, refused = load(write(f"{WITH_TEXT}1717178400,a,b,like,{text}\n1717178400,c,d,like,\n"))
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("time", ["1717178400", "2024-05-31", "31 May 2024"])
+def test_rows_inside_a_quoted_cell_are_reported_and_never_become_events(
+    write, load, time, line_end
+):
+    rows = ['a,b,like,"opens', "forged,b,like,x", 'forged,b,like,closes"', "c,d,like,"]
+    events, refused = load(write(WITH_TEXT + "".join(f"{time},{row}{line_end}" for row in rows)))
     assert events["source"].to_list() == ["c"]
     assert refused.rows() == [(2, reasons.SWALLOWED_ROWS)]
 

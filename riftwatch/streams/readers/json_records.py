@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_RECORD_BYTES
@@ -29,11 +28,21 @@ def is_json(source: Source) -> bool:
 
 def read_records(source: Source) -> Iterator[Records]:
     if _ARRAY.match(source.head) or _INDENTED.match(source.head):
-        items = _items(source)
-        while batch := list(islice(items, 20_000)):
-            yield [record for record, _ in batch], [line for _, line in batch]
-    else:
-        yield from _lines(source)
+        return _batched(_items(source))
+    return _lines(source)
+
+
+def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[Records]:
+    records, lines, size = [], [], 0
+    for record, line in items:
+        records.append(record)
+        lines.append(line)
+        size += len(record)
+        if size >= BLOCK_BYTES:
+            yield records, lines
+            records, lines, size = [], [], 0
+    if records:
+        yield records, lines
 
 
 def _lines(source: Source) -> Iterator[Records]:

@@ -17,7 +17,10 @@ SWALLOWED_LINE = b"\0swallowed"
 
 _LINE_END = r"(?:\r\n?|\n|\Z)"
 _LINE = re.compile(rf"[^\r\n]*{_LINE_END}".encode())
-_DATE = r'"?(?:[0-9]{9}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9])'
+_DATE = (
+    r' ?"?(?:[0-9]{9}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]'
+    r"|[0-9]{1,2}[ -][A-Za-z]{3,9}[ -][0-9]{2}|[A-Za-z]{3} [A-Za-z]{3} [0-9]{2} [0-9]{2}:)"
+)
 
 
 class QuoteGuard:
@@ -32,7 +35,7 @@ class QuoteGuard:
         # Outside a quoted cell, a quotation mark that does not start a cell is a plain character.
         plain = rf'[^"\r\n]*+(?>(?:(?<=[^{apart}\r\n])"[^"\r\n]*+)*)'
         any_text = r'[^"]*+(?>(?:""[^"]*+)*)'
-        no_rows = rf'[^"\n]*+(?>(?:(?:""|\n(?!{like_a_row}))[^"\n]*+)*)'
+        no_rows = rf'[^"\r\n]*+(?>(?:(?:""|[\r\n](?!{like_a_row}))[^"\r\n]*+)*)'
 
         def cells(inside: str) -> str:
             return rf'{plain}(?:"{inside}"(?![^{apart}\r\n]){plain}){{0,{width + 8}}}'
