@@ -6,6 +6,7 @@ Each comparison returns its figures, and under "met" whether they reach the targ
 """
 
 import json
+import os
 import sys
 import threading
 import time
@@ -22,6 +23,7 @@ from benchmarks import graphs
 from riftwatch import measures
 from riftwatch.detectors.alignment import normalised_mutual_information
 from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval, camp_tables
+from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
 from riftwatch.detectors.multiplex.cohesion import modularity
 from riftwatch.detectors.multiplex.layer import layer_of
@@ -66,9 +68,11 @@ def normalised(seeds: int = 20) -> Figures:
     figures: Figures = {}
     for name, reference in NORMALISED_AEI.items():
         graph = graphs.finnish(SHARED, name)
-        real = np.array([normalised_aei(graph, seed).value for seed in range(seeds)])
+        real = np.array([normalised_aei(graph, seed, bisect).value for seed in range(seeds)])
         degrees = graph.degrees.tolist()
-        random = [normalised_aei(configuration_model(degrees, s), s).value for s in range(seeds)]
+        random = [
+            normalised_aei(configuration_model(degrees, s), s, bisect).value for s in range(seeds)
+        ]
         figures[name] = {
             "mean": real.mean(),
             "worst_miss": np.abs(real - reference).max(),
@@ -164,11 +168,11 @@ def louvain() -> Figures:
 
 
 def cost() -> Figures:
-    """CPU seconds for the slow measures; the first figure also loads their libraries."""
+    """CPU seconds for the slow measures, child processes included, with the libraries loaded."""
     folder = SHARED / "data/us-midterms-2010"
     events = pl.read_csv(folder / "events.csv.gz", infer_schema=False)
     view = view_of(events, folder / "roster.csv", "2010-11-02")
-    figures: Figures = {"midterms, first": _cpu(view), "midterms": _cpu(view)}
+    figures: Figures = {"midterms": _cpu(view)}
     for links in (100_000, 1_000_000, 3_000_000):
         view = _planted_view(links)
         figures[f"{links} links"] = _cpu(view)
@@ -190,9 +194,9 @@ def _planted_view(links: int) -> WindowView:
 
 
 def _cpu(view: WindowView) -> float:
-    start = time.process_time()
+    start = sum(os.times()[:4])
     list(slow_samples(view, live=False))
-    return time.process_time() - start
+    return sum(os.times()[:4]) - start
 
 
 def _longest_stall(view: WindowView) -> float:

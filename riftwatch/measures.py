@@ -11,6 +11,7 @@ map accounts to labels. A measure that is undefined gives None, or is missing fr
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,9 @@ import polars as pl
 
 from riftwatch.detectors.aei import Spectrum, aei_spectrum
 from riftwatch.detectors.hierarchy import checks, impact, regression
-from riftwatch.detectors.hierarchy import normalised_aei as bisection
+from riftwatch.detectors.hierarchy import normalised_aei as normalised
 from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
+from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.multiplex import cohesion, information, similarity, structure, words
 from riftwatch.detectors.multiplex import demodularity as between
 from riftwatch.detectors.multiplex.communities import find_communities
@@ -32,6 +34,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.streams.analyses import inputs
+from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.analyses.inputs import Labels, Links, Network
 from riftwatch.streams.sources import Frame
 
@@ -152,9 +155,12 @@ def aei(links: Links, camps: Labels, elite: Accounts = ()) -> Spectrum | None:
     return aei_spectrum(*inputs.group_totals(links, camps, elite)[:2])
 
 
-def normalised_aei(links: Links, *, seed: int = 0) -> bisection.NormalisedAei | None:
+def normalised_aei(links: Links, *, seed: int = 0) -> normalised.NormalisedAei | None:
     """The AEI of a METIS bisection, less its mean on random graphs with the same degrees."""
-    return bisection.normalised_aei(Network(links).topic()[0], seed)
+    with Apart() as child:
+        return normalised.normalised_aei(
+            Network(links).topic()[0], seed, partial(child.call, bisect)
+        )
 
 
 def marginal_polarization(

@@ -11,11 +11,11 @@ import polars as pl
 import pytest
 
 from benchmarks.analyses import view_of
-from riftwatch import Member, Roster, Snapshot, measures
+from riftwatch import Member, Monitor, Roster, Settings, Snapshot, measures
 from riftwatch.schemas.catalogue import analyses as catalogue
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.streams.analyses import network_samples, quick_samples, slow_samples
-from riftwatch.streams.analyses.apart import run_apart
+from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.pseudonyms import pseudonyms
 from riftwatch.streams.samples import fit_samples
 
@@ -163,6 +163,16 @@ def test_a_window_with_next_to_nothing_gives_no_undefined_value(rows, roster):
     assert bool(snapshot.select("party_modularity_with_unaligned")) == has_parties
 
 
+def test_camps_that_are_remembered_without_any_links_give_no_samples(election):
+    monitor = Monitor(Settings(window="3d"), election.roster)
+    monitor.add_frame(election.events.head(6000))
+    assert monitor.measure("2025-02-05").value("camps", topic="immigration") == 2
+    monitor.measure("2025-02-20")
+    view = monitor.view()
+    assert len(view.fits["immigration"].accounts) == 0
+    assert {sample.metric.name for sample in everything(view).samples} == {"party_accounts"}
+
+
 def test_a_thousand_parties_give_series_for_the_largest_twelve():
     members = [Member(f"m{n}", f"p{n if n < 1000 else 1999 - n}") for n in range(1012)]
     rows = [
@@ -193,14 +203,22 @@ def test_words_come_from_a_communitys_own_text_and_never_name_a_citizen():
     }
 
 
-def test_a_child_that_dies_is_an_error_with_its_status():
-    with pytest.raises(ChildProcessError, match="status 7"):
-        run_apart(os._exit, 7)
+@pytest.mark.parametrize(("function", "argument", "status"), [(os._exit, 7, 7), (int, "x", 1)])
+def test_a_child_that_dies_or_raises_is_an_error_with_its_status(function, argument, status):
+    with Apart() as child:
+        assert child.call(os.getppid) == os.getpid()
+        with pytest.raises(ChildProcessError, match=f"status {status}"):
+            child.call(function, argument)
+
+
+def test_metis_never_runs_in_the_callers_process(view, monkeypatch):
+    monkeypatch.delattr("pymetis.part_graph")
+    assert everything(view).select("aei_normalised")
 
 
 def test_a_child_ends_with_its_parent():
     work = "import sys, time; print('working', file=sys.stderr, flush=True); time.sleep(60)"
-    script = f"from {run_apart.__module__} import run_apart; run_apart(exec, {work!r})"
+    script = f"from {Apart.__module__} import Apart; Apart().call(exec, {work!r})"
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as parent:
         assert parent.stderr.readline() == b"working\n"
         parent.kill()

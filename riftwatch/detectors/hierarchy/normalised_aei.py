@@ -1,12 +1,15 @@
 """The AEI beyond what the degrees alone explain (Salloum, Chen and Kivelä 2022)."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import pymetis
 
 from riftwatch.detectors.aei import aei_spectrum
 from riftwatch.detectors.graph import Graph, group_links, topic_graph
+from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+
+Bisect = Callable[[Int64s, Int32s, int, int], Int8s]
 
 _FEWEST_ACCOUNTS = 10
 # One run of METIS often misses a real divide altogether, so the least cut of several is taken.
@@ -26,10 +29,10 @@ class NormalisedAei(NamedTuple):
     null: float
 
 
-def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
+def normalised_aei(graph: Graph, seed: int, bisect: Bisect) -> NormalisedAei | None:
     """The AEI of a METIS bisection, less its mean on configuration-model graphs.
 
-    None for a graph that is too small. METIS holds the GIL.
+    `bisect` is `bisection.bisect`, perhaps in another process. None for a graph that is too small.
     """
     if len(graph.accounts) < _FEWEST_ACCOUNTS:
         return None
@@ -37,8 +40,8 @@ def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
     links = len(graph.neighbours) // 2
     draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
     tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
-    observed = _bisection_aei(graph, _TRIES, random)
-    drawn = [_bisection_aei(_rewired(graph, random), tries, random) for _ in range(draws)]
+    observed = _bisection_aei(graph, _TRIES, random, bisect)
+    drawn = [_bisection_aei(_rewired(graph, random), tries, random, bisect) for _ in range(draws)]
     nulls = np.array([aei for aei in drawn if aei is not None])
     if observed is None or len(nulls) < _FEWEST_DRAWS:
         return None
@@ -52,13 +55,11 @@ def _rewired(graph: Graph, random: np.random.Generator) -> Graph:
     return topic_graph(sources, targets, graph.accounts)
 
 
-def _bisection_aei(graph: Graph, tries: int, random: np.random.Generator) -> float | None:
+def _bisection_aei(
+    graph: Graph, tries: int, random: np.random.Generator, bisect: Bisect
+) -> float | None:
     if len(graph.accounts) < 4:
         return None
-    # The authors' options. A side may hold up to 70% of the accounts.
-    options = pymetis.Options(ufactor=400, niter=100, ncuts=tries, seed=int(random.integers(2**31)))
-    adjacency = pymetis.CSRAdjacency(graph.starts, graph.neighbours.astype(np.int64))
-    sides = pymetis.part_graph(2, adjacency, recursive=True, options=options).vertex_part
-    groups = 2 * np.asarray(sides).astype(np.int8)
+    groups = 2 * bisect(graph.starts, graph.neighbours, tries, int(random.integers(2**31)))
     spectrum = aei_spectrum(group_links(graph, groups, 4), np.bincount(groups, minlength=4))
     return spectrum.aei if spectrum else None

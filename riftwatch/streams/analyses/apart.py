@@ -1,7 +1,7 @@
-"""One call in a child process.
+"""Calls in a child process.
 
-METIS and Louvain hold the GIL for seconds on a large graph, and METIS takes over SIGTERM while it
-runs. In a thread they would stall a worker's heartbeats and scrapes, or spoil its shutdown.
+METIS never runs in our own process, because a SIGTERM that arrives meanwhile can hang it. A live
+worker sends all slow measures away, because Louvain too holds the GIL and would stall heartbeats.
 """
 
 import os
@@ -9,42 +9,72 @@ import pickle
 import subprocess
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from queue import SimpleQueue
+from typing import Any, BinaryIO, Self, TypeVar, cast
 
-Argument = TypeVar("Argument")
 Result = TypeVar("Result")
+_Request = tuple[Callable[..., Any], tuple[Any, ...]]
 
-_NICENESS = 5
 
+class Apart:
+    """Use it in a `with` block. The child starts at the first call, and ends with its parent."""
 
-def run_apart(function: Callable[[Argument], Result], argument: Argument) -> Result:
-    """`function(argument)`, at low priority. Raises ChildProcessError if the child fails."""
-    command = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
-    pipe = subprocess.PIPE
-    # In a session of its own the child is spared the terminal's Ctrl-C, and ends with its parent.
-    with (
-        suppress(BrokenPipeError, EOFError, pickle.UnpicklingError),
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True) as child,
-    ):
+    def __init__(self) -> None:
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._child:
+            with suppress(BrokenPipeError), self._child:
+                self._child.kill()
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Raises ChildProcessError if the child fails."""
+        # Run as a file, the child imports only what its calls need. In a session of its own, it is
+        # spared the terminal's Ctrl-C.
+        self._child = child = self._child or subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
         assert child.stdin and child.stdout
-        pickle.dump((function, argument), child.stdin, pickle.HIGHEST_PROTOCOL)
-        child.stdin.flush()
-        return cast(Result, pickle.load(child.stdout))
-    raise ChildProcessError(f"the process for the slow measures ended with status {child.wait()}")
+        with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+            pickle.dump((function, arguments), child.stdin, pickle.HIGHEST_PROTOCOL)
+            child.stdin.flush()
+            return cast(Result, pickle.load(child.stdout))
+        raise ChildProcessError(f"the process for slow measures ended with status {child.wait()}")
 
 
 def _serve() -> None:
-    os.nice(_NICENESS)
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not reach the results.
-    function, argument = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    with results:
-        pickle.dump(function(argument), results)
+    requests: SimpleQueue[_Request] = SimpleQueue()
+    threading.Thread(target=_answer, args=(requests, results), daemon=True).start()
+    # This thread only listens, so that it notices the parent's end even during a call.
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            requests.put(pickle.load(sys.stdin.buffer))
+    os._exit(0)
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)  # Nothing more is sent, so this returns when the parent's end closes.
+def _answer(requests: SimpleQueue[_Request], results: BinaryIO) -> None:
+    try:
+        while True:
+            function, arguments = requests.get()
+            pickle.dump(function(*arguments), results, pickle.HIGHEST_PROTOCOL)
+            results.flush()
+    except BrokenPipeError:
+        pass  # The parent has gone.
+    except BaseException:
+        traceback.print_exc()
     os._exit(1)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,15 +1,18 @@
 """The measures that need the whole graph. Their libraries load only when they are asked for."""
 
+import os
 from collections.abc import Iterator, Mapping
 
 from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.analyses.apart import run_apart
+from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.analyses.quick import impact_samples
 from riftwatch.streams.analyses.view import WindowView
 from riftwatch.streams.window import TopicLinks
+
+_NICENESS = 5
 
 
 def slow_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
@@ -20,7 +23,10 @@ def slow_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
     if not live:
         yield from _computed(view, live=False)
         return
-    for name, labels, value in run_apart(_live_values, view):
+    with Apart() as child:
+        child.call(os.nice, _NICENESS)
+        values = child.call(_live_values, view)
+    for name, labels, value in values:
         yield Sample(METRICS[name], labels, value)
 
 

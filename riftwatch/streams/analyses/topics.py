@@ -1,12 +1,14 @@
 """The slow measures of topics that need only their links and fits."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from riftwatch.detectors.graph import topic_graph
 from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval, camp_tables
+from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
 from riftwatch.detectors.hierarchy.regression import alignment_regression
 from riftwatch.detectors.topic_fit import TopicFit
@@ -14,6 +16,7 @@ from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.analyses.samples import defined
 from riftwatch.streams.window import TopicLinks
 
@@ -33,9 +36,11 @@ _INTERCEPT = (
 
 
 def topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
-    for topic, ends in sorted(links.ends.items()):
-        graph = topic_graph(*ends, links.accounts)
-        yield from defined(_NORMALISED, normalised_aei(graph, seed), topic)
+    with Apart() as child:
+        for topic, ends in sorted(links.ends.items()):
+            graph = topic_graph(*ends, links.accounts)
+            result = normalised_aei(graph, seed, partial(child.call, bisect))
+            yield from defined(_NORMALISED, result, topic)
 
     divided = sorted(topic for topic, fit in fits.items() if fit.camps == 2 and topic != ALL_TOPICS)
     points = []
