@@ -11,18 +11,18 @@ _QUIET = ["--disable-background-networking", "--disable-component-update", "--di
 
 
 @pytest.fixture(scope="package")
-def browser():
+def tab():
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET).new_page()
 
 
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1100, "height": 900})
-    yield page
-    page.close()
+def page(tab):
+    tab.set_viewport_size({"width": 1100, "height": 900})
+    tab.emulate_media(media="screen")
+    return tab
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def eventful_data():
         polarization_rise=0,
         campaigns=(
             Campaign("swarm", TOPICS[0], "B", day=12.5, hours=3, factor=6),
-            Campaign("repeaters", TOPICS[1], "A", day=23.5, hours=6, factor=4),
+            Campaign("repeaters", TOPICS[1], "A", day=23.45, hours=6, factor=8),
         ),
         news=(),
         outages=(Outage(9.5, hours=4),),
@@ -87,7 +87,7 @@ def one_event(folder):
 
 def hundred_topics(folder):
     topics = tuple(Topic(f"A VERY LONG NAME, 話題の名前 {number}") for number in range(100))
-    election = _plain(days=2, topics=topics, reposts_per_hour=8, accounts=100)
+    election = _plain(days=1, topics=topics, reposts_per_hour=16, accounts=100)
     settings = Settings(analyses=AnalysisSettings(enabled=False))
     replay_into(folder, [election.events], settings, election.roster)
 

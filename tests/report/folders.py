@@ -30,7 +30,7 @@ def write_folder(path, days, *, flow=(), alerts=(), **run):
     return path
 
 
-def spike(hour, *, hours=2, topic="tax", one_camp=False):
+def spike(hour, *, hours=2, topic="tax", one_camp=False, **usual):
     started, ended = (datetime.fromtimestamp(START + h * HOUR, UTC) for h in (hour, hour + hours))
     shares = {"new_account_share": 0.5, "top_sources_share": 0.5, "top_targets_share": 0.5}
     return Alert(
@@ -46,5 +46,5 @@ def spike(hour, *, hours=2, topic="tax", one_camp=False):
         observed=300,
         expected=100,
         summary=f"A spike on {topic}.",
-        evidence=SpikeEvidence(one_camp=one_camp, accounts=200, **shares),
+        evidence=SpikeEvidence(one_camp=one_camp, accounts=200, **shares, **usual),
     )

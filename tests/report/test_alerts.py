@@ -1,9 +1,10 @@
 import pytest
 
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
-from riftwatch.schemas.catalogue.polarization import CAMPS
+from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.sinks.folder import read_alerts
+from riftwatch.sinks.report.drawing import palette
 from tests.report import elections
 from tests.report.folders import START, spike, write_folder
 
@@ -37,6 +38,18 @@ def test_silence_is_calm_only_where_it_was_watched(
     assert detail in page.inner_text("#status")
 
 
+def test_a_weekly_result_vouches_for_no_more_than_its_own_day(report, tmp_path):
+    days = [[CAMPS.sample(2, "tax")] for _ in range(7)]
+    days[-1] += [SHIFT_READY.sample(1, "tax", "", ""), TOPIC_LINKS.sample(900, "tax")]
+    page = report(write_folder(tmp_path, days, step="7d"))
+    assert "Nothing was watched before 7 Oct 2025" in page.inner_text("#alerts")
+    band, track = (
+        page.locator(f"#alerts .wide path[fill='{fill}']").first.bounding_box()["width"]
+        for fill in (palette.WATCHED, palette.WASH)
+    )
+    assert band / track == pytest.approx(1 / 7, abs=0.01)
+
+
 def test_open_alerts_come_first_and_each_alert_is_shown_once(eventful, eventful_page):
     page = eventful_page
     assert page.inner_text("#status h2") == "2 open alerts"
@@ -46,19 +59,32 @@ def test_open_alerts_come_first_and_each_alert_is_shown_once(eventful, eventful_
     assert page.locator(".card:not(:has(.chart))").count() == 0
 
 
-def test_a_spike_tells_its_evidence_in_words(eventful, eventful_page):
+def test_a_spike_shows_its_counts_accounts_and_posts(eventful, eventful_page):
     spikes = {each.topic: each for each in read_alerts(eventful) if each.evidence}
-    for where, topic, finding, not_found in (
-        ("#past", elections.TOPICS[0], "accounts are new", "A few accounts did"),
-        ("#open", elections.TOPICS[1], "A few accounts did", "accounts are new"),
-    ):
-        alert, text = spikes[topic], eventful_page.inner_text(f"{where} .spike")
+    for where, topic in zip(("#past", "#open"), elections.TOPICS, strict=False):
+        alert = spikes[topic]
+        text = eventful_page.locator(f"{where} .spike", has_text=alert.id).inner_text()
         assert f"got {alert.observed:,.0f} reposts" in text
         assert f"about {alert.expected:,.0f} were expected" in text
-        assert finding in text
-        assert not_found not in text
         assert alert.evidence.amplified_accounts[0].name in text
         assert alert.evidence.amplified_posts[0].post in text
+
+
+def test_a_spike_says_in_words_what_sets_its_crowd_apart(report, tmp_path):
+    findings = {
+        "usual_new_account_share": "Far more of the accounts are new than usual.",
+        "usual_top_sources_share": "A few accounts did much more of the reposting than usual.",
+        "usual_top_targets_share": "The reposts centre on a few accounts more than usual.",
+    }
+    near = dict.fromkeys(findings, 0.4) | {"usual_accounts": 200}
+    alerts = [spike(20 - n, **near | {share: 0.3}) for n, share in enumerate(findings)]
+    page = report(watched_folder(tmp_path, alerts=[*alerts, spike(5, **near), spike(1)]))
+    assert [text.partition("as many. ")[2] for text in page.locator(".lead").all_inner_texts()] == [
+        *findings.values(),
+        "The crowd looks much as usual: what stands out is the volume.",
+        "Of them, 50% went to five accounts. There were too few reposts just before to say what "
+        "is usual.",
+    ]
 
 
 @pytest.mark.parametrize(("hours_seen", "state"), [(0, "Open"), (1, "Open"), (3, "Ended")])

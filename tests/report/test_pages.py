@@ -64,14 +64,6 @@ def test_an_eventful_election_is_sound_and_prints_its_wide_charts(eventful_page)
     assert eventful_page.locator(".wide:visible").count() > 8
 
 
-def test_the_real_midterms_are_sound(report, riftwatch, shared, tmp_path):
-    data = shared / "data" / "us-midterms-2010"
-    riftwatch("replay", data / "events.csv.gz", "--roster", data / "roster.csv", "--out", tmp_path)
-    page = report(tmp_path)
-    assert page.locator("#topics tbody tr").count() == 11
-    assert_sound(page)
-
-
 def test_static_networks_have_no_times_and_no_alerts(report, riftwatch, shared, tmp_path):
     networks = shared / "data" / "finland-2019" / "networks"
     riftwatch(

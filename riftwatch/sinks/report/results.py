@@ -105,8 +105,7 @@ class Results:
         )
         if error is not None:
             low, high = value - _ERRORS_IN_95 * error, value + _ERRORS_IN_95 * error
-            if metric in _SHARES:
-                low, high = max(low, 0), min(high, 1)
+            low, high = max(low, 0 if metric in _SHARES else -1), min(high, 1)
         interval = None if low is None or high is None else (low, high)
         return Estimate(value, interval, self.is_thin(metric, *labels))
 

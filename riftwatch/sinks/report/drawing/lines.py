@@ -37,11 +37,19 @@ def value_span(lines: Iterable[Line], *also: float) -> Range:
 
 
 def time_chart(
-    label: str, width: int, height: int, x: Range, y: Range, results: Results, *, right: int = 14
+    label: str,
+    width: int,
+    height: int,
+    x: Range,
+    y: Range,
+    results: Results,
+    *,
+    right: int = 14,
+    hourly: bool = False,
 ) -> Chart:
     chart = Chart(label, width, height, Margin(42, right, 22, 26), x, y)
     chart.value_axis("y", "~s" if y[1] >= 1000 else "~f")
-    add_time_axis(chart, results)
+    add_time_axis(chart, results, hourly=hourly)
     return chart
 
 

@@ -22,9 +22,9 @@ _INTERVALS = (
 )
 
 
-def time_ticks(start: int, end: int, most: float, clock: Clock) -> dict[float, str]:
+def _ticks(start: int, end: int, least_apart: float, clock: Clock) -> dict[float, str]:
     """Round wall-clock times. The axis itself is true time, so a change of clocks hides no hour."""
-    every, _, form = next(each for each in _INTERVALS if (end - start) / each[1] <= most)
+    every, _, form = next(each for each in _INTERVALS if each[1] >= least_apart)
     first, last = (clock.local(each).replace(tzinfo=None) for each in (start, end))
     first = pl.Series([first]).dt.truncate(every).item()
     ticks: dict[float, str] = {}
@@ -36,9 +36,12 @@ def time_ticks(start: int, end: int, most: float, clock: Clock) -> dict[float, s
     return ticks
 
 
-def add_time_axis(chart: Chart, results: Results) -> None:
+def add_time_axis(chart: Chart, results: Results, *, hourly: bool = False) -> None:
+    """Results that come once a day get no ticks for hours."""
     start, end = map(int, chart.x)
-    ticks = time_ticks(start, end, chart.plot_width / _TICK_PIXELS, results.clock)
+    finest = HOUR if hourly else min(results.step, DAY)
+    least_apart = max(finest, (end - start) * _TICK_PIXELS / chart.plot_width)
+    ticks = _ticks(start, end, least_apart, results.clock)
     chart.axis("x", ticks, labelFlush=True)
     _add_calendar(chart, results)
 

@@ -72,7 +72,7 @@ def _flow(results: Results, hours: pl.DataFrame, span: tuple[float, float], widt
     x = (hours["time"][0] - HOUR, hours["time"][-1])
     top = max(hours.select(pl.max_horizontal("observed", "expected").max()).item(), 4)
     label = "Observed and expected reposts an hour around the alert"
-    chart = time_chart(label, width, ceil(width / 2.7), x, (0, top * 1.06), results)
+    chart = time_chart(label, width, ceil(width / 2.7), x, (0, top * 1.06), results, hourly=True)
     bars: list[Row] = []
     steps: list[Row] = []
     for end, observed, expected in hours.select("time", "observed", "expected").iter_rows():

@@ -63,7 +63,7 @@ def _hours(
     results: Results, line: Line, silences: list[tuple[int, int]], x: Range, width: int
 ) -> Chart:
     label = "Reposts of an elite by the mass, an hour"
-    chart = time_chart(label, width, 130, x, value_span([line], 0, 4), results)
+    chart = time_chart(label, width, 130, x, value_span([line], 0, 4), results, hourly=True)
     add_lines(chart, [line], width=1)
     marks = [
         {"x": (start + end) / 2, "description": f"Silent from {results.clock.moment(start)}"}

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from riftwatch.schemas.alerts import SPIKE, Alert
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, CAMPS
-from riftwatch.schemas.times import HOUR, WEEK
+from riftwatch.schemas.times import DAY, HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Range, Row, responsive
 from riftwatch.sinks.report.drawing.rows import row_chart
@@ -59,7 +59,7 @@ def section(results: Results) -> Watch:
     rows = _rows(results, [topic for topic in topics if topic in shown])
     starts = [
         *results.flow.drop_nulls("expected")["time"].head(1) - HOUR,
-        *results.table(SHIFT_READY).filter(value=1)["time"].head(1) - results.step,
+        *results.table(SHIFT_READY).filter(value=1)["time"].head(1) - min(results.step, DAY),
     ]
     since, timeline = min(starts, default=None), None
     if since is not None:
@@ -73,7 +73,8 @@ def _spikes(results: Results) -> Readiness:
     until = min(results.last_event, results.end - HOUR)
     last_hour = results.flow.filter(pl.col("time") > until).drop_nulls("expected")
     judged = set(last_hour.select("topic", "camp").iter_rows())
-    camps = {
+    # The last window can lack a camp that was watched up to the last event.
+    camps = {stream: topic_name(stream[0]) for stream in sorted(judged)} | {
         (topic, camp): f"{topic_name(topic)}{f' (camp {camp})' if number > 1 else ''}"
         for (topic,), number in results.last(CAMPS).items()
         for camp in CAMP_NAMES[: int(number)]
@@ -118,7 +119,8 @@ def _spans(readiness: pl.DataFrame, step: int) -> list[Span]:
     steps = readiness.group_by("time").agg(some=ready.any(), whole=ready.all()).filter("some")
     spans: list[Span] = []
     for end, whole in steps.sort("time").select("time", "whole").iter_rows():
-        start = end - step
+        # After a long step, a first ready result speaks only for its own day.
+        start = end - (step if spans and spans[-1][1] == end - step else min(step, DAY))
         if spans and spans[-1][1:] == (start, whole):
             start = spans.pop()[0]
         spans.append((start, end, whole))
