@@ -94,7 +94,7 @@ def test_forty_accounts_reposting_eight_hubs_are_the_shorter_split_but_must_wait
 def test_camps_that_were_replaced_get_their_names_back_though_b_is_the_larger():
     links, camp = graphs.planted((600, 1500), 14, 0.03, 0)
     other = np.random.default_rng(0).permutation(2100)[links]
-    fits = replay([links[(links < 1000).all(axis=1)]] + [links] * 4 + [other] * 7 + [links] * 4)
+    fits = replay([links[(links < 1000).all(axis=1)]] * 5 + [other] * 7 + [links] * 4)
     assert len(changes(fits)) == 2
     assert np.mean(fits[-1].camp == camp[fits[-1].accounts]) > 0.97
 
