@@ -28,8 +28,8 @@ def with_broker(command: Command) -> Command:
 
 def quiet_clients() -> None:
     """In an outage the clients log many times a second. Riftwatch says once what is wrong."""
-    for name in ("kafka", "aiokafka"):
+    for name in ("kafka", "aiokafka", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # Faust's classes log under the module that subclasses them.
-    for name in ("faust", "mode", "riftwatch.streams.kafka.bridge"):
+    for name in ("faust", "mode", "riftwatch.streams.kafka.faust_app"):
         logging.getLogger(name).setLevel(logging.ERROR)

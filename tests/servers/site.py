@@ -8,10 +8,12 @@ import re
 import subprocess
 import sys
 import uuid
-from contextlib import closing
+from contextlib import AsyncExitStack, closing
+from functools import cached_property
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from kafka import KafkaAdminClient
+from kafka import TopicPartition as KafkaPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from riftwatch.schemas.settings.text import load_settings
@@ -28,7 +30,7 @@ from tests.servers import eventually, fetch
 RIFTWATCH = [sys.executable, "-c", "from riftwatch.cli import main; main()"]
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each retry
 
-QUICK = {"partitions": 3, "idle_after": "2s", "takeover_after": "6s"}
+QUICK = {"partitions": 3, "idle_after": "2s", "takeover_after": "10s"}
 
 
 def toml(table, prefix=""):
@@ -135,6 +137,10 @@ class Site:
         self.config.write_text(toml(table), encoding="utf-8")
         self.settings = load_settings(self.config)
 
+    @cached_property
+    def topics(self):
+        return ensure_topics(self.settings)
+
     def topic(self, name):
         return f"{self.settings.kafka.prefix}.{name}"
 
@@ -162,14 +168,18 @@ class Site:
 
     def send(self, messages, partition=None, topic="events"):
         """Write dicts or bytes to one partition, or dealt over all of the events topic's."""
-        count = ensure_topics(self.settings).events.partitions
+        count = self.topics.events.partitions
         values = [json.dumps(m).encode() if isinstance(m, dict) else m for m in messages]
         dealt = {p: values[p::count] for p in range(count)}
-        asyncio.run(self._send(topic, dealt if partition is None else {partition: values}))
+        by_partition = dealt if partition is None else {partition: values}
+        asyncio.run(persistently(self._send, topic, by_partition))
 
     async def _send(self, topic, by_partition):
         options = client_options(self.settings.kafka)
-        async with AIOKafkaProducer(max_batch_size=2**19, **options) as producer:
+        async with AsyncExitStack() as stack:
+            producer = AIOKafkaProducer(max_batch_size=2**19, **options)
+            stack.push_async_callback(producer.stop)  # also if it fails to start
+            await producer.start()
             each = (self.write(producer, topic, *item) for item in by_partition.items())
             await asyncio.gather(*each)
 
@@ -179,11 +189,12 @@ class Site:
             batch = producer.create_batch()
             while done < len(values) and batch.append(key=None, value=values[done], timestamp=None):
                 done += 1
-            await (
-                await persistently(
-                    producer.send_batch, batch, self.topic(topic), partition=partition
-                )
-            )
+            await (await producer.send_batch(batch, self.topic(topic), partition=partition))
+
+    def expire(self, topic, partition, before=-1):
+        """Do what retention does: remove the records before an offset, or all of them."""
+        with self.admin() as admin:
+            admin.delete_records({KafkaPartition(self.topic(topic), partition): before})
 
     def records(self, topic, partition=0):
         async def read():

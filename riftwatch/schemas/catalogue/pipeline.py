@@ -16,7 +16,7 @@ SETTLED_TIME = Metric(
 WINDOW_COMPLETE = Metric(
     "window_complete",
     ("election",),
-    "0 if Kafka's retention has removed events that the window may need, else 1.",
+    "0 if Kafka's retention has removed events that the results may need, else 1.",
 )
 REBUILDING = Metric(
     "rebuilding", ("election",), "1 while the window is rebuilt and results are withheld, else 0."

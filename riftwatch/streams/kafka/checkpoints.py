@@ -4,14 +4,20 @@ import logging
 import os
 import time
 from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+import msgspec
 import numpy as np
 
 from riftwatch.schemas.arrays import Arrays
+from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.server import ServerSettings
 from riftwatch.schemas.times import DAY, seconds
+from riftwatch.streams.kafka.key import fingerprint
+from riftwatch.streams.kafka.topics import Topic
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +38,19 @@ def sweep(settings: KafkaSettings) -> None:
                 file.unlink()
 
 
-class Checkpoint:
-    """One file. `origin` names all that it depends on; one of another origin is ignored."""
+def _digest(settings: Settings) -> str:
+    """Of the settings that can shape a window."""
+    kafka = KafkaSettings(idle_after=settings.kafka.idle_after)
+    shaping = msgspec.structs.replace(settings, kafka=kafka, server=ServerSettings(), roster=None)
+    return blake2b(msgspec.json.encode(shaping, enc_hook=str), digest_size=8).hexdigest()
 
-    def __init__(self, settings: KafkaSettings, partition: int, origin: str) -> None:
-        self.file = checkpoint_folder(settings) / f"election-{partition}.npz"
-        self._origin = f"{FORMAT_VERSION} {origin}"
+
+class Checkpoint:
+    """One election's file. One from another log, key, format or settings is ignored."""
+
+    def __init__(self, settings: Settings, key: bytes, log_topic: Topic, partition: int) -> None:
+        self.file = checkpoint_folder(settings.kafka) / f"election-{partition}.npz"
+        self._origin = f"{FORMAT_VERSION} {log_topic.id} {fingerprint(key)} {_digest(settings)}"
 
     def load(self) -> Arrays | None:
         if not self.file.exists():

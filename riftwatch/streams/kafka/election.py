@@ -15,6 +15,7 @@ from riftwatch.schemas.times import seconds
 from riftwatch.streams.kafka import log
 from riftwatch.streams.kafka.key import fingerprint
 from riftwatch.streams.kafka.progress import Progress
+from riftwatch.streams.kafka.topics import reach
 from riftwatch.streams.monitor import Monitor
 
 
@@ -24,11 +25,11 @@ class Election:
         self.monitor = Monitor(msgspec.structs.replace(settings, election=name), roster, key=key)
         self.progress = Progress(seconds(settings.lateness), seconds(settings.kafka.idle_after))
         self.position = 0  # in the log
-        self._window = seconds(settings.window)
+        self._reach = reach(settings)
         self._fingerprint = fingerprint(key)
         self._has_skipped = False
 
-    def apply(self, messages: Sequence[bytes | None], first: int, next: int) -> None:
+    def apply(self, messages: Sequence[bytes], first: int, next: int) -> None:
         """Take the log's messages from offset `first` to before `next`, and move the clock."""
         self._has_skipped |= first > self.position
         fresh = []
@@ -47,7 +48,7 @@ class Election:
 
     def samples(self) -> Iterator[Sample]:
         lost_until = self.progress.lost_until
-        is_short = lost_until and lost_until > self.monitor.time - self._window
+        is_short = lost_until and lost_until > self.monitor.time - self._reach
         yield pipeline.WINDOW_COMPLETE.sample(0 if is_short or self._has_skipped else 1, self.name)
         if self.progress.newest:
             yield pipeline.LAST_EVENT_TIME.sample(self.progress.newest, self.name)

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections import Counter, defaultdict
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
-import polars as pl
 
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
@@ -14,21 +15,19 @@ from riftwatch.schemas.catalogue.pipeline import DEAD_LETTERS, INTAKE_LAG, MESSA
 from riftwatch.schemas.limits import MAX_ELECTIONS, MAX_MESSAGE_BYTES
 from riftwatch.streams.intake import Intake, Prepared
 from riftwatch.streams.kafka import log as election_log
-from riftwatch.streams.kafka.bridge import Delivery
 from riftwatch.streams.kafka.connection import persistently
 from riftwatch.streams.kafka.deployment import Deployment
 from riftwatch.streams.kafka.key import fingerprint
+from riftwatch.streams.kafka.lanes import Delivery
 from riftwatch.streams.kafka.log import NO_EVENTS, Entry, Span, place
+from riftwatch.streams.kafka.messages import decode_messages
 from riftwatch.streams.kafka.progress import REPORT_EVERY
-from riftwatch.streams.readers.json_events import decode_events
 
 log = logging.getLogger(__name__)
 
 UNLISTED_ELECTION = "the election is not in `kafka.elections`: add it, or correct the event"
 TOO_MANY_ELECTIONS = f"there is room for {MAX_ELECTIONS} elections only: use another `kafka.prefix`"
 DEAD_LETTER_VERSION = b"1"
-# So few that their objects stay in the processor's cache, which halves the time.
-_DECODED_AT_ONCE = 1500
 
 
 class IntakeAgent:
@@ -45,7 +44,7 @@ class IntakeAgent:
         self.lag: dict[int, int] = {}
 
     async def take(self, delivery: Delivery) -> None:
-        count = sum(len(part.records) for part in delivery.parts.values())
+        count = sum(len(part.values) for part in delivery.parts.values())
         self.lag = {p: part.lag for p, part in delivery.parts.items() if part.lag is not None}
         moved = any(part.next > part.first for part in delivery.parts.values())
         if not moved and 0 <= delivery.read_at - self._reported_at < REPORT_EVERY:
@@ -75,14 +74,10 @@ class IntakeAgent:
     def _prepare(self, delivery: Delivery) -> Prepared:
         if self._roster is not self._deployment.rosters.everyone:
             self._use_rosters()
-        frames = []
-        for partition, part in delivery.parts.items():
-            base = place(partition, 0)
-            for start in range(0, len(part.records), _DECODED_AT_ONCE):
-                records = part.records[start : start + _DECODED_AT_ONCE]
-                values = [record.value for record in records]
-                frames.append(decode_events(values, [base + record.offset for record in records]))
-        frame = pl.concat(frames, how="diagonal", rechunk=True)
+        parts = delivery.parts
+        values = list(chain.from_iterable(part.values for part in parts.values()))
+        places = [np.array(part.offsets, np.int64) + place(p, 0) for p, part in parts.items()]
+        frame = decode_messages(values, np.concatenate(places))
         return self._intake.prepare(frame, int(delivery.read_at))
 
     async def _admit(self, batches: dict[str, Batch], refused: dict[int, str]) -> dict[str, Batch]:
@@ -106,16 +101,12 @@ class IntakeAgent:
         return election_log.trimmed(batch.select(~barred))
 
     async def _write_dead_letters(self, delivery: Delivery, refused: dict[int, str]) -> None:
-        reasons: dict[int, dict[int, str]] = defaultdict(dict)
-        for where, reason in refused.items():
+        letters = []
+        for where, reason in sorted(refused.items()):
             partition, offset = election_log.partition_and_offset(where)
-            reasons[partition][offset] = reason
-        letters = [
-            (record.value, _headers(partition, record.offset, by_offset[record.offset]))
-            for partition, by_offset in reasons.items()
-            for record in delivery.parts[partition].records
-            if record.offset in by_offset
-        ]
+            part = delivery.parts[partition]
+            value = part.values[bisect_left(part.offsets, offset)][:MAX_MESSAGE_BYTES]
+            letters.append((value, _headers(partition, offset, reason)))
         await persistently(self._send_dead_letters, letters)
         topic = self._deployment.topics.dead_letters.name
         for reason in set(refused.values()) - self._refused.keys():
@@ -123,13 +114,10 @@ class IntakeAgent:
         self._refused.update(refused.values())
 
     async def _send_dead_letters(
-        self, letters: list[tuple[bytes | None, list[tuple[str, bytes]]]]
+        self, letters: list[tuple[bytes, list[tuple[str, bytes]]]]
     ) -> None:
         topic, producer = self._deployment.topics.dead_letters.name, self._registry.producer
-        sent = [
-            await producer.send(topic, (value or b"")[:MAX_MESSAGE_BYTES], headers=headers)
-            for value, headers in letters
-        ]
+        sent = [await producer.send(topic, value, headers=headers) for value, headers in letters]
         await asyncio.gather(*sent)
 
     async def _write_logs(self, delivery: Delivery, batches: dict[str, Batch]) -> None:

@@ -118,9 +118,9 @@ def _used(names: tuple[str, ...], codes: Int32s) -> tuple[tuple[str, ...], Int32
 _decode_entry = msgspec.msgpack.Decoder(Entry).decode
 
 
-def decode(message: bytes | None) -> Entry | None:
+def decode(message: bytes) -> Entry | None:
     """None for a message that intake did not write."""
-    if not message or len(message) <= len(MAGIC) or not message.startswith(MAGIC):
+    if len(message) <= len(MAGIC) or not message.startswith(MAGIC):
         return None
     if (version := message[len(MAGIC)]) != FORMAT_VERSION:
         raise InputError(f"the election log has format {version}: upgrade Riftwatch")

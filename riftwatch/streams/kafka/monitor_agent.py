@@ -10,24 +10,19 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass, field
-from hashlib import blake2b
 
-import msgspec
 from aiokafka import TopicPartition
 
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import LOG_LAG, REBUILDING
-from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.kafka import KafkaSettings
-from riftwatch.schemas.settings.server import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import seconds
-from riftwatch.streams.kafka.bridge import Bridge, Delivery, Lane, Part
+from riftwatch.streams.kafka.bridge import Bridge
 from riftwatch.streams.kafka.checkpoints import Checkpoint
 from riftwatch.streams.kafka.connection import is_passing, lone_reader, offset_range
 from riftwatch.streams.kafka.deployment import Deployment
 from riftwatch.streams.kafka.election import Election
-from riftwatch.streams.kafka.key import fingerprint
+from riftwatch.streams.kafka.lanes import Delivery, Lane, Part
 from riftwatch.streams.kafka.state_store import OwnershipLostError, StateStore, own_state
 from riftwatch.streams.topic_fits import Refit
 
@@ -63,7 +58,7 @@ class MonitorAgent:
                 async with own_state(kafka, topics.state, self.partition) as store:
                     tenure = await _Tenure.begin(self, store)
                     positions = {self.partition: tenure.election.position}
-                    await bridge.follow(Lane(topics.log.name, tenure.take, _PAUSE, positions))
+                    await bridge.follow(Lane(topics.log, tenure.take, _PAUSE, positions))
             except Exception as error:
                 if not is_passing(error) and not isinstance(error, OwnershipLostError):
                     raise
@@ -83,9 +78,10 @@ class _Tenure:
         self, agent: MonitorAgent, store: StateStore, memory: bytes | None, log_end: int
     ) -> None:
         self._agent, self._store, self._log_end = agent, store, log_end
-        self._deployment = agent.deployment
-        settings = self._deployment.settings
-        self._checkpoint = Checkpoint(settings.kafka, agent.partition, _origin(self._deployment))
+        self._deployment = deployment = agent.deployment
+        self._checkpoint = Checkpoint(
+            deployment.settings, deployment.key, deployment.topics.log, agent.partition
+        )
         self.election = self._from_checkpoint() or self._empty()
         self._monitor = self.election.monitor
         if memory:
@@ -154,7 +150,7 @@ class _Tenure:
             self._forgotten = forgotten
         if self._monitor.roster is not (roster := self._deployment.rosters.of(self.election.name)):
             self._monitor.set_roster(roster)
-        self.election.apply([record.value for record in part.records], part.first, part.next)
+        self.election.apply(part.values, part.first, part.next)
 
     def _finished_refit(self) -> Refit | None:
         if not self._refit or not self._refit.done():
@@ -177,12 +173,3 @@ class _Tenure:
         if time.monotonic() - self._checkpointed_at >= every:
             await asyncio.to_thread(lambda: self._checkpoint.save(self.election.state()))
             self._checkpointed_at = time.monotonic()
-
-
-def _origin(deployment: Deployment) -> str:
-    """What a window depends on beside the log's entries."""
-    settings: Settings = deployment.settings
-    kafka = KafkaSettings(idle_after=settings.kafka.idle_after)
-    shaping = msgspec.structs.replace(settings, kafka=kafka, server=ServerSettings(), roster=None)
-    digest = blake2b(msgspec.json.encode(shaping, enc_hook=str), digest_size=8).hexdigest()
-    return f"{deployment.topics.log.id} {fingerprint(deployment.key)} {digest}"

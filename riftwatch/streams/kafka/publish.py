@@ -1,6 +1,7 @@
 """Events to the events topic, one JSON object a message."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from time import time as wall_clock
 
@@ -83,7 +84,8 @@ class Publisher:
         )
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        with suppress(kafka.errors.KafkaTimeoutError):  # `send` has said what was not delivered
+            self._producer.close(timeout=1)
 
     def send(self, events: pl.DataFrame, on_progress: Callable[[int], object] = int) -> None:
         """Send cleaned events in their order, and return once the broker has them all."""

@@ -1,6 +1,7 @@
 """The five topics, and how each is created."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +13,12 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ELECTIONS
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, HOUR, seconds
-from riftwatch.streams.kafka.connection import administering
+from riftwatch.streams.kafka.connection import UnreachableError, administering
+from riftwatch.streams.watch.history import HISTORY_DAYS
 
 log = logging.getLogger(__name__)
 
-# The log outlives the window by this much, so that a rebuild never races with retention.
+# The log outlives its use by this much, so that a rebuild never races with retention.
 RETENTION_MARGIN = 2 * DAY
 
 
@@ -36,6 +38,11 @@ class Topics:
     registry: Topic
 
 
+def reach(settings: Settings) -> int:
+    """How many seconds of events the results rest on: the window, or the alerts' baseline."""
+    return max(seconds(settings.window), (HISTORY_DAYS + 1) * DAY)
+
+
 def ensure_topics(settings: Settings) -> Topics:
     """Create the topics that are missing. Of an existing one, only a short retention changes."""
     plans = _plans(settings)
@@ -43,10 +50,7 @@ def ensure_topics(settings: Settings) -> Topics:
         if missing := plans.keys() - set(admin.list_topics()):
             _create(admin, {name: plans[name] for name in missing})
         admin.wait_for_topics(list(plans))
-        found = {
-            topic["name"]: Topic(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
-            for topic in admin.describe_topics(list(plans))
-        }
+        found = _describe(admin, list(plans))
         topics = Topics(*(found[name] for name in plans))
         for topic in (topics.log, topics.state):
             if topic.partitions != MAX_ELECTIONS:
@@ -56,11 +60,30 @@ def ensure_topics(settings: Settings) -> Topics:
     return topics
 
 
+def require_unreplaced(settings: Settings, topics: Topics) -> None:
+    """Offsets in a topic that was created anew would be taken for ones already applied."""
+    ids = {topic.name: topic.id for topic in vars(topics).values()}
+    with suppress(UnreachableError), administering(settings.kafka) as admin:
+        for name, topic in _describe(admin, list(ids)).items():
+            # A broker that is starting may not know of a topic yet, so only a new one is proof.
+            if topic.partitions and topic.id != ids[name]:
+                raise InputError(
+                    f"the topic {name} was deleted and made anew: start the worker again"
+                )
+
+
+def _describe(admin: KafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+    return {
+        topic["name"]: Topic(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
+        for topic in admin.describe_topics(names)
+    }
+
+
 def _plans(settings: Settings) -> dict[str, dict[str, Any]]:
     # Kafka deletes whole segments, so their length adds to every retention.
     timely = {"segment.ms": _ms(6 * HOUR), "message.timestamp.type": "LogAppendTime"}
     raw = timely | {"retention.ms": _ms(seconds(settings.kafka.raw_retention))}
-    lasting = timely | {"retention.ms": _ms(seconds(settings.window) + RETENTION_MARGIN)}
+    lasting = timely | {"retention.ms": _ms(reach(settings) + RETENTION_MARGIN)}
     compacted = {"cleanup.policy": "compact,delete", "max.compaction.lag.ms": _ms(DAY)}
     plans = {
         # Stored uncompressed, a fetch cannot swell past its size limit in the worker.

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import NamedTuple
 
 from aiokafka.errors import KafkaError
 
@@ -16,21 +17,29 @@ from riftwatch.schemas.limits import MAX_ELECTIONS
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import HOUR, seconds
-from riftwatch.streams.kafka.bridge import Bridge, Lane
+from riftwatch.streams.kafka.bridge import Bridge
 from riftwatch.streams.kafka.checkpoints import sweep
 from riftwatch.streams.kafka.connection import UnreachableError
 from riftwatch.streams.kafka.deployment import Deployment
 from riftwatch.streams.kafka.intake_agent import IntakeAgent
+from riftwatch.streams.kafka.lanes import Lane
 from riftwatch.streams.kafka.monitor_agent import MonitorAgent, View
 from riftwatch.streams.kafka.registry import Registry, open_registry
 from riftwatch.streams.kafka.rosters import Rosters
-from riftwatch.streams.kafka.topics import Topics, ensure_topics
+from riftwatch.streams.kafka.topics import Topics, ensure_topics, require_unreplaced
 
 log = logging.getLogger(__name__)
 
 _INTAKE_PAUSE = 0.8
-# A worker that reaches Kafka and yet cannot join its group for this many seconds gives up.
+# A worker that reaches Kafka and yet cannot work for this many seconds gives up.
 _PATIENCE = 120
+
+
+class Title(NamedTuple):
+    """The right to an election. It ends with the membership, even if the partition comes back."""
+
+    member: str
+    partition: int
 
 
 class Worker:
@@ -42,7 +51,7 @@ class Worker:
         self._rosters = Rosters(settings)
         self._bridge: Bridge | None = None
         self._intake: IntakeAgent | None = None
-        self._monitors: Mapping[int, MonitorAgent] = {}  # replaced, never changed in place
+        self._monitors: Mapping[Title, MonitorAgent] = {}  # replaced, never changed in place
         self._heard_at = float("-inf")
 
     def snapshots(self) -> dict[str, Snapshot]:
@@ -61,7 +70,10 @@ class Worker:
     def problem(self) -> str | None:
         if not self._reaches_kafka:
             return f"waiting for Kafka at {', '.join(self._settings.kafka.brokers)}"
-        return None if self._is_member else "joining the other workers"
+        if not self._bridge or not self._is_member:
+            return "joining the other workers"
+        starved = self._bridge.starved()
+        return f"unable to read {', '.join(sorted(starved))}" if starved else None
 
     async def run(self) -> None:
         # Each election can have a step and a refit under way, and neither may hold up intake.
@@ -86,7 +98,13 @@ class Worker:
 
     def _views(self) -> dict[str, View]:
         # Once another worker may own an election, this one must not speak for it.
-        return {each.name: each.view for each in self._monitors.values() if self._is_member}
+        valid = self._titles() if self._is_member else set()
+        return {agent.name: agent.view for title, agent in self._monitors.items() if title in valid}
+
+    def _titles(self) -> set[Title]:
+        if not (bridge := self._bridge):
+            return set()
+        return {Title(bridge.member, p) for p in bridge.assigned(self._topics.log.name)}
 
     async def _wait_for_topics(self) -> Topics:
         said = False
@@ -104,13 +122,14 @@ class Worker:
         deployment = Deployment(self._settings, key, self._topics, registry, self._rosters)
         self._intake = IntakeAgent(deployment)
         self._bridge = bridge = Bridge(self._settings.kafka, self._topics)
-        intake = Lane(self._topics.events.name, self._intake.take, _INTAKE_PAUSE)
+        intake = Lane(self._topics.events, self._intake.take, _INTAKE_PAUSE)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(bridge.run())
                 tasks.create_task(bridge.follow(intake))
                 tasks.create_task(self._follow_registry(registry))
                 tasks.create_task(self._keep_house())
+                tasks.create_task(self._watch_topics())
                 tasks.create_task(self._watch_health())
                 await self._follow_assignment(deployment, bridge, tasks)
         finally:
@@ -121,18 +140,20 @@ class Worker:
     async def _follow_assignment(
         self, deployment: Deployment, bridge: Bridge, tasks: asyncio.TaskGroup
     ) -> None:
-        running: dict[int, asyncio.Task[None]] = {}
+        running: dict[Title, asyncio.Task[None]] = {}
         while True:
-            opened = range(len(deployment.registry.elections))
-            ours = bridge.assigned(self._topics.log.name).intersection(opened)
-            monitors = {p: self._monitors.get(p) or MonitorAgent(deployment, p) for p in ours}
-            for partition in running.keys() - ours:
-                log.info("%s: handed to another worker", self._monitors[partition].name)
-                running.pop(partition).cancel()
-            for partition in ours - running.keys():
-                log.info("%s: this worker owns the election", monitors[partition].name)
-                running[partition] = tasks.create_task(monitors[partition].run(bridge))
-            self._monitors = monitors
+            elections = deployment.registry.elections
+            ours = {title for title in self._titles() if title.partition < len(elections)}
+            for title in running.keys() - ours:
+                log.info("%s: letting go of the election", elections[title.partition])
+                running.pop(title).cancel()
+            self._monitors = {
+                title: self._monitors.get(title) or MonitorAgent(deployment, title.partition)
+                for title in ours
+            }
+            for title in ours - running.keys():
+                log.info("%s: this worker owns the election", elections[title.partition])
+                running[title] = tasks.create_task(self._monitors[title].run(bridge))
             await asyncio.sleep(0.1)
 
     async def _follow_registry(self, registry: Registry) -> None:
@@ -148,13 +169,19 @@ class Worker:
                 await asyncio.sleep(1)
                 await asyncio.to_thread(self._rosters.refresh)
 
+    async def _watch_topics(self) -> None:
+        while True:
+            await asyncio.sleep(self._takeover_after)
+            await asyncio.to_thread(require_unreplaced, self._settings, self._topics)
+
     async def _watch_health(self) -> None:
-        said: str | None = "nothing yet"
-        shut_out = 0  # seconds
-        while shut_out < _PATIENCE + 2 * self._takeover_after:
+        said = self.problem()
+        stuck_for = 0  # seconds
+        while stuck_for < _PATIENCE + 2 * self._takeover_after:
             await asyncio.sleep(1)
-            shut_out = shut_out + 1 if self._reaches_kafka and not self._is_member else 0
-            if (problem := self.problem()) != said:
+            problem = self.problem()
+            stuck_for = stuck_for + 1 if problem and self._reaches_kafka else 0
+            if problem != said:
                 log.info("Now %s", problem or f"reading {self._topics.events.name}")
                 said = problem
-        raise InputError("Kafka answers, but has kept this worker out of its consumer group")
+        raise InputError(f"Kafka answers, but after {stuck_for} s the worker is still {said}")

@@ -1,0 +1,181 @@
+"""What the chaos run must show, during it and at its end."""
+
+import json
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.chaos_input import KEY, Traffic, Truth
+from riftwatch import Monitor, Replay, Roster, Snapshot
+from riftwatch.schemas.alerts import SPIKE
+from riftwatch.schemas.times import HOUR
+from riftwatch.streams.kafka.checkpoints import Checkpoint
+from riftwatch.streams.kafka.election import Election
+from tests.servers import eventually
+from tests.servers.site import Worker, expected, results
+
+if TYPE_CHECKING:
+    from benchmarks.chaos import Fleet
+
+COMPARED = ("window_events", "party_modularity", "party_links")
+_SECONDS_TO_SETTLE = 240
+
+Spike = tuple[str, int]  # a topic, and the event time at which its alert was raised
+
+
+class Witness:
+    """Scrapes every worker all the time, as Prometheus would."""
+
+    def __init__(self, fleet: "Fleet") -> None:
+        self.spikes: dict[tuple[str, str], Spike] = {}  # by election and alert id
+        self.faults: set[str] = set()
+        self.owners: dict[str, int] = {}
+        self._newest: dict[str, float] = {}
+        self._fleet = fleet
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def wait_for_an_owner(self) -> int:
+        def find():
+            owners = self.owners
+            assert owners, "no worker shows an election"
+            return min(owners.values())
+
+        return eventually(find, _SECONDS_TO_SETTLE)
+
+    def _watch(self) -> None:
+        while not self._done.wait(0.3):
+            owners: dict[str, int] = {}
+            workers = list(self._fleet.workers)
+            for number, worker in enumerate(workers):
+                for election in self._look(worker):
+                    # Looking again at the first tells two owners from a quick handover.
+                    if election in owners and election in self._look(workers[owners[election]]):
+                        self.faults.add(f"{election}: two workers showed it at once")
+                    owners[election] = number
+            self.owners = owners
+
+    def _look(self, worker: Worker) -> set[str]:
+        scraped = {}
+        if worker is not self._fleet.frozen and "Metrics:" in worker.log:
+            with suppress(AssertionError, RuntimeError):  # it has just been killed
+                scraped = worker.scrape()
+        shown = set()
+        for (name, pairs), value in scraped.items():
+            labels = dict(pairs)
+            if name == "event_time_seconds":
+                shown.add(labels["election"])
+            elif name == "last_event_time_seconds":
+                if value < self._newest.setdefault(labels["election"], value):
+                    self.faults.add(f"{labels['election']}: its results went back in time")
+                self._newest[labels["election"]] = value
+            elif name == "window_complete" and not value:
+                self.faults.add(f"{labels['election']}: its window was called incomplete")
+            elif name == "alert_raised_seconds" and labels["kind"] == SPIKE:
+                self.spikes[labels["election"], labels["alert_id"]] = labels["topic"], int(value)
+        return shown
+
+
+def faults_at_the_end(fleet: "Fleet", witness: Witness, traffic: Traffic) -> list[str]:
+    faults = []
+    for name, truth in traffic.elections.items():
+        settings = replace(fleet.site.settings, election=name)
+        replay = Replay(truth.events, roster=truth.roster, settings=settings, key=KEY.encode())
+        *_, last = replay
+        compare = partial(_compare, fleet, witness, name, replay.monitor, last)
+        try:
+            stored = eventually(compare, _SECONDS_TO_SETTLE)
+        except AssertionError as error:
+            faults.append(f"{name}: {error}")
+        else:
+            faults += (f"{name}: {it}" for it in _alert_faults(witness, stored, truth, last))
+    if (letters := {record.value for record in fleet.site.records("dead-letters")}) != traffic.junk:
+        faults.append(
+            f"dead letters differ from the junk in {len(letters ^ traffic.junk)} messages"
+        )
+    faults += [f"a worker has ended:\n{it.log}" for it in fleet.workers if it.process.poll()]
+    return faults + sorted(witness.faults)
+
+
+def _compare(
+    fleet: "Fleet", witness: Witness, name: str, replayed: Monitor, last: Snapshot
+) -> Election:
+    time.sleep(1)
+    owner = witness.owners.get(name)
+    assert owner is not None, "no worker shows it"
+    found = results(fleet.workers[owner].scrape(), name, *COMPARED)
+    wanted = expected(last, *COMPARED)
+    assert found.keys() == wanted.keys(), f"the series are {sorted(found)}"
+    for key, value in wanted.items():
+        assert abs(found[key] - value) <= 1e-12, f"{key} is {found[key]}, not {value}"
+    stored = _checkpointed(fleet, owner, name)
+    assert stored.progress.settled > stored.progress.newest, "the last events are not settled"
+    assert _graphs(stored.monitor) == _graphs(replayed), "the topic graphs differ"
+    return stored
+
+
+def _checkpointed(fleet: "Fleet", owner: int, name: str) -> Election:
+    """The owner's whole window, which /metrics shows only in sum."""
+    site = fleet.site
+    settings = replace(
+        site.settings,
+        kafka=replace(site.settings.kafka, checkpoints=fleet.disk(owner) / "riftwatch"),
+    )
+    claims = [json.loads(record.value).get("election") for record in site.records("registry")]
+    partition = list(dict.fromkeys(filter(None, claims))).index(name)
+    state = Checkpoint(settings, KEY.encode(), site.topics.log, partition).load()
+    assert state, "its owner has no checkpoint"
+    election = Election(name, settings, Roster(), KEY.encode())
+    election.load_state(state)
+    return election
+
+
+def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
+    links = monitor.view().links
+    return {
+        topic: set(map(tuple, np.sort(links.accounts[np.column_stack(ends)]).tolist()))
+        for topic, ends in links.ends.items()
+    }
+
+
+def _alert_faults(
+    witness: Witness, stored: Election, truth: Truth, last: Snapshot
+) -> Iterator[str]:
+    """The run is so fast that an alert can leave /metrics unseen, so the stored ones count too."""
+    seen = {
+        alert: spike for (of, alert), spike in witness.spikes.copy().items() if of == stored.name
+    }
+    alerts = list((seen | _spikes(stored.monitor.snapshot())).values())
+    for campaign in truth.campaigns:
+        span = campaign.topic, campaign.start, campaign.end + HOUR
+        if (count := _count(alerts, *span)) != 1:
+            yield f"{campaign} was alerted {count} times"
+        if campaign is truth.campaigns[-1] and not _count(seen.values(), *span):
+            yield f"{campaign} never showed on /metrics"
+    replayed = _spikes(last).values()
+    for topic, raised in alerts:
+        if not _count(replayed, topic, raised - 4 * HOUR, raised + 4 * HOUR):
+            yield f"an alert on {topic} at {raised} is not in the replay"
+
+
+def _spikes(snapshot: Snapshot) -> dict[str, Spike]:
+    spikes = (alert for alert in snapshot.alerts if alert.kind == SPIKE)
+    return {alert.id: (alert.topic, int(alert.time.timestamp())) for alert in spikes}
+
+
+def _count(spikes: Iterable[Spike], topic: str, start: int, end: int) -> int:
+    return sum(of == topic and start <= raised <= end for of, raised in spikes)
