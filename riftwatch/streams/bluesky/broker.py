@@ -2,14 +2,11 @@
 
 import asyncio
 from concurrent.futures import Future
-from contextlib import suppress
 from threading import Thread
 
 import polars as pl
-from kafka.errors import KafkaTimeoutError
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky.progress import Say
 from riftwatch.streams.kafka.publish import Publisher
 
@@ -19,13 +16,8 @@ _PATIENCE = 10  # seconds
 class EventTopic:
     """Waits out an outage. The feed is not read meanwhile, and resumes where it was."""
 
-    def __init__(self, settings: Settings, say: Say) -> None:
-        self._publisher, self._say = Publisher(settings), say
-        self.name = self._publisher.topic.name
-
-    def close(self) -> None:
-        with suppress(KafkaTimeoutError):  # what is still unsent will be fetched again
-            self._publisher.close()
+    def __init__(self, publisher: Publisher, say: Say) -> None:
+        self._publisher, self._say = publisher, say
 
     async def deliver(self, events: pl.DataFrame) -> None:
         events = events.with_columns(election=pl.lit(None, pl.String))  # the publisher fills it

@@ -63,10 +63,11 @@ def _delivery(folder: Path, settings: Settings, say: Say, kafka: bool) -> Iterat
         return
     # The Kafka clients are slow to import.
     from riftwatch.streams.bluesky.broker import EventTopic
+    from riftwatch.streams.kafka.publish import Publisher
 
-    with closing(EventTopic(settings, say)) as topic:
-        say(f"Sending events to {topic.name}. Stop with Ctrl-C.")
-        yield topic.deliver
+    with closing(Publisher(settings)) as publisher:
+        say(f"Sending events to {publisher.topic.name}. Stop with Ctrl-C.")
+        yield EventTopic(publisher, say).deliver
 
 
 def _mention(gaps: GapFile, say: Say) -> None:
