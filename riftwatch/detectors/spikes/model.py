@@ -29,20 +29,34 @@ class Spike(NamedTuple):
     end: int
 
 
+class Yardstick(NamedTuple):
+    reference: list[int]  # the counts whose sum the flow is compared with
+    witness: int  # the count that, if it rises too, speaks for news rather than a campaign
+
+
+_TWO_CAMPS = (Yardstick([RIVAL, REST], RIVAL),)
+# Other topics have their own news, so one camp is often better judged by its own topic alone.
+_ONE_CAMP = (Yardstick([RIVAL, REST], REST), Yardstick([REST], RIVAL))
+
+
 @dataclass(frozen=True, eq=False)
 class SpikeModel:
     """Its methods take counts for the history and the day after it."""
 
     usual: Floats
-    reference: tuple[int, ...]  # the counts whose sum the flow is compared with
+    yardstick: Yardstick
     noise: Floats
     tail: Tail
 
-    def expected(self, counts: Floats) -> Floats:
-        """The flow in each bucket if it kept its usual ratio to the reference."""
-        rows = list(self.reference)
-        expected: Floats = counts[rows].sum(0) * self.usual[OWN] / self.usual[rows].sum(0)
-        return expected
+    def expected(self, counts: Floats, rival_is_calm: Bools) -> Floats:
+        """The flow in each bucket if it kept its usual ratio to the reference.
+
+        A spike in the rival's flow is no reason to expect more.
+        """
+        usual, rows = self.usual, self.yardstick.reference
+        expected: Floats = counts[rows].sum(axis=0) * usual[OWN] / usual[rows].sum(axis=0)
+        without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
+        return np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
 
     def scores(
         self, counts: Floats, usable: Bools, after: int, until: int
@@ -50,7 +64,7 @@ class SpikeModel:
         """The best score and its width for each `end` in `after < end <= until`."""
         recent = slice(after - PER_DAY, until)
         sums = _running_sums(
-            counts[:, recent], self.usual[:, recent], usable[recent], self.reference
+            counts[:, recent], self.usual[:, recent], usable[recent], self.yardstick
         )
         best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
         return best[PER_DAY:], widths[PER_DAY:]
@@ -64,40 +78,45 @@ class SpikeModel:
         if not len(passed):
             return None
         end, width = after + 1 + int(passed[0]), int(widths[passed[0]])
-        seen = (counts[OWN] * usable)[:end], (self.expected(counts) * usable)[:end]
+        seen = (counts[OWN] * usable)[:end], (self.expected(counts, usable) * usable)[:end]
         return Spike(onset(*seen, width), end)
 
 
 def fit_spike_model(
-    counts: Floats, usable: Bools, *, one_camp: bool, bursts: Sequence[float]
+    counts: Floats, usable: Bools, *, first_day: int, one_camp: bool, bursts: Sequence[float]
 ) -> SpikeModel | None:
     """Fit to the `usable` buckets of a history, or None if too thin. For `bursts` see `Tail`."""
     kept = counts * usable
     active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
-    # Other topics have their own news, so one camp is often better judged by its own topic.
-    choices = [(RIVAL, REST), (REST,)] if one_camp else [(RIVAL, REST)]
-    choices = [rows for rows in choices if kept[list(rows)].sum() >= LEAST_HISTORY]
+    choices = [
+        yardstick
+        for yardstick in (_ONE_CAMP if one_camp else _TWO_CAMPS)
+        if kept[yardstick.reference].sum() >= LEAST_HISTORY
+    ]
     if active.sum() < READY_DAYS or kept[OWN].sum() < LEAST_HISTORY or not choices:
         return None
     usable = usable & np.repeat(active, PER_DAY)
-    usual = usual_counts(counts, usable)
+    usual = usual_counts(counts, usable, first_day)
     fits = []
-    for reference in choices:
-        sums = _running_sums(counts, usual[:, :-PER_DAY], usable, reference)
-        fits.append((reference, sums, scores.measure_noise(sums)))
-    reference, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
+    for yardstick in choices:
+        sums = _running_sums(counts, usual[:, :-PER_DAY], usable, yardstick)
+        fits.append((yardstick, sums, scores.measure_noise(sums)))
+    yardstick, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
     history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
-    return SpikeModel(usual, reference, noise, Tail.of(history, usable.sum() / PER_DAY, bursts))
+    return SpikeModel(usual, yardstick, noise, Tail.of(history, usable.sum() / PER_DAY, bursts))
 
 
-def _running_sums(
-    counts: Floats, usual: Floats, usable: Bools, reference: tuple[int, ...]
-) -> Floats:
+def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yardstick) -> Floats:
     def pairs(values: Floats) -> tuple[Floats, Floats]:
-        own, rival, rest = values
-        clock = _CLOCK * usual
-        against = [values[list(reference)].sum(0), rival, clock[OWN], rest, clock[RIVAL]]
-        first = np.stack([own, own, own, rival, rival])
+        own, witness = values[OWN], values[yardstick.witness]
+        against = [
+            values[yardstick.reference].sum(axis=0),
+            witness,
+            _CLOCK * usual[OWN],
+            values[RIVAL + REST - yardstick.witness],
+            _CLOCK * usual[yardstick.witness],
+        ]
+        first = np.stack([own, own, own, witness, witness])
         return first, first + np.stack(against)
 
     first, total = pairs(counts)

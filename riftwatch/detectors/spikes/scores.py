@@ -17,14 +17,14 @@ from riftwatch.schemas.arrays import Floats, Int64s
 WIDTHS = np.array([3, 6, 12, 24, 48, 96, 288])  # in buckets: from 15 minutes to a day
 
 # `sums` has shape (comparison, 3, buckets + 1): running sums of the first count, of n and of n p.
-OWN_TO_REFERENCE, OWN_TO_RIVAL, OWN_TO_CLOCK, RIVAL_TO_REST, RIVAL_TO_CLOCK = range(5)
+OWN_TO_REFERENCE, OWN_TO_WITNESS, OWN_TO_CLOCK, WITNESS_TO_OTHERS, WITNESS_TO_CLOCK = range(5)
 # `noise` has shape (comparison, width, 3).
 CLUMPING, WANDER, FREEDOM = range(3)
 
 _CLUMPING_WIDTH = 6
 _LEAST_WANDER = 0.04**2
 _OUTLIER = 16.0  # a squared residual counts as at most this many variances
-_RIVAL_MOVED = 2.0  # standard deviations
+_WITNESS_MOVED = 2.0  # standard deviations
 _WORTH_SCORING = 1.0  # standard deviations
 
 
@@ -82,11 +82,11 @@ def _window_score(sums: Floats, noise: Floats, scale: int, end: int) -> float:
     if own <= usual:
         return 0.0
     score = _score(sums, noise, OWN_TO_REFERENCE, scale, end)
-    if _score(sums, noise, RIVAL_TO_REST, scale, end) > _RIVAL_MOVED:
-        # Both elites draw a crowd, as in a debate.
-        score = min(score, _score(sums, noise, OWN_TO_RIVAL, scale, end))
-    if _score(sums, noise, RIVAL_TO_CLOCK, scale, end) < -_RIVAL_MOVED:
-        # The rival has gone quiet, which flatters the flow.
+    if _score(sums, noise, WITNESS_TO_OTHERS, scale, end) > _WITNESS_MOVED:
+        # The witness has risen too, as the other camp does in a debate.
+        score = min(score, _score(sums, noise, OWN_TO_WITNESS, scale, end))
+    if _score(sums, noise, WITNESS_TO_CLOCK, scale, end) < -_WITNESS_MOVED:
+        # The witness has gone quiet, which flatters the flow.
         score = min(score, _score(sums, noise, OWN_TO_CLOCK, scale, end))
     return score
 

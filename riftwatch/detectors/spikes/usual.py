@@ -8,14 +8,16 @@ from riftwatch.schemas.arrays import Bools, Floats
 
 _HALF_LIFE_DAYS = 3
 _LATER_DAY_WEIGHT = 0.02  # gives the first days, which have no past, a level too
+_UNLIKE_DAY_WEIGHT = 0.25  # of a weekend in a workday's level, and the other way round
 _SHAPE_PRIOR = 1.5  # reposts in a bucket, over all days, before a count has a shape of its own
 _BURST_MULTIPLE, _BURST_MARGIN = 3, 10
 
 
-def usual_counts(counts: Floats, usable: Bools) -> Floats:
+def usual_counts(counts: Floats, usable: Bools, first_day: int) -> Floats:
     """Usual counts for each day of the history, and for one day more. All are above 0.
 
     A day's level comes from the other days, so the history strays from it as a new day would.
+    `first_day` counts from 1970.
     """
     days = counts.shape[1] // PER_DAY
     by_day = (counts * usable).reshape(3, days, PER_DAY)
@@ -26,6 +28,8 @@ def usual_counts(counts: Floats, usable: Bools) -> Floats:
 
     age = np.arange(days + 1)[:, None] - np.arange(days)
     weights = 0.5 ** (np.abs(age) / _HALF_LIFE_DAYS) * np.where(age > 0, 1, _LATER_DAY_WEIGHT)
+    is_workday = np.is_busday(np.arange(first_day, first_day + days + 1).astype("datetime64[D]"))
+    weights *= np.where(is_workday[:, None] == is_workday[:-1], 1, _UNLIKE_DAY_WEIGHT)
     weights *= (age != 0) & active
     weights /= weights.max(axis=1, keepdims=True)
     levels = (by_day.sum(axis=2) @ weights.T + 0.5) / (shapes @ exposure.T @ weights.T)

@@ -10,8 +10,9 @@ from riftwatch.detectors.spikes.model import LEAST_HISTORY, SpikeModel, fit_spik
 from riftwatch.detectors.spikes.threshold import shared_shape
 from riftwatch.schemas.arrays import Bools, Floats, Int8s, Records
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.watch.counting import count_flow
 from riftwatch.streams.watch.episode import Episode
-from riftwatch.streams.watch.history import HISTORY_DAYS, History, Segment, count_flow
+from riftwatch.streams.watch.history import HISTORY_DAYS, History, Segment
 from riftwatch.streams.watch.labels import NOT_ELITE, Labels
 
 _PAST = HISTORY_DAYS * PER_DAY
@@ -32,6 +33,7 @@ class Day:
         false_per_topic_week: float,
     ) -> None:
         self.number, self.history, self.labels = number, history, labels
+        self._episodes = episodes  # the watch's own list, which changes during the day
         self.midnight = number * PER_DAY
         self.origin = self.midnight - _PAST
         history.turn_to(number)
@@ -47,7 +49,7 @@ class Day:
         ]
         self.models: dict[Stream, SpikeModel] = {}
         for stream in self.streams:
-            if model := self._fit(stream, episodes):
+            if model := self._fit(stream):
                 self.models[stream] = model
         shape = shared_shape([model.tail for model in self.models.values()])
         self.thresholds = {
@@ -71,7 +73,12 @@ class Day:
         return self._counts[topic][camp, start - self.origin : end - self.origin]
 
     def expected(self, stream: Stream, start: int, end: int) -> Floats:
-        expected = self.models[stream].expected(self.counts(stream))
+        rival_is_calm = self.usable(
+            (each.start, each.end if each.closed else self.midnight + PER_DAY)
+            for each in self._episodes
+            if (each.topic, 1 - each.camp) == stream
+        )
+        expected = self.models[stream].expected(self.counts(stream), rival_is_calm)
         return expected[start - self.origin : end - self.origin]
 
     def burst_score(self, stream: Stream, start: int, end: int) -> float | None:
@@ -92,7 +99,7 @@ class Day:
         return camp
 
     def flow(self, stream: Stream, start: int, end: int) -> Records:
-        reposts = self.history.between(start, end)
+        reposts = self.history.between(stream[0], start, end)
         return reposts.compress(self.flow_camp(stream[0], reposts) == stream[1])
 
     def usable(self, spans: Iterable[tuple[int, int]]) -> Bools:
@@ -108,11 +115,11 @@ class Day:
                 rows = self.history.rows(segment, topic)
                 count_flow(segment, rows, self.labels[topic], self.origin, counts)
 
-    def _fit(self, stream: Stream, episodes: Sequence[Episode]) -> SpikeModel | None:
+    def _fit(self, stream: Stream) -> SpikeModel | None:
         topic, camp = stream
         # As things stood at midnight, so that a restart later in the day fits the same model.
         spans, bursts = [], []
-        for episode in episodes:
+        for episode in self._episodes:
             if episode.topic == topic and episode.raised <= self.midnight:
                 was_open = episode.closed is None or episode.closed > self.midnight
                 if was_open or episode.closed != episode.deadline:
@@ -122,6 +129,7 @@ class Day:
         return fit_spike_model(
             self.counts(stream)[:, :_PAST],
             self.usable(spans)[:_PAST],
+            first_day=self.number - HISTORY_DAYS,
             one_camp=self.labels[topic].camps == 1,
             bursts=bursts,
         )

@@ -93,20 +93,20 @@ def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
 def _crowd(reposts: Records, history: History) -> _Crowd:
     accounts = np.unique(reposts["source"])
     seen = history.seen_before(accounts, int(reposts["bucket"].min()))
-    sources, targets = (
-        sum(count for _, count in _commonest(reposts[end], top)) / len(reposts)
-        for end, top in (("source", _TOP_SOURCES), ("target", _TOP_TARGETS))
+    return _Crowd(
+        len(accounts),
+        float(np.mean(~seen)),
+        _top_share(reposts["source"], _TOP_SOURCES),
+        _top_share(reposts["target"], _TOP_TARGETS),
     )
-    return _Crowd(len(accounts), float(np.mean(~seen)), sources, targets)
 
 
 def _amplified_accounts(listed: Records, members: Members) -> tuple[AmplifiedAccount, ...]:
-    counted = _commonest(listed["target"], len(listed))
+    targets, counts = np.unique(listed["target"], return_counts=True)
+    named = (members.by_pseudonym[target] for target in targets.tolist())
     accounts = [
-        AmplifiedAccount(
-            account=member.account, reposts=count, name=member.name, party=member.party
-        )
-        for member, count in ((members.by_pseudonym[target], count) for target, count in counted)
+        AmplifiedAccount(account=each.account, reposts=count, name=each.name, party=each.party)
+        for each, count in zip(named, counts.tolist(), strict=True)
     ]
     # Ties go by name, because pseudonyms differ from one key to another.
     return tuple(sorted(accounts, key=lambda each: (-each.reposts, each.account))[:_NAMED])
@@ -115,22 +115,20 @@ def _amplified_accounts(listed: Records, members: Members) -> tuple[AmplifiedAcc
 def _amplified_posts(
     listed: Records, members: Members, post_names: dict[int, str]
 ) -> tuple[AmplifiedPost, ...]:
-    pairs, counts = np.unique(
-        np.stack([listed["post"], listed["target"]], axis=1), axis=0, return_counts=True
-    )
+    named = listed[np.isin(listed["post"], np.fromiter(post_names, np.uint64))]
+    named = named[np.argsort(named["target"], kind="stable")]
+    _, firsts, counts = np.unique(named["post"], return_index=True, return_counts=True)
     posts = [
         AmplifiedPost(
-            post=post_names[post],
-            account=members.by_pseudonym[target].account,
-            reposts=count,
+            post=post_names[post], account=members.by_pseudonym[target].account, reposts=count
         )
-        for (post, target), count in zip(pairs.tolist(), counts.tolist(), strict=True)
-        if post in post_names
+        for (post, target), count in zip(
+            named[["post", "target"]][firsts].tolist(), counts.tolist(), strict=True
+        )
     ]
     return tuple(sorted(posts, key=lambda each: (-each.reposts, each.post, each.account))[:_NAMED])
 
 
-def _commonest(values: UInt64s, how_many: int) -> list[tuple[int, int]]:
-    distinct, counts = np.unique(values, return_counts=True)
-    top = np.argsort(-counts)[:how_many]
-    return list(zip(distinct[top].tolist(), counts[top].tolist(), strict=True))
+def _top_share(accounts: UInt64s, how_many: int) -> float:
+    _, counts = np.unique(accounts, return_counts=True)
+    return float(np.sort(counts)[-how_many:].sum() / len(accounts))

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
-from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Records, UInt64s
+from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS
-from riftwatch.streams.watch.labels import NOT_ELITE, Labels
 
 HISTORY_DAYS = 21
 UNTAGGED = 0
@@ -35,7 +33,9 @@ class Segment:
 
     @classmethod
     def of(cls, reposts: Records) -> "Segment":
-        order = np.argsort(reposts["topic"].astype(np.int16), kind="stable")
+        # Narrow numbers get a radix sort.
+        narrow = reposts["topic"].astype(np.min_scalar_type(reposts["topic"].max()))
+        order = np.argsort(narrow, kind="stable")
         ends = np.concatenate([reposts["source"][order], reposts["target"][order]])
         accounts, places = np.unique(ends, return_inverse=True)
         sources, targets = np.split(places.astype(np.int32), 2)
@@ -51,12 +51,13 @@ class Segment:
             slice(*self.starts[topic : topic + 2]) if topic + 1 < len(self.starts) else slice(0, 0)
         )
 
-    def reposts(self) -> Records:
-        reposts = np.empty(len(self.sources), REPOST)
-        reposts["source"] = self.accounts[self.sources]
-        reposts["target"] = self.accounts[self.targets]
-        reposts["post"], reposts["bucket"] = self.posts, self.buckets
-        reposts["topic"] = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+    def reposts(self, rows: Int64s | slice = slice(None)) -> Records:
+        topics = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
+        reposts = np.empty(len(topics[rows]), REPOST)
+        reposts["source"] = self.accounts[self.sources[rows]]
+        reposts["target"] = self.accounts[self.targets[rows]]
+        reposts["post"], reposts["bucket"] = self.posts[rows], self.buckets[rows]
+        reposts["topic"] = topics[rows]
         return reposts
 
 
@@ -132,19 +133,26 @@ class History:
             return segment.rows(None)
         return segment.rows(self.topics[topic]) if topic in self.topics else slice(0, 0)
 
-    def between(self, start: int, end: int) -> Records:
-        """The admitted reposts in these buckets."""
-        segments = self.segments(start // PER_DAY, (end - 1) // PER_DAY)
-        reposts = np.concatenate([np.empty(0, REPOST), *(each.reposts() for each in segments)])
-        return reposts.compress((reposts["bucket"] >= start) & (reposts["bucket"] < end))
+    def between(self, topic: str, start: int, end: int) -> Records:
+        """The topic's admitted reposts in these buckets."""
+        parts = [np.empty(0, REPOST)]
+        for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
+            rows = self.rows(segment, topic)
+            inside = (segment.buckets[rows] >= start) & (segment.buckets[rows] < end)
+            parts.append(segment.reposts(rows.start + np.flatnonzero(inside)))
+        return np.concatenate(parts)
 
     def seen_before(self, accounts: UInt64s, bucket: int) -> Bools:
         """Whether each of these ascending accounts reposted, or was reposted, before the bucket."""
         day = bucket // PER_DAY
-        earlier = self.between(day * PER_DAY, bucket)
-        seen = np.isin(accounts, np.concatenate([earlier["source"], earlier["target"]]))
+        seen = np.zeros(len(accounts), bool)
         for segment in self.segments(self._first_day, day - 1):
             seen |= places_in(segment.accounts, accounts) >= 0
+        for segment in self.segments(day, day):
+            earlier = segment.buckets < bucket
+            was_active = np.zeros(len(segment.accounts), bool)
+            was_active[segment.sources[earlier]] = was_active[segment.targets[earlier]] = True
+            seen |= places_in(segment.accounts[was_active], accounts) >= 0
         return seen
 
     def everything(self) -> Records:
@@ -159,37 +167,3 @@ class History:
         for days in (self._waiting, self._segments, self._post_names):
             days.clear()
         self.add_reposts(reposts[~erased], names)
-
-
-def count_flow(segment: Segment, rows: slice, labels: Labels, origin: int, counts: Floats) -> None:
-    """Add the rows to camp A's flow, camp B's flow or the rest, in buckets from `origin`."""
-    _count(
-        segment.accounts,
-        segment.sources[rows],
-        segment.targets[rows],
-        segment.buckets[rows],
-        labels.elite,
-        labels.elite_camp,
-        origin,
-        counts,
-    )
-
-
-@kernel
-def _count(
-    accounts: UInt64s,
-    sources: Int32s,
-    targets: Int32s,
-    buckets: Int32s,
-    elite: UInt64s,
-    elite_camp: Int8s,
-    origin: int,
-    counts: Floats,
-) -> None:
-    role = np.full(len(accounts), NOT_ELITE, np.int8)
-    for index, place in enumerate(np.searchsorted(accounts, elite)):
-        if place < len(accounts) and accounts[place] == elite[index]:
-            role[place] = elite_camp[index]
-    for row in range(len(sources)):
-        kind = role[targets[row]] if role[sources[row]] == NOT_ELITE else NOT_ELITE
-        counts[kind, buckets[row] - origin] += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.topic_fit import TopicFit
-from riftwatch.schemas.arrays import Int8s, Records, UInt64s
+from riftwatch.schemas.arrays import Bools, Int8s, Records, UInt64s
 from riftwatch.schemas.roster import Member, Roster
 
 CAMP_NAMES = ("A", "B")
@@ -38,24 +38,27 @@ class Members:
         ]
 
 
+# A voice is an elite account that is reposted more than it reposts. The core of a graph without
+# directions also takes in its busiest reposters, and to exempt those would hide the very accounts
+# that a campaign uses most.
+_ELITE = np.dtype([("account", "<u8"), ("camp", "i1"), ("is_voice", "?")])
+
+
 class Labels(msgspec.Struct, frozen=True):
     packed_elite: bytes
-    packed_elite_camp: bytes
     parties: list[dict[str, int]]  # for each camp, its roster accounts by party
 
     @classmethod
-    def of(cls, fit: TopicFit, members: Members) -> "Labels":
-        elite, camp = fit.accounts[fit.elite].astype("<u8"), fit.camp[fit.elite].astype(np.int8)
-        return cls(elite.tobytes(), camp.tobytes(), members.parties_by_camp(fit))
+    def of(cls, fit: TopicFit, is_voice: Bools, members: Members) -> "Labels":
+        elite = np.zeros(len(is_voice), _ELITE)
+        elite["account"], elite["camp"] = fit.accounts[fit.elite], fit.camp[fit.elite]
+        elite["is_voice"] = is_voice
+        return cls(elite.tobytes(), members.parties_by_camp(fit))
 
     @property
-    def elite(self) -> UInt64s:
-        """Ascending."""
-        return np.frombuffer(self.packed_elite, "<u8")
-
-    @property
-    def elite_camp(self) -> Int8s:
-        return np.frombuffer(self.packed_elite_camp, np.int8)
+    def elite(self) -> Records:
+        """In ascending order of account."""
+        return np.frombuffer(self.packed_elite, _ELITE)
 
     @property
     def camps(self) -> int:
@@ -63,16 +66,17 @@ class Labels(msgspec.Struct, frozen=True):
 
     def flow_camp(self, reposts: Records) -> Int8s:
         """The camp to whose flow each repost belongs, or NOT_ELITE."""
-        from_mass = self.role(reposts["source"]) == NOT_ELITE
-        return np.where(from_mass, self.role(reposts["target"]), NOT_ELITE).astype(np.int8)
+        by_voice = np.isin(reposts["source"], self.elite["account"][self.elite["is_voice"]])
+        return np.where(by_voice, np.int8(NOT_ELITE), self.role(reposts["target"]))
 
     def role(self, accounts: UInt64s) -> Int8s:
         """The camp of each account that is elite, and NOT_ELITE for the others."""
-        if not len(self.elite):
-            return np.full(len(accounts), NOT_ELITE, np.int8)
-        places = np.minimum(np.searchsorted(self.elite, accounts), len(self.elite) - 1)
-        return np.where(self.elite[places] == accounts, self.elite_camp[places], np.int8(NOT_ELITE))
+        role = np.full(len(accounts), NOT_ELITE, np.int8)
+        is_elite = np.isin(accounts, self.elite["account"])
+        places = np.searchsorted(self.elite["account"], accounts[is_elite])
+        role[is_elite] = self.elite["camp"][places]
+        return role
 
     def without(self, accounts: UInt64s) -> "Labels":
-        kept = ~np.isin(self.elite, accounts)
-        return Labels(self.elite[kept].tobytes(), self.elite_camp[kept].tobytes(), self.parties)
+        kept = self.elite[~np.isin(self.elite["account"], accounts)]
+        return Labels(kept.tobytes(), self.parties)

@@ -23,6 +23,7 @@ _WATCHED = {
     metrics.ALIGNMENT: (metrics.ALIGNMENT_ACCOUNTS, 30),
 }
 _LEAST_CHANGE = 0.02
+_LEAST_ALIGNMENT_CHANGE = 0.05  # a few accounts that join or leave an elite move it by less
 
 # A topic, another topic and a layer, each empty where it does not apply. The measures of one
 # subject move together, so they share an episode.
@@ -46,6 +47,8 @@ class Series(msgspec.Struct):
 
     @property
     def least_change(self) -> float:
+        if self.metric == metrics.ALIGNMENT.name:
+            return _LEAST_ALIGNMENT_CHANGE
         if self.metric != metrics.AEI_COMPONENT.name:
             return _LEAST_CHANGE
         # The bridge moves half as far as the AEI, and some components are tiny.

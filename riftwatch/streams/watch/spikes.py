@@ -27,14 +27,16 @@ def judge(day: Day, episodes: list[Episode], members: Members, after: int, until
     turns = {stream: _next_turn(day, episodes, stream, after, until) for stream in day.models}
     while due := [(turn[0], s[0] == ALL_TOPICS, s, turn[1]) for s, turn in turns.items() if turn]:
         now, _, stream, episode = min(due, key=lambda turn: turn[:3])
+        # A turn changes what the topic's other camp expects, so both are first brought up to it.
+        for each in episodes:
+            if each.closed is None and each.topic == stream[0]:
+                _extend(each, day, members, now)
         if episode.alert:
-            _extend(episode, day, members, now)
             episode.burst_score = day.burst_score(stream, episode.start, episode.end)
             _close(episode, now)
         else:
             _raise(episode, day, episodes, members)
         changed = True
-        # The topic's other camp sees different buckets from now on.
         for other in turns:
             if other[0] == stream[0]:
                 judged[other] = max(judged[other], now - (other > stream))

@@ -16,6 +16,7 @@ from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, seconds
+from riftwatch.streams.watch.counting import are_voices
 from riftwatch.streams.watch.day import Day
 from riftwatch.streams.watch.history import HISTORY_DAYS, History
 from riftwatch.streams.watch.labels import Labels, Members
@@ -76,7 +77,8 @@ class Watch:
             return
         self.advance(midnight)
         self._leave_day()
-        labels = {topic: Labels.of(fit, self._members) for topic, fit in fits.items()}
+        self._history.turn_to(midnight // DAY)
+        labels = {topic: self._labels(topic, fit, midnight) for topic, fit in fits.items()}
         # A campaign must not change the labels by which it is measured.
         held = {
             each.topic: memory.labels[each.topic] for each in memory.episodes if not each.closed
@@ -151,6 +153,10 @@ class Watch:
             *((e.alert, (e.closed or now) * BUCKET) for e in self._memory.episodes if e.alert),
             *((e.alert, e.closed or now * BUCKET) for e in self._memory.shifts.episodes),
         ]
+
+    def _labels(self, topic: str, fit: TopicFit, midnight: int) -> Labels:
+        is_voice = are_voices(fit.accounts[fit.elite], topic, self._history, midnight // DAY)
+        return Labels.of(fit, is_voice, self._members)
 
     def _open_day(self, number: int) -> Day:
         memory, false_per_week = self._memory, (1 - _SHIFT_SHARE) * self._false_per_week
