@@ -1,6 +1,6 @@
-"""The live path on a real broker: throughput, freshness, a rebuild, and a second worker.
+"""The live path on a real broker: throughput, freshness, a rebuild, overload and a second worker.
 
-python -m benchmarks.kafka_speed [throughput | freshness | second_worker]...
+python -m benchmarks.kafka_speed [throughput | freshness | overload | second_worker]...
 
 Workers are timed from outside, by the CPU seconds and counts on their own /metrics.
 """
@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +93,7 @@ def _counted(scraped: dict) -> float:
 
 def _when_counted(worker: Worker, count: int) -> dict:
     def scrape():
+        time.sleep(0.15)  # a scrape costs the worker some of the CPU time that is measured
         scraped = worker.scrape()
         assert _counted(scraped) == count, (_counted(scraped), count, worker.log)
         return scraped
@@ -144,6 +146,21 @@ def _plain_faust(site: Site, count: int) -> Rate:
     arguments = [site.settings.kafka.brokers[0], site.topic("events"), str(count)]
     printed = subprocess.check_output([sys.executable, script, *arguments], cwd=site.folder)
     return Rate(count, *map(float, printed.split()))
+
+
+def overload(folder: Path, seed: int = 14) -> dict[int, float]:
+    """A worker's resident bytes after each million of a backlog that adds nothing to its window."""
+    messages, marks = as_messages(one_day(250_000, seed)), range(10**6, 5 * 10**6, 10**6)
+    with _site(folder, camps={"enabled": False}) as site:
+        site.send(messages * (marks[-1] // len(messages)))
+        worker = site.start_worker()
+
+        def memory_after(read: int) -> float:
+            scraped = worker.scrape()
+            assert scraped.get(READ, 0) >= read
+            return scraped[series("process_resident_memory_bytes")]
+
+        return {read: eventually(partial(memory_after, read), 900) for read in marks}
 
 
 def second_worker(folder: Path, count: int = 2_000_000, seed: int = 12) -> dict[int, list[Rate]]:
@@ -246,10 +263,13 @@ def main(names: list[str]) -> None:
             print(f"{name}: {figure}", flush=True)
     if "freshness" in names:
         print(freshness(folder), flush=True)
+    if "overload" in names:
+        for read, size in overload(folder).items():
+            print(f"{size / 1e6:,.0f} MB after {read:,} messages", flush=True)
     if "second_worker" in names:
         for count, rates in second_worker(folder).items():
             print(f"{count} at work:", *rates, sep="\n  ", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["throughput", "freshness", "second_worker"])
+    main(sys.argv[1:] or ["throughput", "freshness", "overload", "second_worker"])

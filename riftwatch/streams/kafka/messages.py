@@ -1,11 +1,11 @@
 """Messages to a frame of raw events. Decoding is the largest cost of the live path."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any
 
 import msgspec
 import polars as pl
+from msgspec.structs import astuple
 
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.events import FIELDS, PLACE, PROBLEM
@@ -38,12 +38,11 @@ def _if_all_plain(values: Sequence[bytes], places: Int64s) -> pl.DataFrame | Non
     if max(map(len, values)) > MAX_MESSAGE_BYTES:
         return None
     try:
-        events = list(map(_decode_plain, values))
+        events = list(map(astuple, map(_decode_plain, values)))
     except (ValueError, RecursionError):
         return None
     columns = [pl.Series(PLACE, places)]
-    for name in FIELDS:
-        cells = list(map(attrgetter(name), events))
+    for name, cells in zip(FIELDS, zip(*events, strict=True), strict=True):
         if cells[0] is None and cells.count(None) == len(cells):
             continue
         try:
