@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
 from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS
@@ -82,8 +83,8 @@ def test_a_spike_says_in_words_what_sets_its_crowd_apart(report, tmp_path):
     assert [text.partition("as many. ")[2] for text in page.locator(".lead").all_inner_texts()] == [
         *findings.values(),
         "The crowd looks much as usual: what stands out is the volume.",
-        "Of them, 50% went to five accounts. There were too few reposts just before to say what "
-        "is usual.",
+        "Of them, 50% went to five accounts. There were too few reposts just before to compare "
+        "the crowd with.",
     ]
 
 
@@ -114,8 +115,11 @@ def test_times_are_in_the_missions_zone_and_a_repeated_hour_is_drawn_twice(repor
     assert first["x"] + first["width"] < second["x"]
 
 
-def test_many_past_alerts_are_listed_without_a_chart_each(report, tmp_path):
-    page = report(watched_folder(tmp_path, days=5, alerts=[spike(3 * n) for n in range(30)]))
+def test_many_past_alerts_are_all_listed_and_the_largest_comes_first(report, tmp_path):
+    alerts = [spike(3 * n) for n in range(30)]
+    alerts[2] = replace(alerts[2], observed=900)
+    page = report(watched_folder(tmp_path, days=5, alerts=alerts))
+    assert page.locator(".card .id").all_inner_texts()[:2] == ["Alert spike-6.", "Alert spike-87."]
     assert page.locator("#past .card").count() == 12
     assert all(f"spike-{3 * n}" in page.inner_text("#past") for n in range(30))
 

@@ -16,8 +16,8 @@ PARTLY_WATCHED = "#f0d9a0"
 CAMPS = {"A": ("#01665e", "#5ab4ac", "#c7eae5"), "B": ("#8c510a", "#d8b365", "#f6e8c3")}
 BRIDGE = "#8b929c"
 TIERS = {"elite": "#3f3785", "mass": "#c77400"}
-# From Paul Tol's colour-blind-safe muted scheme. Each line also carries its name.
-LAYERS = ("#332288", "#44aa99", "#cc6677", "#999933", "#882255", "#117733")
+# From Okabe and Ito's colour-blind-safe scheme. Each line also carries its name.
+LAYERS = ("#000000", "#e69f00", "#56b4e9", "#0072b2", "#d55e00", "#cc79a7")
 
 MEASURES = ("#1c2430", "#2f86b5", "#c77400")
 

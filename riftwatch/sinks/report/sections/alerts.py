@@ -1,4 +1,4 @@
-"""Each alert with its chart: the open ones, and then the past ones, newest first."""
+"""Each alert with its chart: the open ones, and then the past ones."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -36,20 +36,25 @@ class Card:
 class Alerts:
     open: list[Card]
     past: list[Card]
-    older: list[Alert]
+    others: list[Alert]
 
 
 def section(results: Results) -> Alerts:
     shown = Alerts([], [], [])
-    newest_first = sorted(results.alerts, key=lambda alert: alert.time, reverse=True)
     for kind, draw in ((SPIKE, _spike_chart), (SHIFT, _shift_chart)):
-        alerts = [alert for alert in newest_first if alert.kind == kind]
+        alerts = sorted((each for each in results.alerts if each.kind == kind), key=_rank)
         past = [alert for alert in alerts if alert.ended]
         for rank, alert in enumerate(alert for alert in alerts if not alert.ended):
             shown.open.append(Card(alert, draw(results, alert) if rank < _MOST_CHARTS else None))
         shown.past.extend(Card(alert, draw(results, alert)) for alert in past[:_MOST_CHARTS])
-        shown.older.extend(past[_MOST_CHARTS:])
+        shown.others.extend(past[_MOST_CHARTS:])
     return shown
+
+
+def _rank(alert: Alert) -> tuple[float, float]:
+    """Spikes go by their surplus, so that small ones never crowd out a campaign; then by age."""
+    surplus = alert.observed - alert.expected if alert.kind == SPIKE else 0
+    return -surplus, -alert.time.timestamp()
 
 
 def _span(results: Results, alert: Alert) -> tuple[float, float]:
