@@ -8,7 +8,9 @@ from riftwatch.schemas.settings.alerts import AlertSettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.sinks.graphml import write_graphml
 from riftwatch.sinks.table import metrics_table
+from riftwatch.streams.analyses import to_networkx
 from riftwatch.streams.monitor import Monitor
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.simulator import Scenario, simulate
@@ -28,4 +30,6 @@ __all__ = [
     "load_settings",
     "metrics_table",
     "simulate",
+    "to_networkx",
+    "write_graphml",
 ]

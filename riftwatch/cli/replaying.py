@@ -10,7 +10,9 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.folder import FLOW, OutputFolder
+from riftwatch.sinks.graphml import write_graphml
 from riftwatch.sinks.summary import print_summary
+from riftwatch.streams.analyses import to_networkx
 from riftwatch.streams.pseudonyms import LOCAL_KEY, load_key
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.sources import Source
@@ -21,6 +23,7 @@ def replay_into(
     sources: Sequence[Source],
     settings: Settings,
     roster: Roster | None = None,
+    graphml: str | None = None,
     on_snapshot: Callable[[Snapshot], object] = lambda snapshot: None,
 ) -> None:
     console = Console(stderr=True)
@@ -41,5 +44,8 @@ def replay_into(
                 on_snapshot(snapshot)
             folder.add_alerts(snapshot.alerts)
             folder.add_table(FLOW, replay.monitor.flow())
+            if graphml:
+                graph = to_networkx(replay.monitor.view(), everyone=graphml == "everyone")
+                write_graphml(graph, folder.file("window.graphml"))
             run = folder.finish(replay.run(), replay.refused)
     print_summary(run, snapshot, replay.refused, out)

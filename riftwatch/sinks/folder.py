@@ -20,6 +20,7 @@ from riftwatch.sinks.table import metrics_table
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
 ALERTS, FLOW = "alerts.jsonl", "flow.csv"
+REPORT = "report.html"
 _SNAPSHOTS_AT_ONCE = 200
 
 
@@ -87,7 +88,7 @@ class OutputFolder:
 
     def _remove_earlier_outputs(self) -> None:
         """What an earlier run wrote and this one does not would pass for this run's."""
-        earlier = read_run(self.path).outputs if (self.path / RUN).exists() else ()
+        earlier = (*read_run(self.path).outputs, REPORT) if (self.path / RUN).exists() else ()
         for file in self.path.iterdir():
             if file.name in earlier and file.resolve() not in self._inputs:
                 file.unlink()

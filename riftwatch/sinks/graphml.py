@@ -2,20 +2,23 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import networkx as nx
+if TYPE_CHECKING:
+    import networkx as nx
 
 GRAPHML_FORMAT = 1
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_graphml(graph: nx.MultiDiGraph, path: Path | str) -> None:
+def write_graphml(graph: "nx.MultiDiGraph", path: Path | str) -> None:
     """Write what `to_networkx` gives, with one edge for each source and target.
 
     Gephi would merge parallel edges and lose their layers. So `weight` is the sum over the layers,
     and `weight:LAYER` is each one's part.
     """
+    import networkx as nx
+
     merged = nx.DiGraph(riftwatch_format=GRAPHML_FORMAT)
     for node, attributes in graph.nodes(data=True):
         merged.add_node(_as_xml(node))

@@ -27,17 +27,15 @@ class Intake:
     """The roster only decides which posts may be named in an alert's evidence."""
 
     def __init__(self, settings: Settings, key: bytes, roster: Roster | None = None) -> None:
-        self._cleaner = Cleaner(settings)
+        self.cleaner = Cleaner(settings)
         self._election = settings.election
         self._key = key
         self._public = pl.Series(roster_pseudonyms(roster or Roster(), key))
 
-    def clean(self, frame: Frame, now: int) -> Cleaned:
-        """Validate and tag, leaving the real ids in place."""
-        return self._cleaner.clean(frame, now)
-
     def prepare(self, frame: Frame, now: int) -> Prepared:
-        cleaned = self.clean(frame, now)
+        return self.pseudonymise(self.cleaner.clean(frame, now))
+
+    def pseudonymise(self, cleaned: Cleaned) -> Prepared:
         events = cleaned.events
         if events["election"].null_count() == len(events):
             parts = {(self._election,): events} if len(events) else {}

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import networkx as nx
 import polars as pl
 import pytest
 
@@ -26,6 +27,8 @@ def test_real_data_gives_every_reference_modularity_and_no_other(riftwatch, shar
         assert found.select("time", "layer").equals(expected.select("time", "layer"))
         assert (found["value"] - expected[column]).abs().max() < 1e-9
     assert metrics["value"].is_finite().all()
+    has_words = not metrics.filter(metric="community_word").is_empty()
+    assert has_words == (name == "us-congress-2016")  # the midterms have no text
 
 
 def test_every_file_format_gives_the_same_metrics(riftwatch, tmp_path):
@@ -98,3 +101,11 @@ def test_a_wrong_option_is_named(riftwatch, tmp_path):
     result = riftwatch("replay", events, "--out", tmp_path / "out", "--window", "60")
     assert result.exit_code == 1
     assert "`window`: '60' is not a duration" in result.stderr
+
+
+@pytest.mark.parametrize(("who", "nodes"), [("roster", {"a"}), ("everyone", {"a", "Anonymous"})])
+def test_graphml_names_roster_accounts_only(riftwatch, tmp_path, who, nodes):
+    events = write(tmp_path, "e.csv", HEADER + GOOD)
+    roster = write(tmp_path, "roster.csv", "account,party\na,Red\n")
+    riftwatch("replay", events, "--roster", roster, "--graphml", who, "--out", tmp_path)
+    assert {node.split()[0] for node in nx.read_graphml(tmp_path / "window.graphml")} == nodes

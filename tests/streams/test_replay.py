@@ -1,10 +1,12 @@
 import polars as pl
 import pytest
 
-from riftwatch import InputError, Replay, Settings, metrics_table
+from riftwatch import InputError, Member, Replay, Roster, Settings, metrics_table
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.schemas.times import stamp
 from riftwatch.streams.replay import spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
+from riftwatch.streams.replay.texts import RosterTexts
 
 
 def events(*times, **columns):
@@ -80,3 +82,36 @@ def test_a_roster_that_matches_nobody_is_refused():
     roster = pl.DataFrame({"account": ["12345"], "party": ["Red"]})
     with pytest.raises(InputError, match="roster matches no account"):
         Replay(events("2024-05-01"), roster=roster)
+
+
+def test_only_undeleted_texts_that_roster_accounts_wrote_in_the_window_are_kept():
+    rows = pl.DataFrame(
+        [
+            (10, "ann", "reply", "1", "kept", False),
+            (9, "ann", "reply", "2", "too early", False),
+            (11, "cy", "reply", "3", "a citizen's", False),
+            (12, "ann", "repost", "4", "someone else's", False),
+            (13, "bo", "quote", "5", "deleted", False),
+            (14, "bo", None, "5", None, True),
+            (15, "bo", "quote", "6", "deleted later", False),
+            (20, "bo", None, "6", None, True),
+        ],
+        schema=["time", "source", "layer", "id", "text", "deleted"],
+        orient="row",
+    )
+    texts = RosterTexts(Roster((Member("ann"), Member("bo"))))
+    texts.add(rows)
+    assert sorted(texts.between(10, 20).rows()) == [
+        (0, "reply", "kept"),
+        (1, "quote", "deleted later"),
+    ]
+
+
+@pytest.mark.parametrize(("every", "days"), [(None, [8]), ("3d", [2, 5, 8])])
+def test_slow_measures_come_at_the_last_step_and_on_their_schedule(every, days):
+    rows = events("2024-05-01", "2024-05-07", layer=["like", "reply"])
+    rows = pl.concat([rows, rows.with_columns(time=pl.lit("2024-05-01"))])
+    settings = Settings(analyses=AnalysisSettings(replay_every=every))
+    roster = Roster((Member("a", "Red"), Member("b", "Red")))
+    table = metrics_table(Replay(rows, roster=roster, settings=settings))
+    assert table.filter(metric="layer_overlap")["time"].dt.day().unique().sort().to_list() == days

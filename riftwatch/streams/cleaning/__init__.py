@@ -54,7 +54,7 @@ class Cleaner:
         self._matcher = TopicMatcher(settings.topics)
         self._topics = {name_key(topic): topic for topic in settings.topics}
 
-    def clean(self, frame: Any, now: int) -> Cleaned:
+    def clean(self, frame: Any, now: int, *, keep_text: bool = False) -> Cleaned:
         """Split a reader's frame, or a user's polars or pandas frame, at the Unix time `now`."""
         frame = frame if _is_numbered(frame) else self._numbered(frame)
         raw: Columns = {column.name: column for column in frame.get_columns()}
@@ -74,6 +74,8 @@ class Cleaner:
                 clean_deleted(raw["deleted"], faults) if "deleted" in raw else blank.is_not_null()
             ),
         }
+        if keep_text:
+            events["text"] = as_text(raw.get("text", blank))
         _check_complete(events, faults)
         sound = pl.DataFrame(events)
         if faults.reasons is not None:

@@ -50,7 +50,12 @@ class Replay:
                 day = self._days.popleft()
                 self.monitor.add(self._recording.day(day))
                 self.monitor.advance(min(time, (day + 1) * DAY))
-            yield self.monitor.measure(time, slow=self._are_slow_measures_due(time))
+            if self._are_slow_measures_due(time):
+                start = time - seconds(self.monitor.settings.window)
+                texts = self._recording.texts.between(start, time)
+                yield self.monitor.measure(time, slow=True, texts=texts)
+            else:
+                yield self.monitor.measure(time)
 
     def _are_slow_measures_due(self, time: int) -> bool:
         """At the last step, and counting back from it, at the first step of each period."""

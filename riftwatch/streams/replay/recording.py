@@ -18,6 +18,7 @@ from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
 from riftwatch.streams.readers import read_events
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
+from riftwatch.streams.replay.texts import RosterTexts
 from riftwatch.streams.sources import Frame, Source
 
 Progress = Callable[[float], object]  # is told the share of the reading that is done
@@ -42,6 +43,7 @@ class Recording:
         self._origins: list[tuple[str, str]] = []  # a name, and what its places count
         self._refused = [pl.DataFrame(schema=REFUSED_SCHEMA)]
         self._spool = Spool()
+        self.texts = RosterTexts(roster)
 
         sources = _once_each(sources)
         for number, source in enumerate(sources):
@@ -78,9 +80,12 @@ class Recording:
     def _take(self, frame: Frame, name: str, unit: str) -> int:
         self._origins.append((name, unit))
         origin = len(self._origins) - 1
-        prepared = self._intake.prepare(frame, int(wall_clock.time()))
+        cleaned = self._intake.cleaner.clean(frame, int(wall_clock.time()), keep_text=True)
+        prepared = self._intake.pseudonymise(cleaned)
         self._refused.append(refusals(prepared.refused, name, unit))
         self._elections |= dict.fromkeys(prepared.batches)
+        election_of = pl.col("election").fill_null(self._settings.election)
+        self.texts.add(cleaned.events.filter(election_of == self.election))
         for election, batch in prepared.batches.items():
             if election != self.election:
                 self._refuse(batch.rows, OTHER_ELECTION, origin)
