@@ -65,6 +65,14 @@ def test_planted_noise_is_recovered(clump, wander):
     assert math.sqrt(variance) == pytest.approx(wander, rel=0.15)
 
 
+def test_wander_that_thin_short_windows_cannot_show_is_taken_from_longer_ones():
+    rng = np.random.default_rng(0)
+    total = (np.arange(96_000) % 6 == 0).astype(int)
+    share = np.repeat(rng.choice([0.2, 0.8], 1000), 96)
+    noise = scores.measure_noise(running(rng.binomial(total, share), total, 0.5)[None])
+    assert noise[0, 0, scores.WANDER] > 0.5
+
+
 def test_usual_counts_follow_the_rhythm_and_ignore_a_burst_and_an_episode():
     rhythm = 20 * (1 - 0.5 * np.cos(np.arange(288) / 288 * 2 * np.pi))
     counts = np.tile(rhythm, (3, 14))
@@ -109,7 +117,7 @@ def test_following_a_spike_matches_a_plain_loop(buckets):
         if (passed - end >= 24 and due[-1] - due[end] >= 20) or passed - end >= 288:
             over = passed
             break
-    assert follow(*np.array(buckets).reshape(-1, 2).T) == (end, over)
+    assert follow(*np.array(buckets).reshape(-1, 2).T, 1.4) == (end, over)
 
 
 def test_the_extent_of_a_clear_spike_is_exact():
@@ -117,7 +125,7 @@ def test_the_extent_of_a_clear_spike_is_exact():
     observed = expected.copy()
     observed[40:70], observed[50] = 30, 45
     assert onset(observed[:43], expected[:43], 6) == 40
-    assert follow(observed[43:], expected[43:]) == (27, 51)
+    assert follow(observed[43:], expected[43:], 1.4) == (27, 51)
     assert peak(observed[40:70], expected[40:70]) == 10
     assert not is_burst(observed[40:70], expected[40:70])
     assert is_burst(observed[40:50], expected[40:50])

@@ -102,6 +102,20 @@ def test_one_huge_burst_does_not_hide_the_next_campaign():
     assert len(watched(CALM, huge, campaign(10.5)).episodes()) == 2
 
 
+def test_an_episode_in_a_stream_that_wanders_widely_still_ends_with_its_campaign():
+    def moods(day, kind):
+        return np.repeat(np.random.default_rng(kind).lognormal(0, 0.6, 14 * 6), 16)
+
+    (alert,) = watched(background(14, 20, moods), campaign(reposts=3000)).episodes()
+    assert alert.ended.timestamp() == pytest.approx(at(9.5) + 3 * HOUR, abs=2 * HOUR)
+
+
+def test_a_larger_campaign_for_the_other_camp_does_not_split_an_episode():
+    rival = campaign(9.55, hours=1, reposts=2500, target=11)
+    alerts = watched(CALM, campaign(9.5, hours=5, reposts=1500), rival).episodes()
+    assert [alert.camp for alert in alerts] == ["A", "B"]
+
+
 def test_a_spike_of_four_days_does_not_become_its_own_baseline():
     (alert,) = watched(background(14, lift=during(8.5, 96, 3, (A,)))).episodes()
     assert alert.ended.timestamp() == pytest.approx(at(12.5), abs=HOUR)

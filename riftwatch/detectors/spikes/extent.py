@@ -9,7 +9,7 @@ import numpy as np
 from riftwatch.detectors.spikes.buckets import PER_DAY, PER_HOUR
 from riftwatch.schemas.arrays import Floats
 
-_STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
+STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
 # A spike is over after this long and this much expected flow with no new surplus, or after a day.
 _CALM_BUCKETS, _CALM_REPOSTS = 2 * PER_HOUR, 20
 _PEAK_BUCKETS, _BURST_BUCKETS = 3, 8
@@ -19,16 +19,16 @@ def onset(observed: Floats, expected: Floats, width: int) -> int:
     """The first bucket of a spike that the last `width` buckets have shown."""
     ratio = observed[-width:].sum() / (expected[-width:].sum() + 1)
     reach = min(4 * width, PER_DAY)
-    surplus = (observed - max(np.sqrt(ratio), _STILL_RAISED) * expected)[-reach:]
+    surplus = (observed - max(np.sqrt(ratio), STILL_RAISED) * expected)[-reach:]
     # It holds most of the reposts that showed it.
     is_long_enough = np.cumsum(observed[::-1][:reach]) > observed[-width:].sum() / 2
     gains = np.where(is_long_enough, np.cumsum(surplus[::-1]), -np.inf)
     return len(observed) - 1 - int(np.argmax(gains))
 
 
-def follow(observed: Floats, expected: Floats) -> tuple[int, int | None]:
+def follow(observed: Floats, expected: Floats, ratio: float) -> tuple[int, int | None]:
     """From a spike's end so far: the buckets that it gains, and after how many it is over."""
-    surplus = np.cumsum(np.append(0, observed - _STILL_RAISED * expected))
+    surplus = np.cumsum(np.append(0, observed - ratio * expected))
     passed = np.arange(len(surplus))
     is_record = np.append(True, surplus[1:] > np.maximum.accumulate(surplus)[:-1])
     end = np.maximum.accumulate(passed * is_record)

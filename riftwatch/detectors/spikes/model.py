@@ -1,5 +1,6 @@
 """One camp's model for one day, fitted to the days before it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from riftwatch.detectors.spikes import scores
 from riftwatch.detectors.spikes.buckets import OWN, PER_DAY, PER_HOUR, REST, RIVAL
-from riftwatch.detectors.spikes.extent import onset
+from riftwatch.detectors.spikes.extent import STILL_RAISED, onset
 from riftwatch.detectors.spikes.threshold import Tail
 from riftwatch.detectors.spikes.usual import usual_counts
 from riftwatch.schemas.arrays import Bools, Floats, Int64s
@@ -48,6 +49,12 @@ class SpikeModel:
     noise: Floats
     tail: Tail
 
+    @property
+    def raised_ratio(self) -> float:
+        """The multiple of its expectation above which a spike's flow is still raised."""
+        wander = self.noise[scores.OWN_TO_REFERENCE, scores.FOUR_HOURS, scores.WANDER]
+        return max(STILL_RAISED, math.exp(1.5 * math.sqrt(wander)))
+
     def expected(self, counts: Floats, rival_is_calm: Bools) -> Floats:
         """The flow in each bucket if it kept its usual ratio to the reference.
 
@@ -56,7 +63,8 @@ class SpikeModel:
         usual, rows = self.usual, self.yardstick.reference
         expected: Floats = counts[rows].sum(axis=0) * usual[OWN] / usual[rows].sum(axis=0)
         without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
-        return np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
+        np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
+        return expected
 
     def scores(
         self, counts: Floats, usable: Bools, after: int, until: int
@@ -130,5 +138,5 @@ def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yards
 def _hourly_variance(sums: Floats, noise: Floats, usable: Bools) -> float:
     """The variance of the log odds of the flow against its reference, in an average hour."""
     own, total, _ = sums[scores.OWN_TO_REFERENCE, :, -1] * PER_HOUR / usable.sum()
-    clumping, wander, _ = noise[scores.OWN_TO_REFERENCE, list(scores.WIDTHS).index(PER_HOUR)]
+    clumping, wander, _ = noise[scores.OWN_TO_REFERENCE, scores.ONE_HOUR]
     return float(clumping * (1 / own + 1 / (total - own)) + wander)

@@ -15,6 +15,7 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Floats, Int64s
 
 WIDTHS = np.array([3, 6, 12, 24, 48, 96, 288])  # in buckets: from 15 minutes to a day
+ONE_HOUR, FOUR_HOURS = 2, 4  # places in WIDTHS
 
 # `sums` has shape (comparison, 3, buckets + 1): running sums of the first count, of n and of n p.
 OWN_TO_REFERENCE, OWN_TO_WITNESS, OWN_TO_CLOCK, WITNESS_TO_OTHERS, WITNESS_TO_CLOCK = range(5)
@@ -43,6 +44,10 @@ def measure_noise(sums: Floats) -> Floats:
                 wander = _refit_wander(squares, variances, clumping, wander)
             # The windows overlap by half.
             noise[comparison, scale] = clumping, wander, max(len(squares) / 2 - 1, 2.0)
+        # Short windows of thin data cannot show the wander, which is at least that of longer ones.
+        for scale in range(FOUR_HOURS - 1, -1, -1):
+            wander = noise[comparison, scale + 1, WANDER]
+            noise[comparison, scale, WANDER] = max(noise[comparison, scale, WANDER], wander)
     return noise
 
 

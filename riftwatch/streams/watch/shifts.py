@@ -115,8 +115,10 @@ class Shifts(msgspec.Struct):
                     series = Series(sample.metric.name, sample.labels)
                 subjects.add(series.subject)
                 if values.get((support, sample.label_values[: len(support.labels)]), 0) >= least:
-                    series.values = [*series.values, sample.value][-values_needed(window_days) :]
-                    series.days = [*series.days, days][-len(series.values) :]
+                    series.values = [*series.values, float(sample.value)][
+                        -values_needed(window_days) :
+                    ]
+                    series.days = [*series.days, float(days)][-len(series.values) :]
                     kept[key] = series
         self.series, self.subjects = kept, sorted(subjects)
 

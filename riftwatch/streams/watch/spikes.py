@@ -79,9 +79,8 @@ def _raise(spike: Episode, day: Day, episodes: list[Episode], members: Members) 
 def _follow(episode: Episode, day: Day, until: int) -> tuple[int, int | None]:
     """The episode's end as seen at `until`, and the bucket at which it closes, if it does."""
     stream, until = (episode.topic, episode.camp), min(until, episode.deadline)
-    gained, over = follow(
-        day.observed(stream, episode.end, until), day.expected(stream, episode.end, until)
-    )
+    span = (stream, episode.end, until)
+    gained, over = follow(day.observed(*span), day.expected(*span), day.models[stream].raised_ratio)
     if over is None:
         return episode.end + gained, until if until == episode.deadline else None
     return episode.end + gained, episode.end + over

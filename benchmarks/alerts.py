@@ -1,0 +1,198 @@
+"""What the alerts catch, how soon, and how often they are wrong, through the real Monitor.
+
+    python -m benchmarks.alerts [COMPARISON...]
+
+Each comparison returns its figures, and under "met" whether they reach the target, if it has one.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks import alerts_peers
+from benchmarks.alerts_trials import (
+    FIRST_SEED,
+    TOPICS,
+    Figures,
+    Marks,
+    Trial,
+    judged_scenario,
+    mark,
+    plant,
+    real_stream,
+    run,
+    total,
+)
+from riftwatch.schemas.alerts import SHIFT
+from riftwatch.schemas.times import DAY, HOUR
+from riftwatch.streams.simulator import Election, Scenario, Shift, simulate
+
+SHARED = Path("../shared")
+STEPS = ("swarm", "repeaters")  # these multiply the flow from their first minute to their last
+
+
+@cache
+def _trial(scenario: Scenario) -> tuple[Election, Trial]:
+    election = simulate(scenario)
+    return election, run(pl.concat(election.days()), election.roster)
+
+
+def _marks(scenarios: list[Scenario]) -> Marks:
+    return total(mark(trial, election.campaigns) for election, trial in map(_trial, scenarios))
+
+
+def _stepped(runs: int) -> list[Scenario]:
+    return [judged_scenario(FIRST_SEED + number, STEPS) for number in range(runs)]
+
+
+def campaigns(runs: int = 10) -> Figures:
+    """Campaigns that double or triple one camp's flow for two to six hours."""
+    marks = _marks(_stepped(runs))
+    figures = marks.figures()
+    return figures | {
+        **{kind: marks.only(kind=kind).figures() for kind in STEPS},
+        **{f"times_{factor}": marks.only(factor=factor).figures() for factor in (2, 3)},
+        "met": figures["caught"] >= 0.9
+        and figures["median_delay_minutes"] <= 45
+        and figures["false_per_topic_week"] <= 0.1,
+    }
+
+
+def ramps(runs: int = 4) -> Figures:
+    """Established accounts that reach full strength only halfway through those hours."""
+    return _marks([judged_scenario(FIRST_SEED + 100 + n, ["ramp"]) for n in range(runs)]).figures()
+
+
+def viral(runs: int = 3) -> Figures:
+    """The same campaigns where single posts go viral by themselves, adding 30% to the reposts."""
+    scenarios = [judged_scenario(FIRST_SEED + 200 + number, STEPS) for number in range(runs)]
+    return _marks([replace(scenario, viral_share=0.3) for scenario in scenarios]).figures()
+
+
+def peers(runs: int = 10) -> Figures:
+    """Misses at no more false alerts than ours, on a camp's counts and on the camps' ratio."""
+    ours = _marks(_stepped(runs)).figures()
+    cases = [alerts_peers.Case.of(*_trial(scenario)) for scenario in _stepped(runs)]
+    on_counts, on_ratio = (
+        {
+            name: alerts_peers.best(cases, variants, ours["false_alerts"])
+            for name, variants in alerts_peers.variants(forms).items()
+        }
+        for forms in (("count", "log count"), ("log ratio",))
+    )
+    component = alerts_peers.best(cases, [alerts_peers.component], ours["false_alerts"], DAY)
+    return {
+        "riftwatch": ours,
+        "on_counts": on_counts,
+        "on_ratio": on_ratio,
+        "component_threshold": component,
+        "met": all(2 * ours["misses"] <= peer["misses"] for peer in on_counts.values()),
+    }
+
+
+def untouched(shared: Path = SHARED) -> Figures:
+    """The real streams as they are. Nobody knows which of their alerts are false."""
+    figures = {}
+    for name in ("us-midterms-2010", "us-congress-2016"):
+        trial = run(*real_stream(shared / "data" / name))
+        figures[name] = {
+            "spikes": len(trial.spikes),
+            "topic_weeks": trial.weeks(with_all=True),
+            "shifts": len(trial.alerts) - len(trial.spikes),
+            "shift_subject_weeks": trial.weeks("shift_ready", with_all=True),
+            "alerts": [f"{alert.time:%Y-%m-%d %H:%M} {alert.summary}" for alert in trial.alerts],
+        }
+    midterms, congress = figures.values()
+    alerts = midterms["spikes"] + midterms["shifts"]
+    return figures | {"met": alerts <= midterms["topic_weeks"] and congress["spikes"] == 0}
+
+
+def planted(shared: Path = SHARED, sizes: tuple[int, ...] = (50, 150, 500)) -> Figures:
+    """Campaigns of so many reposts in three hours, planted in the real midterms stream."""
+    events, roster = real_stream(shared / "data" / "us-midterms-2010")
+    start = events["time"].dt.epoch("s").min() // DAY * DAY
+    topics = ("all", "tea_party", "lgbt_dadt", "obama", "senate_nevada", "health")
+    figures = {}
+    for size in sizes:
+        rng = np.random.default_rng(2 * FIRST_SEED + size)
+        plans = [
+            (
+                topic,
+                start + (11 + 12 * turn + 2 * number) * DAY + int(rng.integers(21 * HOUR)),
+                kind,
+            )
+            for turn, kind in enumerate(rng.permutation(["swarm", "repeaters", "established"]))
+            for number, topic in enumerate(topics)
+        ]
+        rows, truth = zip(
+            *(plant(events, topic, time, size, kind, rng) for topic, time, kind in plans),
+            strict=True,
+        )
+        marks = mark(run(pl.concat([events, *rows]), roster), truth)
+        missed = [f"{each.kind} in {each.topic}" for each, delay in marks.delays if delay is None]
+        figures[f"{size}_reposts"] = marks.figures() | {"missed": missed}
+    return figures
+
+
+def _steady(seed: int, shifts: tuple[Shift, ...] = ()) -> Scenario:
+    scenario = replace(judged_scenario(seed, (), days=100), accounts=2500, reposts_per_hour=40)
+    return replace(scenario, chatter=2, growth=1, polarization_rise=0, shifts=shifts)
+
+
+def false_shifts(runs: int = 4) -> Figures:
+    """Elections whose polarization never changes, for a 60-day window and 40 days more."""
+    trials = [_trial(_steady(FIRST_SEED + 300 + number))[1] for number in range(runs)]
+    figures = {}
+    for name, first, last in (("filling", 0, 60), ("full", 60, 100)):
+        alerts = sum(
+            alert.kind == SHIFT and first < _day(trial, alert.time.timestamp()) <= last
+            for trial in trials
+            for alert in trial.alerts
+        )
+        parts = [Trial(trial.snapshots[first : last + 1]) for trial in trials]
+        weeks = sum(part.weeks("shift_ready", with_all=True) for part in parts)
+        figures[name] = {"false_alerts": alerts, "subject_weeks": weeks, "rate": alerts / weeks}
+    return figures
+
+
+def shifts(runs: int = 3) -> Figures:
+    """Crossing between each topic's camps, and between parties, doubles or halves for good."""
+    figures = {}
+    for name, day in (("filling", 25), ("full", 75)):
+        delays: dict[float, list[float | None]] = {2: [], 0.5: []}
+        for number in range(runs):
+            subjects = [None, *(topic.name for topic in TOPICS)]
+            changes = [Shift(day, (2, 0.5)[(number + n) % 2], s) for n, s in enumerate(subjects)]
+            _, trial = _trial(_steady(FIRST_SEED + 400 + day + number, tuple(changes)))
+            for change in changes:
+                after = [
+                    _day(trial, alert.time.timestamp()) - day
+                    for alert in trial.alerts
+                    if alert.kind == SHIFT and alert.topic == change.topic and not alert.other_topic
+                ]
+                delays[change.factor].append(min((d for d in after if 0 < d <= 21), default=None))
+        for factor, found in delays.items():
+            caught = [delay for delay in found if delay is not None]
+            figures[f"{name}_times_{factor}"] = {
+                "shifts": len(found),
+                "caught_in_three_weeks": len(caught),
+                "median_delay_days": float(np.median(caught)) if caught else None,
+            }
+    return figures
+
+
+def _day(trial: Trial, time: float) -> float:
+    return (time - trial.snapshots[0].time) / DAY + 1
+
+
+COMPARISONS = (untouched, planted, campaigns, peers, ramps, viral, false_shifts, shifts)
+
+if __name__ == "__main__":
+    for comparison in COMPARISONS:
+        if comparison.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(json.dumps({comparison.__name__: comparison()}, indent=1), flush=True)

@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from riftwatch.detectors.shifts import READY_VALUES, find_shift, has_settled
+
+WINDOW = 60
+
+
+def windowed(daily):
+    """The mean of the last sixty days, or of all so far, and the days behind it."""
+    days = np.minimum(np.arange(1, len(daily) + 1), WINDOW)
+    return np.convolve(daily, np.ones(WINDOW))[: len(daily)] / days, days
+
+
+def found(values, days, least_change=0.0, false_per_day=1e-4):
+    """By day, from 1."""
+    shifts = {
+        day: find_shift(values[:day], days[:day], WINDOW, least_change, false_per_day)
+        for day in range(READY_VALUES, len(values) + 1)
+    }
+    return {day: shift for day, shift in shifts.items() if shift}
+
+
+def noise(days, seed=0):
+    return 0.5 + 0.02 * np.random.default_rng(seed).normal(size=days)
+
+
+@pytest.mark.parametrize("days", [WINDOW, 150], ids=["filling", "full"])
+def test_a_steady_measure_is_flagged_no_more_often_than_asked(days):
+    flags = sum(len(found(*windowed(noise(days, seed)), false_per_day=0.01)) for seed in range(20))
+    assert flags <= 0.01 * 20 * (days - READY_VALUES)
+
+
+@pytest.mark.parametrize("start", [25, 90], ids=["filling", "full"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_lasting_change_is_found_within_a_week(start, direction):
+    daily = noise(start + 10)
+    daily[start:] += direction * 0.15
+    day, shift = min(found(*windowed(daily)).items())
+    assert start < day <= start + 7
+    assert shift.direction == direction
+
+
+def test_one_jump_at_a_refit_is_no_shift():
+    values, days = windowed(noise(120))
+    values[90:] += 0.2
+    assert not found(values, days)
+
+
+def test_a_drift_that_stops_when_the_window_is_full_is_no_shift():
+    values, days = windowed(noise(100))
+    assert not found(values - 0.1 * np.log(days), days)
+
+
+def test_an_old_change_that_leaves_the_window_is_no_new_shift():
+    daily = noise(110)
+    daily[:8] += 0.3
+    assert not [day for day in found(*windowed(daily)) if day > WINDOW]
+
+
+def test_a_change_below_the_least_is_no_shift_however_certain():
+    values, days = windowed(np.repeat([0.5, 0.55], [90, 10]))
+    assert found(values, days)
+    assert not found(values, days, least_change=0.02)
+
+
+def test_a_shift_has_settled_after_a_flat_week():
+    rise = np.minimum(np.arange(18), 10) / 100
+    assert not has_settled(rise[:-1], 1, 0.02)
+    assert has_settled(rise, 1, 0.02)

@@ -1,0 +1,59 @@
+"""Small versions of benchmarks/alerts.py, through the real Monitor."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.stats import poisson
+
+from benchmarks import alerts_peers
+from benchmarks.alerts import STEPS
+from benchmarks.alerts_trials import judged_scenario, mark, plant, real_stream, run
+from riftwatch.schemas.times import DAY, HOUR
+from riftwatch.streams.simulator import simulate
+
+
+@pytest.fixture(scope="module")
+def case():
+    scenario = replace(judged_scenario(2000, STEPS, days=24), accounts=2000)
+    election = simulate(scenario)
+    return alerts_peers.Case.of(election, run(election.events, election.roster))
+
+
+def test_simulated_campaigns_are_caught_soon_and_little_else(case):
+    figures = mark(case.trial, case.election.campaigns).figures()
+    assert figures["campaigns"] == 6
+    assert figures["caught"] >= 0.9
+    assert figures["median_delay_minutes"] <= 45
+    # Seven weeks can show only that the count is in keeping with 0.1 a week.
+    assert figures["false_alerts"] <= poisson.ppf(0.95, 0.1 * figures["topic_weeks"])
+
+
+def test_bands_on_the_counts_miss_more_at_as_few_false_alerts(case):
+    ours = mark(case.trial, case.election.campaigns).figures()
+    bands = alerts_peers.variants(["count", "log count"])["promql_bands"]
+    theirs = alerts_peers.best([case], bands, ours["false_alerts"])
+    assert 2 * ours["misses"] < theirs["misses"]
+
+
+def test_the_midterms_are_quiet_but_for_planted_campaigns(shared):
+    events, roster = real_stream(shared / "data" / "us-midterms-2010")
+    start = events["time"].dt.epoch("s").min() // DAY * DAY + 15 * HOUR
+    plans = [("tea_party", 20, "swarm"), ("all", 30, "repeaters"), ("lgbt_dadt", 40, "established")]
+    rng = np.random.default_rng(0)
+    rows, truth = zip(
+        *(plant(events, topic, start + day * DAY, 1000, kind, rng) for topic, day, kind in plans),
+        strict=True,
+    )
+    figures = mark(run(pl.concat([events, *rows]), roster), truth).figures()
+    assert figures["caught"] == 1
+    assert figures["topic_weeks"] > 30
+    assert figures["false_per_topic_week"] <= 1
+
+
+def test_the_fivefold_growth_of_the_congress_stream_raises_no_spike(shared):
+    events, roster = real_stream(shared / "data" / "us-congress-2016")
+    trial = run(events.filter(pl.col("time") >= pl.date(2015, 11, 1)), roster)
+    assert trial.weeks(with_all=True) > 15
+    assert trial.spikes == []

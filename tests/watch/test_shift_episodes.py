@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from riftwatch.schemas.catalogue import polarization as metrics
+from tests.watch.world import at, fit, new_watch, values
+
+# Falls by 0.01 a day from day 30 to day 45.
+FALL = 0.8 - np.clip(np.arange(70) - 30, 0, 15) / 100 + np.random.default_rng(0).normal(0, 2e-4, 70)
+
+
+def aei(value, links=5000):
+    return [
+        metrics.TOPIC_LINKS.sample(links, "tax"),
+        metrics.AEI.sample(value, "tax"),
+        metrics.AEI_COMPONENT.sample((1 - value) / 2, "tax", "", "bridge"),
+        metrics.AEI_COMPONENT.sample(value / 2, "tax", "B", "elite_cohesion"),
+    ]
+
+
+def modularity(value, links=5000):
+    return [
+        metrics.PARTY_LINKS.sample(links, "like"),
+        metrics.PARTY_MODULARITY.sample(value, "like"),
+    ]
+
+
+def alignment(value, links=5000):
+    labels = ("rail", "tax", "mass")
+    return [
+        metrics.ALIGNMENT_ACCOUNTS.sample(links, *labels),
+        metrics.ALIGNMENT.sample(value, *labels),
+    ]
+
+
+def fed(measure, series, watch=None, changed_on=None, **options):
+    watch = watch or new_watch()
+    for day, value in enumerate(series):
+        watch.new_day(at(day), {"tax": fit(changed=day == changed_on)}, measure(value, **options))
+    return watch
+
+
+@pytest.mark.parametrize(
+    ("measure", "title", "moved"),
+    [
+        (aei, "The AEI on tax", 3),
+        (modularity, "Party modularity in the like layer", 1),
+        (alignment, "Mass alignment of rail and tax", 1),
+    ],
+)
+def test_a_shift_is_one_episode_for_all_that_moves_together(measure, title, moved):
+    (alert,) = fed(measure, FALL).episodes()
+    assert alert.kind == "shift"
+    assert at(30) < alert.time.timestamp() <= at(36)
+    assert alert.started <= alert.time <= alert.peak == alert.ended
+    assert (alert.expected, alert.observed) == pytest.approx((0.8, 0.65), abs=0.002)
+    assert alert.summary.startswith(f"{title} fell from 0.800 to 0.650")
+    assert len(alert.movements) == moved
+
+
+@pytest.mark.parametrize("measure", [aei, modularity, alignment])
+def test_a_thin_window_raises_nothing_and_is_not_ready(measure):
+    watch = fed(measure, FALL, links=20)
+    assert watch.episodes() == ()
+    assert list(values(watch, "shift_ready").values()) == [0]
+
+
+@pytest.mark.parametrize("measure", [aei, alignment])
+def test_new_camps_are_no_shift_and_restart_the_baseline(measure):
+    watch = fed(measure, FALL[:40], changed_on=31)
+    assert watch.episodes() == ()
+    assert list(values(watch, "shift_ready").values()) == [0]
+    assert list(values(fed(measure, FALL[:46], watch), "shift_ready").values()) == [1]
+
+
+def test_a_shift_survives_a_restart_that_replays_old_midnights():
+    restored = new_watch()
+    restored.restore(fed(aei, FALL[:38]).memory())
+    assert values(restored, "alerts_open")["shift",] == 1
+    assert fed(aei, FALL, restored).episodes() == fed(aei, FALL).episodes()
