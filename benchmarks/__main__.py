@@ -1,0 +1,25 @@
+"""`make bench`, or `make bench ONLY="files kafka"`: one table, and status 1 if a target is missed."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.targets import GROUPS
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - GROUPS.keys():
+        sys.exit(f"No such group: {', '.join(unknown)}. There are: {', '.join(GROUPS)}")
+    print("| work | measured | target | met |\n|---|---|---|---|")
+    missed = False
+    for name in names or GROUPS:
+        with tempfile.TemporaryDirectory() as folder:
+            for row in GROUPS[name](Path(folder)):
+                verdict = {True: "yes", False: "**no**", None: ""}[row.met]
+                print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
+                missed |= row.met is not None and not row.met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

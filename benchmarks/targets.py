@@ -1,0 +1,141 @@
+"""Every benchmark as rows of one table. Each group's own module prints more when it is run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks import collector, commands, files, fits, kafka_speed, scale
+from benchmarks.timing import Timing
+
+SEED = 2027
+
+
+class Row(NamedTuple):
+    work: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+def _times(cpu: float, wall: float) -> str:
+    return f"{cpu:.2f} s CPU, {wall:.2f} s wall"
+
+
+def _race(work: str, ours: Timing, peer: Timing, factor: int) -> Row:
+    cpu, wall = peer.cpu / ours.cpu, peer.wall / ours.wall
+    detail = f"{_times(ours.cpu, ours.wall)} against {_times(peer.cpu, peer.wall)}"
+    measured = f"**{cpu:.1f}x** in CPU, {wall:.1f}x in wall time: {detail}"
+    return Row(work, measured, f"{factor}x", min(cpu, wall) >= factor)
+
+
+def _fit_race(work: str, figures: dict, quality: str, target: str) -> Row:
+    ours, peer = (_times(figures[f"{p}cpu"], figures[f"{p}wall"]) for p in ("", "peer_"))
+    measured = f"**{figures['ratio']:.0f}x**: {ours} against {peer}; {quality}"
+    return Row(work, measured, target, bool(figures["met"]))
+
+
+def file_rows(folder: Path) -> Iterator[Row]:
+    ours, peer = files.file_to_windows(folder, SEED)
+    rate = f"{ours.result / 1e6:.1f} million events ({ours.result / ours.wall:,.0f} a second)"
+    yield _race(f"CSV to windows, {rate}, against Raphtory", ours, peer, 3)
+    series = files.modularity_series(folder, SEED)
+    yield _race("180 daily party modularities, loading included, against igraph", *series, 20)
+
+
+def kafka_rows(folder: Path) -> Iterator[Row]:
+    speed = kafka_speed.throughput(folder)
+    measured = f"**{speed.ratio:.1f}x**: {speed.ours} against {speed.plain_faust}"
+    yield Row("Kafka to windows, against plain Faust", measured, "25x", speed.ratio >= 25)
+    yield Row("Rebuild from Kafka, start-up included", str(speed.rebuild))
+    fresh = kafka_speed.freshness(folder)
+    work = f"Delay to `/metrics` at {fresh.events_per_second:,.0f} events/s, {fresh.refits} refits"
+    measured = f"median {fresh.median:.1f} s, 99th percentile {fresh.p99:.1f} s"
+    yield Row(work, measured, "5 s", fresh.p99 <= 5)
+    for workers, rates in kafka_speed.second_worker(folder).items():
+        yield Row(f"Intake by {workers} worker(s)", "; ".join(map(str, rates)))
+
+
+def graph_tool_rows(folder: Path) -> Iterator[Row]:
+    found = fits.finnish_camps()
+    quality = f"no longer on {found['held_out_no_longer']:.0%} of {found['held_out_networks']}"
+    work = "Camps on the Finnish networks, against graph-tool's best of ten"
+    yield _fit_race(work, found, f"{quality} held out", "25x, 90%")
+    found = fits.large_camps()
+    work = "Camps on 100,000 accounts and 500,000 links, against one graph-tool fit"
+    yield _fit_race(work, found, f"{found['nats_shorter']:.0f} nats shorter", "50x, no longer")
+
+
+def fit_rows(folder: Path) -> Iterator[Row]:
+    found = fits.warm_refit()
+    work = "Warm against cold fit, after 1% of 5 million links change"
+    yield _fit_race(work, found, f"{found['excess_length']:.4%} longer", "10x, 0.1%")
+    ranges = fits.steadiness()
+    measured = ", ".join(f"{name} {ranges[name]:.4f}" for name in fits.LARGE)
+    yield Row("Range of the AEI over ten seeds", measured, "0.01", ranges["met"])
+    found = fits.accuracy()
+    agreement, jaccard = found["midterms_agreement"], found["lopsided_jaccard"]
+    measured = (
+        f"{agreement:.1%}; the optimum with {found['clusters_optimum_agreement']:.1%} is "
+        f"{found['nats_shorter_than_clusters_optimum']:.0f} nats longer"
+    )
+    yield Row("Agreement with the midterms' clusters", measured, "97%", agreement >= 0.97)
+    yield Row(
+        "Planted camp of 1:40, worst of five", f"Jaccard {jaccard:.2f}", "0.8", jaccard >= 0.8
+    )
+    leads = fits.elites()
+    met = leads.pop("met")
+    measured = f"{min(leads.values()):.1f} to {max(leads.values()):.1f} nats shorter"
+    yield Row("Elites against Gallagher's sampler, six camps", measured, "no longer", bool(met))
+    found = fits.compiling()
+    yield Row("Compiling the fits, once", _times(found["cpu"], found["wall"]))
+
+
+def scale_rows(folder: Path) -> Iterator[Row]:
+    small, large = (scale.national(SEED, share) for share in scale.SHARES)
+    size = large.peak_bytes / large.events
+    work = f"Peak memory, {large.events / 1e6:.0f} million events in 20 topics, all fits"
+    yield Row(work, f"{size:.0f} bytes an event", "64", size <= 64)
+    growth = large.cpu / small.cpu * 10 / (large.events / small.events)
+    measured = f"{growth:.1f} times the time: {large.cpu:.0f} against {small.cpu:.0f} s CPU"
+    yield Row("Ten times the events", measured, "12", growth <= 12)
+
+
+def year_rows(folder: Path) -> Iterator[Row]:
+    memory, stored = scale.year_of_turnover(SEED)
+    measured = f"peak memory {memory:.2f}, checkpoint {stored:.2f}"
+    yield Row(
+        "After a year of turnover, against day 120", measured, "1.1", max(memory, stored) < 1.1
+    )
+
+
+def collector_rows(folder: Path) -> Iterator[Row]:
+    found = collector.collector_speed()
+    measured = ", ".join(f"{v}: {found[v]['per_second']:,} a second" for v in ("v1", "v2"))
+    yield Row("Bluesky collector, messages", measured, "20,000", found["met"])
+
+
+def analysis_rows(folder: Path) -> Iterator[Row]:
+    yield from ()
+
+
+def alert_rows(folder: Path) -> Iterator[Row]:
+    yield from ()
+
+
+def command_rows(folder: Path) -> Iterator[Row]:
+    for work, cpu, wall in commands.command_times(folder):
+        yield Row(work, _times(cpu, wall))
+
+
+GROUPS = {
+    "files": file_rows,
+    "kafka": kafka_rows,
+    "graph-tool": graph_tool_rows,
+    "fits": fit_rows,
+    "scale": scale_rows,
+    "year": year_rows,
+    "collector": collector_rows,
+    "alerts": alert_rows,
+    "analyses": analysis_rows,
+    "commands": command_rows,
+}
