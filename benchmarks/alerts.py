@@ -119,7 +119,7 @@ def planted(shared: Path = SHARED, sizes: tuple[int, ...] = (50, 150, 500)) -> F
     topics = ("all", "tea_party", "lgbt_dadt", "obama", "senate_nevada", "health")
     figures = {}
     for size in sizes:
-        rng = np.random.default_rng(2 * FIRST_SEED + size)
+        rng = np.random.default_rng(FIRST_SEED + size)
         plans = [
             (
                 topic,

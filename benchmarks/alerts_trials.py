@@ -1,9 +1,8 @@
 """Elections with planted campaigns, run through the Monitor, and how their alerts are marked.
 
 The detectors were tuned on seeds 100 to 199 of the default topics, at 200, 300 and 400 reposts an
-hour, and on the mention layers of the two real streams. Nothing here uses any of those. Two
-faults were mended after a first run on the midterms' reposts, so the campaigns planted there now
-have other seeds than they had then.
+hour, and on the mention layers of the two real streams. Nothing here uses any of those. The
+midterms' reposts are not a clean test: they served to find faults, with other planted campaigns.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,7 +28,7 @@ from riftwatch.streams.simulator import (
 
 Figures = dict[str, Any]
 
-FIRST_SEED = 1000
+FIRST_SEED = 3000
 TOPICS = (
     Topic("housing", camp_share=0.57, crossing=0.08),
     Topic("health", camp_share=0.65, volume=1.2, crossing=0.05),

@@ -73,6 +73,18 @@ def test_wander_that_thin_short_windows_cannot_show_is_taken_from_longer_ones():
     assert noise[0, 0, scores.WANDER] > 0.5
 
 
+def test_one_campaign_left_in_the_history_barely_adds_to_the_noise():
+    rng = np.random.default_rng(0)
+    total = rng.poisson(4, 21 * 288)
+    first = rng.binomial(total, np.repeat(rng.normal(0.3, 0.05, 21 * 6), 48))
+    added = 15 * (np.arange(len(total)) // 36 == 99)
+    calm, planted = (
+        scores.measure_noise(running(first + extra, total + extra, 0.3)[None])[0, :, scores.WANDER]
+        for extra in (0, added)
+    )
+    assert planted[scores.ONE_HOUR] < 2 * calm[scores.ONE_HOUR]
+
+
 def test_usual_counts_follow_the_rhythm_and_ignore_a_burst_and_an_episode():
     rhythm = 20 * (1 - 0.5 * np.cos(np.arange(288) / 288 * 2 * np.pi))
     counts = np.tile(rhythm, (3, 14))

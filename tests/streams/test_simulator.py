@@ -1,8 +1,6 @@
-import tomllib
 from dataclasses import replace
 from datetime import UTC, datetime
 
-import msgspec
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -11,7 +9,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from riftwatch.cli.simulate import command
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import FIELDS
-from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, NewsBurst, Outage, Scenario, Shift, simulate
 
@@ -174,6 +172,6 @@ def test_the_command_writes_usable_files_and_overwrites_none(tmp_path):
     assert "riftwatch replay" in result.output
     written = pl.read_parquet(tmp_path / "events.parquet")
     assert written.equals(simulate(Scenario(days=2, seed=3)).events)
-    settings = msgspec.convert(tomllib.loads((tmp_path / "riftwatch.toml").read_text()), Settings)
-    assert len(pl.read_csv(tmp_path / settings.roster)) == 100
+    settings = load_settings(tmp_path / "riftwatch.toml")
+    assert len(pl.read_csv(settings.roster)) == 100
     assert "already exists" in str(CliRunner().invoke(command, arguments).exception)

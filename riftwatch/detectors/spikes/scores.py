@@ -24,9 +24,13 @@ CLUMPING, WANDER, FREEDOM = range(3)
 
 _CLUMPING_WIDTH = 6
 _LEAST_WANDER = 0.04**2
-_OUTLIER = 16.0  # a squared residual counts as at most this many variances
+_BUSY = 0.9  # the quantile of size past which a window gains no more weight
+_OUTLIER = 10.0  # a squared residual counts as at most this many variances
 _WITNESS_MOVED = 2.0  # standard deviations
 _WORTH_SCORING = 1.0  # standard deviations
+
+# Each window's squared Pearson residual and binomial variance, and the variance of a busy one.
+Residuals = tuple[Floats, Floats, float]
 
 
 @kernel
@@ -34,16 +38,16 @@ def measure_noise(sums: Floats) -> Floats:
     """Fit a and t, so that a squared Pearson residual has the mean a + t n p (1 - p)."""
     noise = np.empty((len(sums), len(WIDTHS), 3))
     for comparison in range(len(sums)):
-        squares, variances = _residuals(sums[comparison], _CLUMPING_WIDTH)
+        residuals = _residuals(sums[comparison], _CLUMPING_WIDTH)
         clumping, wander = 1.0, 0.0
         for _ in range(8):
-            clumping, wander = _refit_both(squares, variances, clumping, wander)
+            clumping, wander = _refit_both(residuals, clumping, wander)
         for scale, width in enumerate(WIDTHS):
-            squares, variances = _residuals(sums[comparison], width)
+            residuals = _residuals(sums[comparison], width)
             for _ in range(4):
-                wander = _refit_wander(squares, variances, clumping, wander)
+                wander = _refit_wander(residuals, clumping, wander)
             # The windows overlap by half.
-            noise[comparison, scale] = clumping, wander, max(len(squares) / 2 - 1, 2.0)
+            noise[comparison, scale] = clumping, wander, max(len(residuals[0]) / 2 - 1, 2.0)
         # Short windows of thin data cannot show the wander, which is at least that of longer ones.
         for scale in range(FOUR_HOURS - 1, -1, -1):
             wander = noise[comparison, scale + 1, WANDER]
@@ -129,8 +133,8 @@ def _window(sums: Floats, comparison: int, end: int, width: int) -> tuple[float,
 
 
 @kernel
-def _residuals(sums: Floats, width: int) -> tuple[Floats, Floats]:
-    """Squared Pearson residuals and binomial variances of the windows that hold any reposts."""
+def _residuals(sums: Floats, width: int) -> Residuals:
+    """Of the windows that hold any reposts."""
     step = (width + 1) // 2
     squares, variances = np.empty((2, sums.shape[1] // step + 1))
     found = 0
@@ -140,38 +144,41 @@ def _residuals(sums: Floats, width: int) -> tuple[Floats, Floats]:
             variances[found] = mean * (total - mean) / total
             squares[found] = (sums[0, end] - sums[0, end - width] - mean) ** 2 / variances[found]
             found += 1
-    return squares[:found], variances[:found]
+    busy = np.quantile(variances[:found], _BUSY) if found else 0.0
+    return squares[:found], variances[:found], float(busy)
 
 
 @kernel
 def _moments(
-    squares: Floats, variances: Floats, clumping: float, wander: float
+    residuals: Residuals, clumping: float, wander: float
 ) -> tuple[float, float, float, float, float]:
     """The weighted sums of 1, v, v^2, s and s v, for one step of reweighted least squares."""
+    squares, variances, busy = residuals
     ones = v = vv = s = sv = 0.0
     for index in range(len(squares)):
-        fitted = clumping + wander * variances[index]
-        weight, square = 1 / fitted**2, min(squares[index], _OUTLIER * fitted)
+        # A burst must not set the noise: neither by its residual, nor by the weight of its size.
+        variance = min(variances[index], busy)
+        fitted = clumping + wander * variance
+        surprise = squares[index] / (clumping + wander * variances[index])
+        weight, square = 1 / fitted**2, min(surprise, _OUTLIER) * fitted
         ones += weight
-        v += weight * variances[index]
-        vv += weight * variances[index] ** 2
+        v += weight * variance
+        vv += weight * variance**2
         s += weight * square
-        sv += weight * square * variances[index]
+        sv += weight * square * variance
     return ones, v, vv, s, sv
 
 
 @kernel
-def _refit_both(
-    squares: Floats, variances: Floats, clumping: float, wander: float
-) -> tuple[float, float]:
-    ones, v, vv, s, sv = _moments(squares, variances, clumping, wander)
+def _refit_both(residuals: Residuals, clumping: float, wander: float) -> tuple[float, float]:
+    ones, v, vv, s, sv = _moments(residuals, clumping, wander)
     spread = ones * vv - v * v
     if spread > 0:
         clumping = max(1.0, min((vv * s - v * sv) / spread, s / ones))
-    return clumping, _refit_wander(squares, variances, clumping, wander)
+    return clumping, _refit_wander(residuals, clumping, wander)
 
 
 @kernel
-def _refit_wander(squares: Floats, variances: Floats, clumping: float, wander: float) -> float:
-    _, v, vv, _, sv = _moments(squares, variances, clumping, wander)
+def _refit_wander(residuals: Residuals, clumping: float, wander: float) -> float:
+    _, v, vv, _, sv = _moments(residuals, clumping, wander)
     return max(_LEAST_WANDER, (sv - clumping * v) / vv) if vv > 0 else _LEAST_WANDER

@@ -1,8 +1,9 @@
 """One day's view of the flow: the history recounted for its labels, and each camp's model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from riftwatch.detectors.spikes.buckets import PER_DAY
 from riftwatch.detectors.spikes.extent import is_burst
@@ -116,23 +117,33 @@ class Day:
                 count_flow(segment, rows, self.labels[topic], self.origin, counts)
 
     def _fit(self, stream: Stream) -> SpikeModel | None:
-        topic, camp = stream
-        # As things stood at midnight, so that a restart later in the day fits the same model.
-        spans, bursts = [], []
-        for episode in self._episodes:
-            if episode.topic == topic and episode.raised <= self.midnight:
-                was_open = episode.closed is None or episode.closed > self.midnight
-                if was_open or episode.closed != episode.deadline:
-                    spans.append((episode.start, self.midnight if was_open else episode.end))
-                if not was_open and episode.camp == camp and episode.burst_score:
-                    bursts.append(episode.burst_score)
+        topic = stream[0]
+        past = list(_as_of(self.midnight, self._episodes))
+        echoes = [each for each in past if each.topic == topic and not each.alert]
+        cut = [
+            each
+            for each in past
+            if each.topic == topic
+            or (each.alert and any(each.start < e.end and e.start < each.end for e in echoes))
+        ]
         return fit_spike_model(
             self.counts(stream)[:, :_PAST],
-            self.usable(spans)[:_PAST],
+            self.usable((each.start, each.end) for each in cut)[:_PAST],
             first_day=self.number - HISTORY_DAYS,
             one_camp=self.labels[topic].camps == 1,
-            bursts=bursts,
+            bursts=[e.burst_score for e in cut if (e.topic, e.camp) == stream and e.burst_score],
         )
+
+
+def _as_of(midnight: int, episodes: Sequence[Episode]) -> Iterator[Episode]:
+    """Those to keep out of baselines, as they stood, so that a restart fits the same models."""
+    for episode in episodes:
+        if episode.raised > midnight:
+            continue
+        if episode.closed is None or episode.closed > midnight:
+            yield replace(episode, end=midnight, burst_score=None)
+        elif episode.closed != episode.deadline:
+            yield episode
 
 
 def _total(slices: Iterable[slice]) -> int:
