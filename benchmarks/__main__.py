@@ -1,4 +1,4 @@
-"""`make bench`, or `make bench ONLY="files kafka"`: one table, and status 1 if a target is missed."""
+"""`make bench`, or `make bench ONLY="files kafka"`: one table, and status 1 for any miss."""
 
 import sys
 import tempfile

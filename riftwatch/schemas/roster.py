@@ -1,6 +1,8 @@
 """The public figures of an election: the only accounts that are ever named."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 ROSTER_FIELDS = ("account", "party", "name")
 
@@ -18,6 +20,10 @@ class Member:
 class Roster:
     members: tuple[Member, ...] = ()
 
+    @cached_property
+    def party_sizes(self) -> Counter[str]:
+        return Counter(member.party for member in self.members if member.party)
+
     @property
     def parties(self) -> tuple[str, ...]:
-        return tuple(sorted({member.party for member in self.members if member.party}))
+        return tuple(sorted(self.party_sizes))

@@ -1,7 +1,5 @@
 """Parties by number. Party n is `roster.parties[n]`."""
 
-from collections import Counter
-
 import numpy as np
 
 from riftwatch.schemas.arrays import Int64s
@@ -19,7 +17,5 @@ def party_numbers(roster: Roster) -> Int64s:
 
 def largest_parties(roster: Roster, settings: Settings) -> dict[str, int]:
     """The number of each party that gets results of its own. This bounds the series."""
-    sizes = Counter(member.party for member in roster.members if member.party)
-    numbered = list(enumerate(sorted(sizes)))
-    numbered.sort(key=lambda entry: -sizes[entry[1]])
+    numbered = sorted(enumerate(roster.parties), key=lambda entry: -roster.party_sizes[entry[1]])
     return {party: n for n, party in sorted(numbered[: settings.analyses.largest_parties])}
