@@ -49,6 +49,10 @@ class Witness:
         self._done.set()
         self._thread.join()
 
+    @property
+    def is_watching(self) -> bool:
+        return self._thread.is_alive()
+
     def wait_for_an_owner(self) -> int:
         def find():
             owners = self.owners
@@ -108,6 +112,7 @@ def faults_at_the_end(fleet: "Fleet", witness: Witness, traffic: Traffic) -> lis
             f"dead letters differ from the junk in {len(letters ^ traffic.junk)} messages"
         )
     faults += [f"a worker has ended:\n{it.log}" for it in fleet.workers if it.process.poll()]
+    faults += [] if witness.is_watching else ["the witness failed, so nothing is proved"]
     return faults + sorted(witness.faults)
 
 

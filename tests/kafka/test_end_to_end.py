@@ -2,7 +2,9 @@ import signal
 import stat
 
 import pytest
+from msgspec.structs import replace
 
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.streams.replay import Replay
 from tests.servers import eventually, fetch
 from tests.servers.prometheus import lint_metrics, running_prometheus
@@ -11,14 +13,21 @@ from tests.servers.site import expected, series
 COMPARED = ("window_events", "party_modularity", "party_links", "topic_accounts", "topic_links")
 
 
+def assert_shows(worker, metric):
+    assert metric in {name for name, _ in worker.scrape()}, worker.log
+
+
 def test_the_midterms_through_kafka_give_prometheus_the_last_window_of_a_replay(site, shared):
     data = shared / "data" / "us-midterms-2010"
-    site.configure(roster=data / "roster.csv", kafka={"partitions": 6})
+    site.configure(roster=data / "roster.csv", analyses={}, kafka={"partitions": 6})
     worker = site.start_worker()
     with running_prometheus(site.folder / "prometheus", [worker.url]) as prometheus:
         published = site.run("publish", data / "events.csv.gz")
         assert published.returncode == 0, published.stderr
-        *_, last = Replay(data / "events.csv.gz", settings=site.settings)
+        *_, last = Replay(
+            data / "events.csv.gz",
+            settings=replace(site.settings, analyses=AnalysisSettings(enabled=False)),
+        )
         wanted = expected(last, *COMPARED) | {series("event_time_seconds"): last.time}
         assert last.select("party_modularity")
 
@@ -34,6 +43,7 @@ def test_the_midterms_through_kafka_give_prometheus_the_last_window_of_a_replay(
         eventually(compare)
 
     assert worker.value("camps", election="default", topic="all") == 2
+    eventually(lambda: assert_shows(worker, "aei_normalised"))
     assert not lint_metrics(fetch(worker.url)[1])
     assert worker.health() == (200, "ok\n")
 

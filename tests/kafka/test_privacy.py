@@ -2,13 +2,16 @@ import shutil
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
+from riftwatch.streams.kafka import log
 from riftwatch.streams.pseudonyms import pseudonyms
 from tests.kafka.events import like, send_frame, small_election, wait_for_replay, write_roster
 from tests.servers import eventually, fetch
 
 KEY = "a key that must stay secret"
 MARK = "marked-citizen"
+PSEUDONYM = pseudonyms(pl.Series([MARK]), KEY.encode()).tobytes()
 
 
 def stored(site, topic):
@@ -19,6 +22,13 @@ def checkpoint_bytes(site):
     files = list((site.folder / "cache").rglob("election-0.npz"))
     assert files
     return files[0].read_bytes()
+
+
+def wait_for_checkpoint(site, holding):
+    def check():
+        assert (PSEUDONYM in checkpoint_bytes(site)) == holding
+
+    eventually(check)
 
 
 def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
@@ -40,19 +50,14 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
     worker = site.start_worker(RIFTWATCH_KEY=KEY)
     wait_for_replay(worker, site, everything)
 
-    pseudonym = pseudonyms(pl.Series([MARK]), KEY.encode()).tobytes()
-
-    def checkpoint_holds_pseudonym():
-        assert pseudonym in checkpoint_bytes(site)
-
-    eventually(checkpoint_holds_pseudonym)
+    wait_for_checkpoint(site, holding=True)
     forgetting = site.run("forget", f"@{MARK.upper()}", RIFTWATCH_KEY=KEY)
     assert "Forgot 1 account" in forgetting.stdout, forgetting.stderr
     wait_for_replay(worker, site, events)
 
     def latest_state_lacks_pseudonym():
         with np.load(next((site.folder / "cache").rglob("election-0.npz"))) as arrays:
-            holding = [name for name in arrays if pseudonym in arrays[name].tobytes()]
+            holding = [name for name in arrays if PSEUDONYM in arrays[name].tobytes()]
         assert holding == ["monitor/forgotten"]
 
     eventually(latest_state_lacks_pseudonym)
@@ -67,11 +72,11 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
     worker.process.terminate()
     worker.process.wait()
     shutil.rmtree(site.folder / "cache")
-    before = stored(site, "log").count(pseudonym)
+    before = stored(site, "log").count(PSEUDONYM)
     extra = events.tail(1).with_columns(id=pl.lit("new"))
     send_frame(site, pl.concat([extra.with_columns(source=pl.lit(MARK), id=pl.lit("x")), extra]))
     wait_for_replay(site.start_worker(RIFTWATCH_KEY=KEY), site, pl.concat([events, extra]))
-    assert stored(site, "log").count(pseudonym) == before > 0
+    assert stored(site, "log").count(PSEUDONYM) == before > 0
 
     stranger = site.run("worker", "--port", 0, RIFTWATCH_KEY="quite another long key")
     assert stranger.returncode == 1
@@ -79,6 +84,20 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
     keyless = site.run("forget", "ann")
     assert "a pseudonym key that is not here" in keyless.stderr
     assert not (site.folder / "config").exists()
+
+
+def test_an_election_silent_for_longer_than_retention_leaves_memory_and_disk(site):
+    site.configure(kafka={"partitions": 1, "checkpoint_every": "1s"})
+    site.send([like(source=MARK)])
+    worker = site.start_worker(RIFTWATCH_KEY=KEY)
+    worker.wait_for(1, "window_events", election="default", layer="like")
+    wait_for_checkpoint(site, holding=True)
+
+    last = log.decode(site.records("log")[-1].value)
+    months_later = replace(last, read_at=last.read_at + 63 * 86_400, spans=())
+    site.send(log.encode(months_later, log.NO_EVENTS), partition=0, topic="log")
+    worker.wait_for(None, "window_events", election="default", layer="like")
+    wait_for_checkpoint(site, holding=False)
 
 
 def test_forgetting_where_no_worker_has_run_is_refused(site, riftwatch):

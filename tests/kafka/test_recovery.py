@@ -1,6 +1,5 @@
 import polars as pl
 
-from benchmarks.chaos import SHORT, run
 from riftwatch.streams.kafka.topics import ensure_topics
 from tests.kafka.events import NOON, like, send_frame, wait_for_replay
 from tests.servers import eventually
@@ -93,7 +92,3 @@ def test_events_that_expired_unread_are_flagged_and_a_replaced_topic_loses_none(
 
 def recreate_events(site):
     assert ensure_topics(site.settings).events.id != site.topics.events.id
-
-
-def test_results_survive_kills_a_freeze_a_wiped_disk_and_a_broker_restart(tmp_path):
-    assert run(tmp_path, SHORT) == []

@@ -43,7 +43,7 @@ def toml(table, prefix=""):
     return "".join(lines)
 
 
-def series(name, **labels):
+def series(name, /, **labels):
     """The key of one series in what `scrape` returns."""
     return name, frozenset(labels.items())
 
@@ -101,10 +101,10 @@ class Worker:
             for sample in family.samples
         }
 
-    def value(self, name, **labels):
+    def value(self, name, /, **labels):
         return self.scrape().get(series(name, **labels))
 
-    def wait_for(self, value, name, **labels):
+    def wait_for(self, value, name, /, **labels):
         def check():
             found = self.value(name, **labels)
             assert found == value, f"{name} {labels} is {found}, not {value}\n{self.log}"
@@ -133,7 +133,7 @@ class Site:
 
     def configure(self, kafka=None, **settings):
         self.folder.mkdir(parents=True, exist_ok=True)
-        table = settings | {"kafka": self._kafka | (kafka or {})}
+        table = {"analyses": {"enabled": False}} | settings | {"kafka": self._kafka | (kafka or {})}
         self.config.write_text(toml(table), encoding="utf-8")
         self.settings = load_settings(self.config)
 

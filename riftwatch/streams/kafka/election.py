@@ -15,7 +15,7 @@ from riftwatch.schemas.times import seconds
 from riftwatch.streams.kafka import log
 from riftwatch.streams.kafka.key import fingerprint
 from riftwatch.streams.kafka.progress import Progress
-from riftwatch.streams.kafka.topics import reach
+from riftwatch.streams.kafka.topics import RETENTION_MARGIN, reach
 from riftwatch.streams.monitor import Monitor
 
 
@@ -25,6 +25,7 @@ class Election:
         self.monitor = Monitor(msgspec.structs.replace(settings, election=name), roster, key=key)
         self.progress = Progress(seconds(settings.lateness), seconds(settings.kafka.idle_after))
         self.position = 0  # in the log
+        self.events = 0  # applied by this process
         self._reach = reach(settings)
         self._fingerprint = fingerprint(key)
         self._has_skipped = False
@@ -41,14 +42,24 @@ class Election:
                 self._has_skipped = False
             fresh.append(self.progress.take(entry))
         self.position = next
-        self.monitor.add(log.merged(fresh))
+        batch = log.merged(fresh)
+        self.monitor.add(batch)
+        self.events += len(batch)
         self.progress.settle()
         if self.progress.settled is not None:
             self.monitor.advance(self.progress.time, settled=self.progress.settled)
 
+    @property
+    def has_expired(self) -> bool:
+        """The clock stops with the events, so the window would outlive its log and never empty."""
+        silence = self.progress.read_at - self.progress.fed_at
+        return bool(self.progress.fed_at) and silence > self._reach + RETENTION_MARGIN
+
     def samples(self) -> Iterator[Sample]:
         lost_until = self.progress.lost_until
-        is_short = lost_until and lost_until > self.monitor.time - self._reach
+        is_short = (
+            lost_until and lost_until > (self.monitor.time or self.progress.read_at) - self._reach
+        )
         yield pipeline.WINDOW_COMPLETE.sample(0 if is_short or self._has_skipped else 1, self.name)
         if self.progress.newest:
             yield pipeline.LAST_EVENT_TIME.sample(self.progress.newest, self.name)

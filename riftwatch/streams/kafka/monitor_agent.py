@@ -9,6 +9,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from aiokafka import TopicPartition
@@ -17,14 +18,15 @@ from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import LOG_LAG, REBUILDING
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import seconds
+from riftwatch.streams.analyses import slow_samples
 from riftwatch.streams.kafka.bridge import Bridge
 from riftwatch.streams.kafka.checkpoints import Checkpoint
 from riftwatch.streams.kafka.connection import is_passing, lone_reader, offset_range
 from riftwatch.streams.kafka.deployment import Deployment
 from riftwatch.streams.kafka.election import Election
 from riftwatch.streams.kafka.lanes import Delivery, Lane, Part
+from riftwatch.streams.kafka.recurring import Recurring
 from riftwatch.streams.kafka.state_store import OwnershipLostError, StateStore, own_state
-from riftwatch.streams.topic_fits import Refit
 
 log = logging.getLogger(__name__)
 
@@ -82,15 +84,19 @@ class _Tenure:
         self._checkpoint = Checkpoint(
             deployment.settings, deployment.key, deployment.topics.log, agent.partition
         )
-        self.election = self._from_checkpoint() or self._empty()
-        self._monitor = self.election.monitor
+        self._began = self._checkpointed_at = time.monotonic()
+        self._adopt(self._from_checkpoint() or self._empty(), memory)
+
+    def _adopt(self, election: Election, memory: bytes | None = None) -> None:
+        self.election, self._monitor = election, election.monitor
         if memory:
             self._monitor.restore(memory)
         self._stored_version = self._monitor.memory_version
-        self._forgotten = self._deployment.registry.forgotten[:0]
-        self._began = self._checkpointed_at = time.monotonic()
-        self._refit: asyncio.Task[Refit] | None = None
-        self._refitted_at = (float("-inf"), 0)  # by the wall clock and in event time
+        self._forgotten = 0  # how many of the registry's erasures have been applied
+        camps, analyses = self._deployment.settings.camps, self._deployment.settings.analyses
+        self._refits = Recurring(election, seconds(camps.refit_every), self._monitor.refit_job)
+        self._analyses = Recurring(election, seconds(analyses.live_every), self._analysis_job)
+        self._slow_samples: tuple[Sample, ...] = ()
 
     @classmethod
     async def begin(cls, agent: MonitorAgent, store: StateStore) -> "_Tenure":
@@ -102,7 +108,7 @@ class _Tenure:
 
     async def take(self, delivery: Delivery) -> None:
         (part,) = delivery.parts.values()
-        await asyncio.to_thread(self._apply, part, self._finished_refit())
+        await asyncio.to_thread(self._apply, part)
         name = self.election.name
         lag = () if part.lag is None else (LOG_LAG.sample(part.lag, name),)
         if part.next < self._log_end:  # showing this would take the results back in time
@@ -111,13 +117,13 @@ class _Tenure:
         if self._stored_version != (version := self._monitor.memory_version):
             await self._store.save(await asyncio.to_thread(self._monitor.memory))
             self._stored_version = version
-        snapshot = await asyncio.to_thread(self._monitor.snapshot) if self._monitor.time else None
+        snapshot = await asyncio.to_thread(self._snapshot)
         if snapshot and not self._agent.view.snapshot:
             log.info("%s: showing results, after %.1f s", name, time.monotonic() - self._began)
         samples = (REBUILDING.sample(0, name), *lag, *self.election.samples())
         self._agent.view = View(snapshot, samples)
-        if snapshot and part.caught_up:
-            await self._refit_if_due()
+        if snapshot:
+            await self._start_slow_work(part.caught_up)
         await self._checkpoint_if_due()
 
     def _empty(self) -> Election:
@@ -138,35 +144,52 @@ class _Tenure:
         log.info("%s: resuming from %s", election.name, self._checkpoint.file)
         return election
 
-    def _apply(self, part: Part, refit: Refit | None) -> None:
-        if refit:
+    def _apply(self, part: Part) -> None:
+        if refit := self._refits.finished():
             self._monitor.accept(refit)
-        if self._forgotten is not (forgotten := self._deployment.registry.forgotten):
+        if (samples := self._analyses.finished()) is not None:
+            self._slow_samples = samples
+        if len(forgotten := self._deployment.registry.forgotten) > self._forgotten:
             self._monitor.forget(forgotten)
-            # The next refit and checkpoint come at once, so that neither keeps a trace.
-            if len(forgotten) > len(self._forgotten):
-                self._refit, self._refitted_at = None, (float("-inf"), 0)
-                self._checkpointed_at = float("-inf")
-            self._forgotten = forgotten
+            # What was worked out or saved with these accounts is made again at once.
+            self._refits.reset()
+            self._drop_analyses()
+            self._forgotten, self._checkpointed_at = len(forgotten), float("-inf")
         if self._monitor.roster is not (roster := self._deployment.rosters.of(self.election.name)):
             self._monitor.set_roster(roster)
+            self._drop_analyses()
         self.election.apply(part.values, part.first, part.next)
+        if self.election.has_expired:
+            log.info("%s: its last events have passed retention, and are deleted", self._agent.name)
+            self._adopt(self._empty())
+            self.election.position = part.next
 
-    def _finished_refit(self) -> Refit | None:
-        if not self._refit or not self._refit.done():
-            return None
-        finished, self._refit = self._refit, None
-        return finished.result()
+    def _snapshot(self) -> Snapshot | None:
+        return self._monitor.snapshot().extended(self._slow_samples) if self._monitor.time else None
 
-    async def _refit_if_due(self) -> None:
-        camps, progress = self._deployment.settings.camps, self.election.progress
-        # Event time counts too: after a backfill the camps should not be a day old.
-        now = (time.monotonic(), min(progress.newest, self._monitor.time))
-        waited = max(now[0] - self._refitted_at[0], now[1] - self._refitted_at[1])
-        is_due = waited >= seconds(camps.refit_every) and progress.caught_up
-        if camps.enabled and is_due and not self._refit:
-            job = await asyncio.to_thread(self._monitor.refit_job)
-            self._refit, self._refitted_at = asyncio.create_task(asyncio.to_thread(job)), now
+    async def _start_slow_work(self, caught_up: bool) -> None:
+        settings = self._deployment.settings
+        if settings.camps.enabled:
+            await self._refits.start_if_due(caught_up)
+        # The analyses read the camps, and would start from old ones during a refit.
+        if settings.analyses.enabled and not self._refits.running:
+            await self._analyses.start_if_due(caught_up)
+
+    def _analysis_job(self) -> Callable[[], tuple[Sample, ...]]:
+        view = self._monitor.view()
+
+        def job() -> tuple[Sample, ...]:
+            try:
+                return tuple(slow_samples(view, live=True))
+            except Exception:  # they are extras, and no reason to stop watching
+                log.exception("%s: the slow measures are left out for now", self.election.name)
+                return ()
+
+        return job
+
+    def _drop_analyses(self) -> None:
+        self._analyses.reset()
+        self._slow_samples = ()
 
     async def _checkpoint_if_due(self) -> None:
         every = seconds(self._deployment.settings.kafka.checkpoint_every)

@@ -32,6 +32,7 @@ class Progress(msgspec.Struct):
     partitions: int = 0
     inputs: dict[int, Input] = {}
     read_at: float = 0
+    fed_at: float = 0  # the `read_at` of the last entry with events
     newest: int = 0
     settled: int | None = None  # unknown until every partition has had its say
     lost_until: int = 0  # events before this time may be missing
@@ -60,6 +61,7 @@ class Progress(msgspec.Struct):
             self.source, self.partitions, self.inputs = entry.source, 0, {}
         self.partitions = max(self.partitions, entry.partitions)
         self.read_at = max(self.read_at, entry.read_at)
+        self.fed_at = self.read_at if entry.rows else self.fed_at
         for span in entry.spans:
             self.newest = max(self.newest, min(span.newest or 0, int(entry.read_at)))
         applied = {}
