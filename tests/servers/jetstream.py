@@ -37,7 +37,7 @@ class Jetstream:
     A client without a cursor starts at `live_from`, as if the rest happened after it connected.
     """
 
-    def __init__(self, messages=(), *, first_seq=1, deflate=True):
+    def __init__(self, messages=(), *, first_seq=1):
         self.first_seq = first_seq
         self.live_from = 0
         self.oldest = 0  # the messages before this one have aged out
@@ -46,7 +46,6 @@ class Jetstream:
         self.handles = {}
         self.requests = []  # the query of each
         self.connections_at_end = 0  # those that are open and have been sent everything
-        self._deflate = deflate
         self._messages, self._frames = [], {1: [], 2: []}
         self.add(messages)
 
@@ -114,9 +113,7 @@ class Jetstream:
         start, notice = self._start(cursor)
         if version == 2 and notice == "OutdatedCursor" and cursor < TIME_CURSORS:
             return _bad_request("CursorTooOld")
-        socket = web.WebSocketResponse(
-            protocols=["xrpc.v1.json"], compress=self._deflate and version == 1
-        )
+        socket = web.WebSocketResponse(protocols=["xrpc.v1.json"], compress=version == 1)
         await socket.prepare(request)
         try:
             if version == 2 and notice:
