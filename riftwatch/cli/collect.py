@@ -101,7 +101,7 @@ def _with_servers(settings: "Settings", **servers: str | None) -> "Settings":
 def _write_roster(roster: "Roster", path: Path) -> None:
     import polars as pl
 
-    from riftwatch.sinks.spreadsheet import guarded
+    from riftwatch.schemas.spreadsheet import guarded
 
     table = pl.DataFrame(roster.members).select(guarded(pl.all()).name.keep())
     # Without the mark, Excel garbles every name that is not ASCII.

@@ -15,7 +15,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import STAMP_FORMAT
-from riftwatch.sinks.spreadsheet import guarded, unguarded
+from riftwatch.schemas.spreadsheet import guarded, unguarded
 from riftwatch.sinks.table import metrics_table
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
