@@ -14,8 +14,8 @@ from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.schemas.times import STAMP_FORMAT
 from riftwatch.schemas.spreadsheet import guarded, unguarded
+from riftwatch.schemas.times import STAMP_FORMAT
 from riftwatch.sinks.table import metrics_table
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"

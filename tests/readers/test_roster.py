@@ -102,3 +102,9 @@ def test_a_frame_is_read_as_a_file_is():
 def test_a_contradictory_input_setting_names_its_key(table):
     with pytest.raises(InputError, match=f"`{next(iter(table))}`"):
         InputSettings(**table)
+
+
+def test_the_apostrophe_that_guards_against_a_formula_is_no_part_of_a_name(tmp_path):
+    (tmp_path / "roster.csv").write_text("account,party,name\nann,'+Europa,'t Hart\n")
+    members = read_roster(tmp_path / "roster.csv", Settings()).members
+    assert members == (Member("ann", "+Europa", "'t Hart"),)

@@ -12,6 +12,7 @@ from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_PARTIES
 from riftwatch.schemas.roster import ROSTER_FIELDS, Member, Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.spreadsheet import unguarded
 from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refuse_zeroed_ids
 from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.cleaning.faults import Faults
@@ -48,6 +49,8 @@ def _layout(settings: Settings) -> Layout:
 
 
 def _roster(table: pl.DataFrame, settings: Settings) -> Roster:
+    # `collect resolve` writes rosters, in which a party such as +Europa is guarded.
+    table = table.with_columns(unguarded(pl.col(pl.String)).name.keep())
     faults = Faults()
     faults.add_each(table[PROBLEM])
     accounts = clean_accounts(table["account"], faults)
