@@ -104,6 +104,7 @@ def _disturb(broker, fleet: Fleet, witness: Witness, traffic: Traffic, plan: Pla
             number = chance.randrange(WORKERS) if kind == "kill" else witness.wait_for_an_owner()
             print(f"{time.strftime('%X')} {kind}", "" if kind == "broker" else number, flush=True)
             if kind == "broker":
+                sending.result()  # our own producer's retries would repeat events that have no id
                 broker.kill()
                 broker.start()
             elif kind == "freeze":
@@ -117,8 +118,8 @@ def _trickle(site: Site, messages: list[bytes], duration: float) -> None:
     pieces = 8
     size = len(messages) // pieces + 1
     for start in range(0, len(messages), size):
-        site.send(messages[start : start + size])
         time.sleep(duration / pieces)
+        site.send(messages[start : start + size])
 
 
 if __name__ == "__main__":

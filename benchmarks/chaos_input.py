@@ -72,7 +72,10 @@ def make_traffic(folder: Path, events: int, seed: int) -> Traffic:
             chance.choice(times, len(junk)),
         ]
     )
-    messages = as_messages(table)
+    # Half have no id, so only their offsets can keep them from being counted twice.
+    has_id = chance.random(len(table)) < 0.5
+    has_id[again] = True
+    messages = as_messages(table.with_columns(id=pl.when(pl.Series(has_id)).then("id")))
     messages += [messages[index] for index in again] + junk
     in_order = [messages[index] for index in np.argsort(arrivals, kind="stable")]
     return Traffic(elections, in_order, set(junk), len(again), int(is_late.sum()))

@@ -57,7 +57,7 @@ class Throughput(NamedTuple):
 
 class Freshness(NamedTuple):
     events_per_second: float  # that were really sent
-    refits: int  # that changed the camps' gauges meanwhile
+    refits: int  # that showed meanwhile
     probes: int
     median: float  # seconds
     p99: float
@@ -203,7 +203,7 @@ def freshness(folder: Path, rate: int = 20_000, seconds: int = 90, seed: int = 1
     """
     events = one_day(WARM_UP + rate * seconds, seed).drop("time")
     undated = [b"," + message[1:] for message in as_messages(events)]
-    with _site(folder, camps={"refit_every": "5s"}) as site:
+    with _site(folder, analyses={}, camps={"refit_every": "5s"}) as site:
         site.send(_dated(undated[:WARM_UP]))
         worker = site.start_worker()
         _wait_for_camps(worker)
@@ -211,11 +211,13 @@ def freshness(folder: Path, rate: int = 20_000, seconds: int = 90, seed: int = 1
         producing = _produce(site, undated[WARM_UP:], rate // 10, sent)
         producer = threading.Thread(target=asyncio.run, args=(producing,))
         producer.start()
-        shown, evidence = _watch(worker, site.settings.kafka.partitions, 10 * seconds)
+        shown, graph_sizes = _watch(worker, site.settings.kafka.partitions, 10 * seconds)
         producer.join()
     delays = np.array(shown) - np.array(sent)
     achieved = rate / 10 * (len(sent) - 1) / (sent[-1] - sent[0])
-    return Freshness(achieved, len(evidence) - 1, len(sent), *np.percentile(delays, [50, 99, 100]))
+    return Freshness(
+        achieved, len(graph_sizes) - 1, len(sent), *np.percentile(delays, [50, 99, 100])
+    )
 
 
 def _dated(undated: list[bytes]) -> list[bytes]:
@@ -242,18 +244,18 @@ async def _produce(site: Site, undated: list[bytes], per_tick: int, sent: list[f
 
 def _watch(worker: Worker, partitions: int, probes: int) -> tuple[list[float], set[float]]:
     shown: dict[int, float] = {}
-    evidence = set()
+    graph_sizes = set()
     deadline = time.monotonic() + probes / 10 + 600
     while len(shown) < probes:
         scraped, now = worker.scrape(), time.monotonic()
         assert now < deadline, worker.log
-        evidence.add(scraped.get(series("topic_links", election="default", topic="all")))
+        graph_sizes.add(scraped.get(series("topic_links", election="default", topic="all")))
         for partition in range(partitions):
             layer = series("window_events", election="default", layer=f"probe{partition}")
             for number in range(int(scraped.get(layer, 0))):
                 shown.setdefault(number * partitions + partition, now)
         time.sleep(0.1)
-    return [shown[probe] for probe in range(probes)], evidence
+    return [shown[probe] for probe in range(probes)], graph_sizes
 
 
 def main(names: list[str]) -> None:

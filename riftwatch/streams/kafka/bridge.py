@@ -22,6 +22,8 @@ from riftwatch.streams.kafka.group_consumer import GroupConsumer, Membership
 from riftwatch.streams.kafka.lanes import Delivery, Lane, Turn
 from riftwatch.streams.kafka.topics import Topic, Topics
 
+_BUSY = 1000  # messages in one delivery
+
 
 class Bridge:
     """A Faust app with an intake agent and a monitor agent, and its place in the group."""
@@ -96,9 +98,9 @@ class Bridge:
                 delivery = await self._read(lane.topic, wanted)
                 if delivery and await self._hand_over(lane, delivery):
                     positions.update({p: part.next for p, part in delivery.parts.items()})
-                    if not all(part.caught_up for part in delivery.parts.values()):
-                        continue
-                await asyncio.sleep(lane.pause)
+                    await asyncio.sleep(_pause_after(delivery, lane.pause))
+                else:
+                    await asyncio.sleep(lane.pause)
         finally:
             del self._handled[lane]
 
@@ -118,6 +120,14 @@ class Bridge:
             return turn.started
         finally:
             outcome.cancel()
+
+
+def _pause_after(delivery: Delivery, longest: float) -> float:
+    """Let a thin stream gather a batch that is worth its cost. A busy one has it sooner."""
+    parts = delivery.parts.values()
+    if not all(part.caught_up for part in parts):
+        return 0
+    return longest / 4 if sum(len(part.values) for part in parts) > _BUSY else longest
 
 
 async def _take_turns(stream: faust.StreamT[Turn]) -> None:

@@ -31,7 +31,7 @@ class Lane:
 
     topic: Topic
     take: Callable[[Delivery], Awaitable[None]]
-    pause: float  # seconds to wait when caught up, so that the next batch is worth its cost
+    pause: float  # the most seconds to wait between two reads
     positions: dict[int, int] | None = None  # None: all that are assigned, from their commits
     waiting_since: float | None = None  # for a read that reaches the broker
 
