@@ -1,9 +1,12 @@
+import re
 import time
 from contextlib import closing
 from itertools import product
 
 import pytest
 
+from riftwatch.schemas.catalogue import analyses
+from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import AEI, CAMPS, WINDOW_COVERAGE
 from riftwatch.schemas.settings.server import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
@@ -49,6 +52,12 @@ def test_panels_are_described_and_fill_their_rows_without_overlap(board):
         for cell in product(range(at["y"], at["y"] + at["h"]), range(at["x"], at["x"] + at["w"]))
     ]
     assert sorted(cells) == list(product(range(len(cells) // 24), range(24)))
+
+
+def test_every_further_measure_that_is_live_has_a_panel():
+    shown = set(re.findall(r"riftwatch_(\w+)", str([board.document("source") for board in BOARDS])))
+    further = [each for each in vars(analyses).values() if isinstance(each, Metric)]
+    assert {metric.name for metric in further if metric.live} - shown == set()
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from riftwatch.sinks.backfill import backfill
 from riftwatch.sinks.grafana.alerting import rule_group
 from riftwatch.sinks.grafana.dashboards import BOARDS, overview
 from riftwatch.sinks.rules import AMPLIFICATION, prometheus_rules
-from riftwatch.streams.simulator import Campaign
+from riftwatch.streams.simulator import Campaign, Scenario
 from tests.grafana.elections import ELECTION, OTHER_TOPIC, TOPIC, small_election
 from tests.grafana.stand_in import drawn, interpolated
 from tests.servers import eventually
@@ -47,7 +47,9 @@ def stack(tmp_path_factory, history, riftwatch):
         alertmanager = running.enter_context(running_alertmanager(folder / "alertmanager"))
         broker = running.enter_context(running_kafka(folder / "kafka"))
         write_mission(folder)
-        site = Site(folder, broker.address, election=ELECTION, roster="roster.csv", window="7d")
+        positions = {party: [place] for place, party in enumerate(Scenario().parties)}
+        settings = {"roster": "roster.csv", "window": "7d", "analyses": {"positions": positions}}
+        site = Site(folder, broker.address, election=ELECTION, **settings)
         running.callback(site.close)
         result = riftwatch("publish", folder / "events.parquet", "--config", site.config)
         assert result.exit_code == 0, result.output

@@ -1,5 +1,21 @@
 """The dashboards, one in each file. Only `episodes` is none: it has tables that several share."""
 
-from riftwatch.sinks.grafana.dashboards import overview, parties, pipeline, runbook, topic
+from riftwatch.sinks.grafana.dashboards import (
+    camps,
+    layers,
+    overview,
+    parties,
+    pipeline,
+    runbook,
+    topic,
+)
 
-BOARDS = (overview.BOARD, topic.BOARD, parties.BOARD, pipeline.BOARD, runbook.BOARD)
+BOARDS = (
+    overview.BOARD,
+    topic.BOARD,
+    camps.BOARD,
+    parties.BOARD,
+    layers.BOARD,
+    pipeline.BOARD,
+    runbook.BOARD,
+)

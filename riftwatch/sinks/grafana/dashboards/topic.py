@@ -1,6 +1,6 @@
 """One topic: its flow, its alerts and its polarization spectrum."""
 
-from riftwatch.schemas.catalogue import alerts, evidence, polarization
+from riftwatch.schemas.catalogue import alerts, analyses, evidence, polarization
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.sinks.grafana.board import ELECTION, SHOWN, TOPIC, Board
 from riftwatch.sinks.grafana.dashboards import episodes
@@ -85,8 +85,10 @@ BOARD = Board(
         chart(
             "How divided the topic is",
             "The adaptive EI index (AEI). At 1 nobody reposts across the two camps; at 0 camps "
-            "make no difference. It is missing while the topic has one camp.",
+            "make no difference. It is missing while the topic has one camp. It is high even "
+            "in random networks; the normalised AEI allows for that.",
             Line("AEI", _of_topic(polarization.AEI)),
+            Line("Normalised", _of_topic(analyses.AEI_NORMALISED), "purple"),
             width=THIRD,
         ),
         chart(
