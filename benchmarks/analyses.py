@@ -21,8 +21,8 @@ import polars as pl
 
 from benchmarks import graphs
 from riftwatch import measures
-from riftwatch.detectors.alignment import normalised_mutual_information
-from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval, camp_tables
+from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
+from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
 from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
 from riftwatch.detectors.multiplex.cohesion import modularity

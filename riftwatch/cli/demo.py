@@ -26,8 +26,9 @@ def command(out: Path, port: int, then_exit: bool) -> None:
     from riftwatch.schemas.settings.report import ReportSettings
     from riftwatch.schemas.settings.server import ServerSettings
     from riftwatch.schemas.snapshot import Snapshot
+    from riftwatch.sinks.folder import REPORT
     from riftwatch.sinks.prometheus import serve_metrics
-    from riftwatch.sinks.report import REPORT, write_report
+    from riftwatch.sinks.report import write_report
     from riftwatch.streams.simulator import Scenario, simulate
 
     latest: dict[str, Snapshot] = {}

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 @with_config
 def command(folder: Path, out: Path | None, settings: "Settings") -> None:
     """Make one self-contained HTML page from a replay's or a network's folder."""
-    from riftwatch.sinks.report import REPORT, write_report
+    from riftwatch.sinks.folder import REPORT
+    from riftwatch.sinks.report import write_report
 
     file = out or folder / REPORT
     write_report(folder, file, settings)

@@ -7,16 +7,14 @@ from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.arrays import Int64s
 
 
-def alignment(first: TopicFit, second: TopicFit, *, elite: bool) -> tuple[float | None, int]:
-    """The NMI of camps over the accounts that are elite (or mass) in both topics, and their number.
-
-    The NMI is None unless, on each topic, those accounts come from both camps.
-    """
+def camp_tables(first: TopicFit, second: TopicFit) -> tuple[Int64s, Int64s]:
+    """Camp against camp, over the accounts that are elite in both topics, and mass in both."""
     places = places_in(second.accounts, first.accounts)
-    here = np.flatnonzero((places >= 0) & (first.elite == elite))
-    here = here[second.elite[places[here]] == elite]
-    table = np.bincount(2 * first.camp[here] + second.camp[places[here]], minlength=4)
-    return normalised_mutual_information(table.reshape(2, 2)), len(here)
+    here = np.flatnonzero(places >= 0)
+    there = places[here]
+    tiers = 2 - first.elite[here].astype(np.int64) - second.elite[there]
+    cells = np.bincount(4 * tiers + 2 * first.camp[here] + second.camp[there], minlength=12)
+    return cells[:4].reshape(2, 2), cells[8:].reshape(2, 2)
 
 
 def normalised_mutual_information(table: Int64s) -> float | None:

@@ -21,6 +21,7 @@ class Graph:
     accounts: UInt64s
     starts: Int64s
     neighbours: Int32s
+    outside: int = 0  # accounts that had links only in smaller components
 
     @property
     def degrees(self) -> Int64s:
@@ -37,7 +38,7 @@ def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
         used, ends = np.unique(np.concatenate((sources, targets)), return_inverse=True)
         sources, targets = ends.astype(np.int32).reshape(2, -1)
         accounts = accounts[used]
-    members = _largest_component(sources, targets, accounts)
+    members, outside = _largest_component(sources, targets, accounts)
     node_of = np.full(len(accounts), -1, np.int32)
     node_of[members] = np.arange(len(members), dtype=np.int32)
     pairs = np.empty(len(sources), np.int64)
@@ -48,7 +49,7 @@ def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
     np.cumsum(starts, out=starts)
     neighbours = np.empty(2 * len(pairs), np.int32)
     _fill_rows(pairs, starts.astype(np.uint32), neighbours)
-    return Graph(accounts[members], starts, neighbours)
+    return Graph(accounts[members], starts, neighbours, outside)
 
 
 def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
@@ -59,17 +60,19 @@ def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
     return links
 
 
-def _largest_component(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Int64s:
-    """Its members' places in the table, in order of account."""
+def _largest_component(sources: Int32s, targets: Int32s, accounts: UInt64s) -> tuple[Int64s, int]:
+    """Its members' places in the table, in order of account, and the size of all the others."""
     roots = np.arange(len(accounts), dtype=np.int32)
     _join_components(sources, targets, roots)
     sizes = np.bincount(roots)
     largest = sizes.max(initial=0)
     if largest < 2:
-        return np.empty(0, np.int64)
+        return np.empty(0, np.int64), 0
     members = np.flatnonzero((sizes == largest)[roots])
     members = members[np.argsort(accounts[members])]
-    return members if len(members) == largest else members[roots[members] == roots[members[0]]]
+    if len(members) > largest:
+        members = members[roots[members] == roots[members[0]]]
+    return members, int(sizes[sizes > 1].sum() - largest)
 
 
 @kernel

@@ -34,6 +34,7 @@ class TopicFit:
     # counted once on the diagonal.
     links: Int64s
     sizes: Int64s
+    outside: int  # accounts in the smaller components
 
     # The rest serves only the next refit.
     known_accounts: UInt64s  # these five are a camps.names.Memory
@@ -112,6 +113,7 @@ def fit_topic(
         camps_changed=adopted and previous.published_at is not None,
         links=group_links(graph, groups, 4),
         sizes=np.bincount(groups, minlength=4),
+        outside=graph.outside,
         known_accounts=memory.accounts,
         known_camp=memory.camp,
         known_former_camp=memory.former_camp,
@@ -181,6 +183,7 @@ _NO_FIT = TopicFit(
     camps_changed=False,
     links=np.zeros((4, 4), np.int64),
     sizes=np.zeros(4, np.int64),
+    outside=0,
     known_accounts=np.empty(0, np.uint64),
     known_camp=np.empty(0, np.int8),
     known_former_camp=np.empty(0, np.int8),

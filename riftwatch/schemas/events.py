@@ -8,7 +8,13 @@ FIELDS = REQUIRED_FIELDS + OPTIONAL_FIELDS
 PLACE = "place"  # where the row came from: a line or row number, or a Kafka offset
 PROBLEM = "problem"  # why the reader could not decode the row; null where it could
 
-LAYER_SYNONYMS = {"retweet": "repost", "reblog": "repost"}
+# Other spellings of the layers that have rules of their own, which they would silently miss.
+LAYER_SYNONYMS = {
+    **dict.fromkeys(("reposts", "reposted", "retweet", "retweets", "retweeted"), "repost"),
+    **dict.fromkeys(("reblog", "reblogs", "reblogged", "boost", "boosts", "boosted"), "repost"),
+    **dict.fromkeys(("follows", "followed"), "follow"),
+    **dict.fromkeys(("supports", "supported"), "support"),
+}
 # In these layers a pair of accounts counts once, however often it is repeated.
 PAIR_LAYERS = frozenset({"follow", "support"})
 

@@ -35,6 +35,9 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     rows: int  # that passed intake
     first_event: int | None = None
     last_event: int | None = None
+    roster_accounts: int = 0
+    roster_matches: int = 0  # of those, the ones in any event
+    absent_parties: tuple[str, ...] = ()
     refused: int = 0
     dropped: dict[str, int] = {}  # of the rows that passed intake, by reason
     outputs: tuple[str, ...] = ()

@@ -1,7 +1,7 @@
 """Event time is whole Unix seconds. This is how people write it."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from riftwatch.schemas.errors import InputError
 
@@ -27,13 +27,15 @@ def seconds(duration: str) -> int:
     return int(match[1]) * _UNITS[match[2]]
 
 
-def unix_time(time: int | str | datetime) -> int:
-    """A moment given in Unix seconds, in ISO 8601 or as a datetime; UTC if it has no offset."""
+def unix_time(time: int | str | date) -> int:
+    """A moment as Unix seconds, ISO 8601, a date or a datetime; UTC if it has no offset."""
     if isinstance(time, str):
         try:
             time = datetime.fromisoformat(time)
         except ValueError:
             raise InputError(f"{time!r} is not a time such as 2024-05-01T12:00:00Z") from None
+    if isinstance(time, date) and not isinstance(time, datetime):
+        time = datetime(time.year, time.month, time.day, tzinfo=UTC)
     if isinstance(time, datetime):
         return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
     if not 0 <= time < 2**32:

@@ -38,6 +38,10 @@ def _reading(run: Run, refused: pl.DataFrame) -> Iterator[str]:
         yield f"Read {run.rows:,} events, {stamp(run.first_event)} to {stamp(run.last_event)}."
     for reason, count in run.dropped.items():
         yield f"  {count:,} x {reason}"
+    if run.roster_accounts:
+        yield f"They name {run.roster_matches:,} of the roster's {run.roster_accounts:,} accounts."
+    if run.absent_parties:
+        yield f"  No account was found of {', '.join(run.absent_parties)}."
     if run.refused:
         yield f"Could not use {run.refused:,} more; refused.csv lists each row."
         yield from (f"  {line}" for line in first_of_each_reason(refused))
@@ -66,13 +70,17 @@ def _layers(last: Snapshot) -> Iterator[RenderableType]:
 
 
 def _topics(last: Snapshot) -> Iterator[RenderableType]:
-    table = _table("Topic", "Camps", "A (elite)", "B (elite)", "Evidence", "AEI")
-    table.caption = "Evidence is the nats that two camps save over one. A dash is undefined."
+    table = _table("Topic", "Camps", "A (elite)", "B (elite)", "Left out", "Evidence", "AEI")
+    table.caption = (
+        "Accounts are left out if no chain of reposts joins them to the topic's largest group. "
+        "Evidence is the nats that two camps save over one. A dash is undefined."
+    )
     for _, (topic,), camps in last.select("camps"):
         table.add_row(
             _plain(topic),
             _count(camps),
             *(_camp(last, topic, camp) for camp in CAMP_NAMES),
+            _count(last.value("topic_accounts_outside", topic=topic)),
             _count(last.value("camp_evidence", topic=topic)),
             _index(last.value("aei", topic=topic)),
         )

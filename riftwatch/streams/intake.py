@@ -12,7 +12,6 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 from riftwatch.streams.pseudonyms import pseudonyms
-from riftwatch.streams.sources import Frame
 
 OTHER_ELECTION = "the row names another election than the settings do"
 
@@ -32,7 +31,7 @@ class Intake:
         self._key = key
         self._public = pl.Series(roster_pseudonyms(roster or Roster(), key))
 
-    def prepare(self, frame: Frame, now: int) -> Prepared:
+    def prepare(self, frame: pl.DataFrame, now: int) -> Prepared:
         return self.pseudonymise(self.cleaner.clean(frame, now))
 
     def pseudonymise(self, cleaned: Cleaned) -> Prepared:

@@ -4,15 +4,13 @@ import io
 import time as wall_clock
 from collections import Counter
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
 from riftwatch.schemas.batch import Batch
-from riftwatch.schemas.catalogue.alerts import ALERT_ACTIVE
-from riftwatch.schemas.catalogue.evidence import evidence_samples
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import ROSTER_ACCOUNTS
 from riftwatch.schemas.errors import InputError
@@ -22,6 +20,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds, unix_time
 from riftwatch.streams.analyses import NO_TEXTS, WindowView, quick_samples, slow_samples
+from riftwatch.streams.duplicates import reconciled
 from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
 from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.samples import window_samples
@@ -65,7 +64,7 @@ class Monitor:
         self._forgotten: UInt64s = np.empty(0, np.uint64)
         self._last_midnight = 0  # the latest one whose fits are done
         self._changes_at_fit = 0
-        self.set_roster(as_roster(roster, settings))
+        self.set_roster(roster)
 
     @property
     def time(self) -> int:
@@ -77,9 +76,9 @@ class Monitor:
         """How many valid events were not counted, or not in full, by reason."""
         return self._window.dropped
 
-    def set_roster(self, roster: Roster) -> None:
+    def set_roster(self, roster: "Roster | Source | None") -> None:
         """Use this roster from now on, also for the events already in the window."""
-        self.roster = roster
+        self.roster = roster = as_roster(roster, self.settings)
         numbers = {party: number for number, party in enumerate((None, *roster.parties))}
         parties = np.array([numbers[member.party or None] for member in roster.members], np.int64)
         members = roster_pseudonyms(roster, self._key)
@@ -89,7 +88,8 @@ class Monitor:
 
     def add_frame(self, frame: Frame) -> pl.DataFrame:
         """Take raw events. Gives the `place` (row, from 0) and `reason` of those refused."""
-        prepared = self._intake.prepare(frame, int(wall_clock.time()))
+        rows = self._intake.cleaner.numbered(frame)
+        prepared = self._intake.prepare(rows, int(wall_clock.time()))
         refused = [prepared.refused]
         for election, batch in prepared.batches.items():
             if election == self.settings.election:
@@ -101,6 +101,7 @@ class Monitor:
 
     def add(self, batch: Batch) -> None:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
+        batch = reconciled(batch)
         for start in range(0, len(batch), _PIECE):
             new = self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
             if self._topic_layer:
@@ -109,7 +110,7 @@ class Monitor:
                     new.select(is_link & (new.rows["source"] != new.rows["target"]))
                 )
 
-    def advance(self, time: int | str | datetime, settled: int | None = None) -> None:
+    def advance(self, time: int | str | date, settled: int | None = None) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
 
         `settled` is the time before which no more events are expected, by default `time`.
@@ -126,8 +127,12 @@ class Monitor:
         self._window.move_to(min(end, midnight))
         self._watch.advance(settled)
 
+    def end_input(self, last_event: int) -> None:
+        """The time after this is unknown, not quiet: it closes no spike and has no flow."""
+        self._watch.last_event = last_event
+
     def measure(
-        self, time: int | str | datetime, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
+        self, time: int | str | date, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
     ) -> Snapshot:
         """Advance to `time` and give the results there, with the `slow` measures if asked."""
         if unix_time(time) < self.time:
@@ -145,10 +150,7 @@ class Monitor:
         samples = [*self._main_samples(), *quick, *self._watch.samples()]
         if self.roster.members and self._window.since is not None:
             samples.append(ROSTER_ACCOUNTS.sample(self._window.active_members()))
-        alerts = {alert.id: alert for alert in self._watch.episodes()}
-        for _, episode, _ in [sample for sample in samples if sample.metric is ALERT_ACTIVE]:
-            samples += evidence_samples(alerts[episode[0]], episode)
-        return Snapshot(self.time, tuple(samples), tuple(alerts.values()))
+        return Snapshot(self.time, tuple(samples), self._watch.episodes())
 
     def flow(self) -> pl.DataFrame:
         """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 from riftwatch.detectors.aei import aei_spectrum
-from riftwatch.detectors.alignment import alignment
+from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
 from riftwatch.detectors.modularity import party_modularity
 from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.catalogue import polarization as metrics
@@ -32,17 +32,17 @@ def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
         yield from _aei_samples(topic, fit)
     divided = [topic for topic, fit in present.items() if fit.camps == 2 and topic != ALL_TOPICS]
     for topic, other in combinations(divided, 2):
-        for tier in TIERS:
-            value, accounts = alignment(fits[topic], fits[other], elite=tier == "elite")
-            if value is not None:
+        for tier, table in zip(TIERS, camp_tables(fits[topic], fits[other]), strict=True):
+            if (value := normalised_mutual_information(table)) is not None:
                 yield metrics.ALIGNMENT.sample(value, topic, other, tier)
-                yield metrics.ALIGNMENT_ACCOUNTS.sample(accounts, topic, other, tier)
+                yield metrics.ALIGNMENT_ACCOUNTS.sample(int(table.sum()), topic, other, tier)
 
 
 def _camp_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
     sizes, links = fit.sizes.tolist(), fit.links
     yield metrics.TOPIC_ACCOUNTS.sample(sum(sizes), topic)
     yield metrics.TOPIC_LINKS.sample(int(links.sum() + links.trace()) // 2, topic)
+    yield metrics.TOPIC_OUTSIDE.sample(fit.outside, topic)
     yield metrics.CAMPS.sample(fit.camps, topic)
     if fit.camp_evidence is not None:
         yield metrics.CAMP_EVIDENCE.sample(fit.camp_evidence, topic)
@@ -56,11 +56,14 @@ def _aei_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
     if spectrum is None:
         return
     yield metrics.AEI.sample(spectrum.aei, topic)
-    for component, shares in (
-        ("elite_cohesion", spectrum.elite_cohesion),
-        ("mass_amplification", spectrum.mass_amplification),
-        ("mass_cohesion", spectrum.mass_cohesion),
+    for component, shares, tiers in (
+        ("elite_cohesion", spectrum.elite_cohesion, (0, 0)),
+        ("mass_amplification", spectrum.mass_amplification, (0, 1)),
+        ("mass_cohesion", spectrum.mass_cohesion, (1, 1)),
     ):
-        for camp, share in zip(CAMP_NAMES, shares, strict=True):
+        links = fit.links[:2, :2][tiers], fit.links[2:, 2:][tiers]
+        for camp, share, count in zip(CAMP_NAMES, shares, links, strict=True):
             yield metrics.AEI_COMPONENT.sample(share, topic, camp, component)
+            yield metrics.COMPONENT_LINKS.sample(int(count), topic, camp, component)
     yield metrics.AEI_COMPONENT.sample(spectrum.bridge, topic, "", "bridge")
+    yield metrics.COMPONENT_LINKS.sample(int(fit.links[:2, 2:].sum()), topic, "", "bridge")

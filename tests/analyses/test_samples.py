@@ -109,8 +109,8 @@ def test_a_topics_checks_equal_the_functions_on_its_events(snapshot, view, elect
     for camp, share in measures.elite_inflow_share(links, found.camps, found.elite).items():
         labels = {"topic": "climate", "camp": camp}
         assert share.value == snapshot.value("elite_inflow_share", **labels) > 0.5
-        assert make_up[camp]["Teal"] == snapshot.value(
-            "camp_party_accounts", party="Teal", **labels
+        assert make_up[camp]["Rowan"] == snapshot.value(
+            "camp_party_accounts", party="Rowan", **labels
         )
         assert snapshot.value("camp_name", name=names[camp], **labels) == 1
 

@@ -263,7 +263,7 @@ def test_a_full_memory_forgets_the_oldest_and_says_so(tmp_path):
 def test_records_are_forgotten_once_they_have_left_the_window(tmp_path):
     feed = follows(100)
     with Jetstream(feed) as server:
-        said = collect(tmp_path, server.url(1), feed[-1], window="1m")
+        said = collect(tmp_path, server.url(1), feed[-1], window="60s")
     assert len(remembered(tmp_path)) == 61
     assert "memory" not in said
 

@@ -21,8 +21,12 @@ SCHEMA = (
 CLEANER = Cleaner(Settings(topics={"Climate": ("heat",), "tax": ("tax",)}))
 
 
+def clean(frame):
+    return CLEANER.clean(CLEANER.numbered(frame), NOW)
+
+
 def clean_one(**changes):
-    return CLEANER.clean(pl.DataFrame([ROW | changes]), NOW)
+    return clean(pl.DataFrame([ROW | changes]))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +127,7 @@ def test_a_pandas_frame_with_its_own_headers_and_types_is_read():
         index=pd.DatetimeIndex([datetime.fromtimestamp(ROW["time"], UTC)] * 3, name="time"),
     )
     cleaner = Cleaner(Settings(inputs=InputSettings(columns={"source": "author"})))
-    events, refused = cleaner.clean(frame, NOW)
+    events, refused = cleaner.clean(cleaner.numbered(frame), NOW)
     assert events.select("place", "time", "source", "target", "id").rows() == [
         (0, ROW["time"], "a", "906123456789012345", "1"),
         (1, ROW["time"], "b", "b", None),
@@ -133,7 +137,7 @@ def test_a_pandas_frame_with_its_own_headers_and_types_is_read():
 
 def test_a_frame_settles_its_date_order_as_a_file_does():
     frame = pl.DataFrame([ROW | {"time": time} for time in ("01/02/1970", "13/01/1970")])
-    assert CLEANER.clean(frame, NOW).events["time"].to_list() == [31 * 86400, 12 * 86400]
+    assert clean(frame).events["time"].to_list() == [31 * 86400, 12 * 86400]
 
 
 def test_dates_that_a_frame_holds_as_numbers_are_not_read_as_1970():
@@ -147,16 +151,48 @@ def test_dates_that_a_frame_holds_as_numbers_are_not_read_as_1970():
         (pl.DataFrame([ROW]).drop("layer"), "no column is headed `layer`"),
         (pl.DataFrame([ROW | {"Source": "c"}]), "`source` is repeated"),
         (pl.DataFrame([ROW | {"target": ["b"]}]), "`target` holds List"),
+        (pd.DataFrame([ROW | {"target": ["b"]}]), "`target` holds lists"),
         ([ROW], "DataFrame"),
     ],
 )
 def test_an_unusable_frame_says_why(frame, message):
     with pytest.raises(InputError, match=message):
-        CLEANER.clean(frame, NOW)
+        clean(frame)
+
+
+def test_a_users_own_place_and_problem_columns_are_ignored():
+    assert clean_one(place=7, problem="potholes").events["place"].to_list() == [0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "topic"),
+    [
+        ("rail;ports", None),
+        ("rail | ports", None),
+        ("rail,ports", None),
+        ("['rail', 'ports']", None),
+        ("Health, care and pensions", "Health, care and pensions"),
+    ],
+)
+def test_a_cell_that_lists_two_topics_enters_neither(cell, topic):
+    assert clean_one(topic=cell).events["topic"].to_list() == [topic]
+
+
+@pytest.mark.parametrize("field", ["layer", "topic", "election"])
+@pytest.mark.parametrize("text", ["RT @jane: vote", "see https://jane.example"])
+def test_a_post_in_a_column_of_names_never_becomes_a_label(field, text):
+    assert clean_one(**{field: text}).refused.rows() == [(0, reasons.PERSONAL_NAME)]
+
+
+@pytest.mark.parametrize(
+    ("written", "layer"), [("Retweets", "repost"), ("boost", "repost"), ("FOLLOWS", "follow")]
+)
+def test_a_layer_keeps_its_rule_in_any_usual_spelling(written, layer):
+    assert clean_one(layer=written).events["layer"].to_list() == [layer]
 
 
 def test_an_empty_frame_gives_empty_results():
-    events, refused = CLEANER.clean(pl.DataFrame([ROW]).clear(), NOW)
+    events, refused = clean(pl.DataFrame([ROW]).clear())
     assert (events.schema, len(events), len(refused)) == (SCHEMA, 0, 0)
 
 

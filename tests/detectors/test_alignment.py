@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from benchmarks.fits import fit
 from benchmarks.graphs import graph_of
-from riftwatch.detectors.alignment import alignment, normalised_mutual_information
+from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
 
 ACCOUNTS = [*range(30), *range((1 << 64) - 10, 1 << 64)]
 LABELS = st.lists(
@@ -24,6 +24,11 @@ def labelled(labels):
         camp=np.array([camp for camp, _ in labels.values()], np.int8),
         elite=np.array([elite for _, elite in labels.values()], np.bool_),
     )
+
+
+def alignment(first, second, elite):
+    table = camp_tables(first, second)[0 if elite else 1]
+    return normalised_mutual_information(table), table.sum()
 
 
 def plain_nmi(pairs):

@@ -170,6 +170,12 @@ def test_mastodon_handles_gain_their_server_and_html_is_read_as_text(write, load
     assert refused.rows() == [(1, reasons.TARGET_GONE)]
 
 
+def test_one_mastodon_status_has_one_id_on_every_server(write, load):
+    boost = toot(reblog=toot(account("2", "bo")), uri="https://home.example/statuses/1")
+    events = load(write(lines(boost, boost | {"id": "555"}))).events
+    assert events["id"].to_list() == [boost["uri"]] * 2
+
+
 def test_twarcs_csv_is_read_and_its_rounded_ids_are_refused(write, load):
     header = "id,created_at,author_id,author.username,text,source,"
     header += "referenced_tweets.retweeted.id,retweeted_user_id\n"

@@ -4,14 +4,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from riftwatch.schemas.settings import Settings
-from riftwatch.sinks.report import REPORT, write_report
+from riftwatch.sinks.folder import REPORT
+from riftwatch.sinks.report import write_report
 from tests.report import elections
 
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def tab():
+    """Playwright holds this thread's event loop, so it must be gone before other tests run."""
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:

@@ -3,11 +3,10 @@ from msgspec.structs import replace
 
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
 from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS
-from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.sinks.folder import read_alerts
 from riftwatch.sinks.report.drawing import palette
 from tests.report import elections
-from tests.report.folders import START, spike, write_folder
+from tests.report.folders import spike, write_folder
 
 
 def watched_folder(path, *, judged="AB", shifts=1, days=2, **rest):
@@ -86,15 +85,6 @@ def test_a_spike_says_in_words_what_sets_its_crowd_apart(report, tmp_path):
         "Of them, 50% went to five accounts. There were too few reposts just before to compare "
         "the crowd with.",
     ]
-
-
-@pytest.mark.parametrize(("hours_seen", "state"), [(0, "Open"), (1, "Open"), (3, "Ended")])
-def test_a_spike_has_ended_only_if_calm_hours_were_seen(report, tmp_path, hours_seen, state):
-    last_event = START + DAY + (12 + hours_seen) * HOUR - 1
-    page = report(watched_folder(tmp_path, alerts=[spike(34)], last_event=last_event))
-    assert page.inner_text(".card .tag") == state
-    hours = page.locator(".card .wide title").all_text_contents()
-    assert hours[-1].startswith(f"Hour from 2 Oct 2025, {11 + hours_seen}:00 UTC")
 
 
 def test_a_spike_in_one_camp_says_that_its_evidence_is_weaker(report, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from riftwatch.schemas.catalogue.polarization import PARTY_MODULARITY, WINDOW_EVENTS
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings.text import load_settings
-from riftwatch.sinks.report import REPORT
+from riftwatch.sinks.folder import REPORT
 from tests.report import elections
 from tests.report.folders import write_folder
 

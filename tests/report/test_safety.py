@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from riftwatch.schemas.catalogue import analyses, polarization
-from riftwatch.sinks.report import REPORT
+from riftwatch.sinks.folder import REPORT
 from tests.report import elections
 from tests.report.folders import write_folder
 

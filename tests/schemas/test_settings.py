@@ -30,6 +30,7 @@ def test_each_commented_key_of_the_template_belongs_to_its_table(tmp_path):
         ("min_share = 0.1", "Did you mean `camps.min_share`?"),
         ('[camps]\nwindow = "3d"', "Move `window` above the first [table]"),
         ('window = "two months"', "`window`: 'two months' is not a duration"),
+        ('window = "2m"', "m stands for minutes"),
         ('step = "0d"', "`step`: '0d' is not a duration"),
         ("window = 60", "`window`: Expected `str`, got `int`"),
         ("roster = 5", "`roster`: Expected a file's path"),
@@ -45,3 +46,8 @@ def test_each_commented_key_of_the_template_belongs_to_its_table(tmp_path):
 def test_a_wrong_setting_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         load(tmp_path, text)
+
+
+def test_one_keyword_in_place_of_a_list_is_named_in_code_too():
+    with pytest.raises(InputError, match="`topics` must be a list of keywords"):
+        Settings(topics={"tax": "tax"})

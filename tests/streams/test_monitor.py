@@ -196,4 +196,5 @@ def test_only_the_reposted_posts_of_roster_accounts_keep_their_names():
         layer=pl.Series(["repost", "repost", "mention"]), post=pl.Series(["a/1", "y/1", "z/1"])
     )
     intake = Intake(Settings(), LOCAL_KEY, Monitor(roster=ROSTER).roster)
-    assert list(intake.prepare(events, START).batches["default"].post_names.values()) == ["a/1"]
+    prepared = intake.prepare(intake.cleaner.numbered(events), START)
+    assert list(prepared.batches["default"].post_names.values()) == ["a/1"]

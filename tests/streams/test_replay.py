@@ -1,3 +1,5 @@
+import json
+
 import polars as pl
 import pytest
 
@@ -18,7 +20,7 @@ def events(*times, **columns):
     [
         ("1d", "2024-05-02T00:00:00Z", "2024-05-05T00:00:00Z"),
         ("6h", "2024-05-01T06:00:00Z", "2024-05-04T06:00:00Z"),
-        ("7d", "2024-05-02T00:00:00Z", "2024-05-09T00:00:00Z"),
+        ("7d", "2024-05-02T00:00:00Z", "2024-05-05T00:00:00Z"),
     ],
 )
 def test_steps_run_from_just_after_the_first_event_to_just_after_the_last(step, first, last):
@@ -115,3 +117,79 @@ def test_slow_measures_come_at_the_last_step_and_on_their_schedule(every, days):
     roster = Roster((Member("a", "Red"), Member("b", "Red")))
     table = metrics_table(Replay(rows, roster=roster, settings=settings))
     assert table.filter(metric="layer_overlap")["time"].dt.day().unique().sort().to_list() == days
+
+
+@pytest.mark.parametrize(
+    ("topics", "kept"),
+    [(["tax", "rail"], set()), (["tax", None], {"tax"}), (["tax", "tax"], {"tax"})],
+)
+@pytest.mark.parametrize("backwards", [False, True])
+def test_copies_of_an_event_agree_on_its_topic_in_any_order(topics, kept, backwards):
+    rows = events("2024-05-01", "2024-05-01", layer="repost", id="1", topic=topics)
+    (last,) = Replay(rows.reverse() if backwards else rows)
+    assert last.value("window_events") == 1
+    assert {sample.labels["topic"] for sample in last.select("camps")} == {"all", *kept}
+
+
+def test_a_roster_built_in_code_is_spelled_as_the_events_are_and_its_absentees_are_counted():
+    roster = Roster((Member("@A", "Red"), Member(" B", "Red"), Member("c", "Blue")))
+    replay = Replay(events("2024-05-01"), roster=roster)
+    assert [snapshot.value("party_links") for snapshot in replay] == [1]
+    run = replay.run()
+    assert (run.roster_matches, run.roster_accounts, run.absent_parties) == (2, 3, ("Blue",))
+
+
+def test_accounts_in_smaller_components_are_counted_beside_the_measures():
+    rows = events(*["2024-05-01"] * 4, source=[*"abxz"], target=[*"bcyz"], layer="repost")
+    (last,) = Replay(rows)
+    assert (last.value("topic_accounts"), last.value("topic_accounts_outside")) == (3, 2)
+
+
+@pytest.mark.parametrize("quiet", ["time,source,target,layer\n", '{"meta":{"result_count":0}}\n'])
+def test_a_quiet_file_among_others_is_no_fault_but_alone_it_is(tmp_path, quiet):
+    (path := tmp_path / "night").write_text(quiet)
+    assert Replay(path, events("2024-05-01")).run().rows == 1
+    with pytest.raises(InputError, match="night has no usable row"):
+        Replay(path)
+
+
+def test_an_account_is_one_though_one_export_has_its_id_and_another_its_handle(shared):
+    names = ("x-twarc.csv", "x-v2-flat.jsonl")
+    table, flat = (shared / "data" / "formats" / name for name in names)
+    counts = [list(Replay(*files))[-1].select("window_events") for files in ([flat], [table, flat])]
+    assert counts[0] == counts[1]
+
+
+def words_beside(*others):
+    rows = [
+        (f"m{a}", f"m{b}", "Glaciers, JaneDoe" if a < 12 else "ferries")
+        for a in range(24)
+        for b in range(24)
+        if a // 12 == b // 12
+    ]
+    talk = pl.DataFrame(rows, ["source", "target", "text"], orient="row")
+    talk = talk.with_columns(time=pl.lit("2024-05-01"), layer=pl.lit("reply"))
+    roster = Roster(tuple(Member(f"m{n}", "Red") for n in range(24)))
+    *_, last = Replay(talk, *others, roster=roster, settings=Settings(window="2d"))
+    return {sample.labels["word"] for sample in last.select("community_word")}
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        {"source": "janedoe"},
+        {"target": "janedoe.bsky.social"},
+        {"target": "JaneDoe@social.example"},
+        {"text": "ask @JaneDoe"},
+    ],
+)
+def test_a_word_that_names_a_citizen_anywhere_in_the_input_is_not_published(trace):
+    assert words_beside(events("2024-04-20")) == {"glaciers", "janedoe", "ferries"}
+    assert words_beside(events("2024-04-20", **trace)) == {"glaciers", "ferries"}
+
+
+def test_nor_is_the_handle_of_a_citizen_who_goes_by_an_id(tmp_path):
+    author = {"id_str": "1", "screen_name": "JaneDoe"}
+    post = {"id_str": "9", "created_at": "2024-04-20", "user": author}
+    (tmp_path / "x.jsonl").write_text(json.dumps(post))
+    assert words_beside(tmp_path / "x.jsonl") == {"glaciers", "ferries"}

@@ -10,8 +10,10 @@ from scipy.stats import poisson
 from benchmarks import alerts_peers
 from benchmarks.alerts import STEPS
 from benchmarks.alerts_trials import judged_scenario, mark, plant, real_stream, run
+from riftwatch import Replay
 from riftwatch.schemas.times import DAY, HOUR
-from riftwatch.streams.simulator import simulate
+from riftwatch.streams.simulator import Campaign, simulate
+from tests.grafana.elections import TOPIC, small_election
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +59,13 @@ def test_the_fivefold_growth_of_the_congress_stream_raises_no_spike(shared):
     trial = run(events.filter(pl.col("time") >= pl.date(2015, 11, 1)), roster)
     assert trial.weeks(with_all=True) > 15
     assert trial.spikes == []
+
+
+def test_a_spike_that_the_end_of_the_data_cuts_short_stays_open():
+    campaign = Campaign("swarm", TOPIC, "B", day=10.4, hours=6, factor=8)
+    election = small_election(days=11, campaigns=(campaign,))
+    end = election.start + 10.5 * DAY
+    replay = Replay(election.events.filter(pl.col("time").dt.epoch("s") < end))
+    *_, last = replay
+    assert [(alert.topic, alert.ended) for alert in last.alerts] == [(TOPIC, None)]
+    assert replay.monitor.flow()["time"].max().timestamp() == end

@@ -8,8 +8,10 @@ from tests.watch.world import at, fit, new_watch, values
 FALL = 0.8 - np.clip(np.arange(70) - 30, 0, 15) / 100 + np.random.default_rng(0).normal(0, 2e-4, 70)
 
 
-def aei(value, links=5000):
+def aei(value, links=5000, component_links=1000):
     return [
+        metrics.COMPONENT_LINKS.sample(component_links, "tax", "", "bridge"),
+        metrics.COMPONENT_LINKS.sample(component_links, "tax", "B", "elite_cohesion"),
         metrics.TOPIC_LINKS.sample(links, "tax"),
         metrics.AEI.sample(value, "tax"),
         metrics.AEI_COMPONENT.sample((1 - value) / 2, "tax", "", "bridge"),
@@ -62,6 +64,17 @@ def test_a_thin_window_raises_nothing_and_is_not_ready(measure):
     watch = fed(measure, FALL, links=20)
     assert watch.episodes() == ()
     assert list(values(watch, "shift_ready").values()) == [0]
+
+
+@pytest.mark.parametrize(("component_links", "alerts"), [(199, 0), (200, 1)])
+def test_a_component_of_few_links_raises_nothing_in_a_large_topic(component_links, alerts):
+    def steady_aei(value):
+        others = [
+            s for s in aei(value, component_links=component_links) if s.metric is not metrics.AEI
+        ]
+        return [*others, metrics.AEI.sample(0.8, "tax")]
+
+    assert len(fed(steady_aei, FALL).episodes()) == alerts
 
 
 @pytest.mark.parametrize("measure", [aei, alignment])

@@ -4,23 +4,11 @@ import numpy as np
 from scipy.special import entr
 
 from riftwatch.detectors.alignment import normalised_mutual_information
-from riftwatch.detectors.matching import places_in
-from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.detectors.uncertainty import TAIL, Interval
 from riftwatch.schemas.arrays import Int64s
 
 _DRAWS = 2000
 _JEFFREYS = 0.5
-
-
-def camp_tables(first: TopicFit, second: TopicFit) -> tuple[Int64s, Int64s]:
-    """Camp against camp, over the accounts that are elite in both topics, and mass in both."""
-    places = places_in(second.accounts, first.accounts)
-    here = np.flatnonzero(places >= 0)
-    there = places[here]
-    tiers = 2 - first.elite[here].astype(np.int64) - second.elite[there]
-    cells = np.bincount(4 * tiers + 2 * first.camp[here] + second.camp[there], minlength=12)
-    return cells[:4].reshape(2, 2), cells[8:].reshape(2, 2)
 
 
 def alignment_interval(table: Int64s, seed: int) -> Interval | None:

@@ -21,7 +21,7 @@ def characteristic_words(texts: pl.DataFrame, settings: AnalysisSettings) -> pl.
     PMI = log2(p(word | community) / p(word)). A word is kept if that is above 0, and Pearson's
     chi-squared test of the word against the community gives p < 0.01.
     """
-    plain = texts.with_columns(_plain(pl.col("text"))).unique()
+    plain = texts.with_columns(plain_text(texts["text"])).unique()
     counts = (
         plain.select("author", "community", word=_words(pl.col("text")))
         .explode("word")
@@ -51,8 +51,13 @@ def characteristic_words(texts: pl.DataFrame, settings: AnalysisSettings) -> pl.
     )
 
 
-def _plain(text: pl.Expr) -> pl.Expr:
-    return text.str.normalize("NFKC").str.to_lowercase()
+def plain_text(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.to_lowercase()
+
+
+def handles_in(plain: pl.Series) -> pl.Series:
+    """The first word of each @handle."""
+    return plain.str.extract_all(_HANDLE).explode().str.extract(r"(\w+)")
 
 
 def _words(text: pl.Expr) -> pl.Expr:
@@ -62,7 +67,6 @@ def _words(text: pl.Expr) -> pl.Expr:
 
 def _barred(plain: pl.DataFrame, settings: AnalysisSettings) -> pl.DataFrame:
     """The stop words, and each name that any text uses as a handle, even where it lacks its @."""
-    handles = plain["text"].str.extract_all(_HANDLE).explode().str.extract(r"(\w+)")
     listed = pl.Series([*stopwords(settings.languages), *settings.stop_words], dtype=pl.String)
-    stops = pl.select(_plain(pl.lit(listed))).to_series()
-    return pl.concat([handles, stops.str.extract_all(r"\w+").explode()]).to_frame("word")
+    stops = plain_text(listed).str.extract_all(r"\w+").explode()
+    return pl.concat([handles_in(plain["text"]), stops]).to_frame("word")

@@ -26,7 +26,7 @@ ALERTS_OPEN = Metric("alerts_open", ("kind",), "Episodes that have not ended.")
 
 # One series for each episode that is open or ended in the last day of event time.
 _EPISODE = ("alert_id", "kind", "topic", "camp", "other_topic", "layer")
-# `time() - this < 900` holds once for each episode, however short, and never for old history.
+# This is recent once for each episode, however short, and never for old history.
 ALERT_ACTIVE = Metric(
     "alert_active_seconds", _EPISODE, "The last event time at which the episode was open."
 )

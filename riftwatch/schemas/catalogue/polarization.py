@@ -24,6 +24,11 @@ TOPIC_ACCOUNTS = Metric(
 TOPIC_LINKS = Metric(
     "topic_links", ("topic",), "Links in the largest component of the topic's graph."
 )
+TOPIC_OUTSIDE = Metric(
+    "topic_accounts_outside",
+    ("topic",),
+    "Accounts in the topic's smaller components, which no measure of the topic sees.",
+)
 CAMPS = Metric("camps", ("topic",), "Camps in the topic: 1 or 2.")
 CAMP_EVIDENCE = Metric(
     "camp_evidence", ("topic",), "Nats by which two camps describe the topic better than one."
@@ -40,6 +45,7 @@ AEI_COMPONENT = Metric(
     ("topic", "camp", "component"),
     "One of the seven shares of link density behind the AEI, which sum to 1.",
 )
+COMPONENT_LINKS = Metric("component_links", AEI_COMPONENT.labels, "Links behind aei_component.")
 ALIGNMENT = Metric(
     "alignment",
     ("topic", "other_topic", "tier"),

@@ -6,6 +6,6 @@ from riftwatch.schemas.catalogue import polarization as metrics
 SUPPORT = {
     metrics.PARTY_MODULARITY: (metrics.PARTY_LINKS, 200),
     metrics.AEI: (metrics.TOPIC_LINKS, 500),
-    metrics.AEI_COMPONENT: (metrics.TOPIC_LINKS, 500),
+    metrics.AEI_COMPONENT: (metrics.COMPONENT_LINKS, 200),
     metrics.ALIGNMENT: (metrics.ALIGNMENT_ACCOUNTS, 30),
 }

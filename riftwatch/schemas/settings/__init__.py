@@ -17,6 +17,7 @@ from riftwatch.schemas.settings.kafka import KafkaSettings
 from riftwatch.schemas.settings.report import ReportSettings
 from riftwatch.schemas.settings.section import Section, about
 from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.times import HOUR, seconds
 
 DEFAULT_ELECTION = "default"
 
@@ -67,11 +68,21 @@ class Settings(Section, frozen=True):
         )
         self.require_durations("window", "step", "lateness")
         self.require(
+            "window",
+            not self.window.strip().endswith("m") or seconds(self.window) >= HOUR,
+            "written in days if you mean months, such as 60d, since m stands for minutes",
+        )
+        self.require(
             "time_zone",
             self.time_zone == "UTC" or self.time_zone in available_timezones(),
             "a zone's name, such as Europe/Helsinki",
         )
         self.require("seed", 0 <= self.seed < 2**32, "between 0 and 4294967295")
+        self.require(
+            "topics",
+            not any(isinstance(keywords, str) for keywords in self.topics.values()),
+            "a list of keywords for each name",
+        )
         names = {name.strip().casefold() for name in self.topics} - {"", ALL_TOPICS}
         self.require(
             "topics",

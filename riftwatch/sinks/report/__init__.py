@@ -26,8 +26,6 @@ from riftwatch.sinks.report.sections import (
     watch,
 )
 
-REPORT = "report.html"
-
 
 def write_report(folder: Path, file: Path, settings: Settings) -> None:
     """A zone or a calendar in `settings.report` replaces the one that the folder records."""

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import msgspec
 import polars as pl
 
-from riftwatch.schemas.alerts import FLOW_COLUMNS, SPIKE, Alert
+from riftwatch.schemas.alerts import FLOW_COLUMNS
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric
@@ -16,12 +15,11 @@ from riftwatch.schemas.catalogue.thin import SUPPORT
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.settings.report import ReportSettings
-from riftwatch.schemas.times import HOUR, seconds
+from riftwatch.schemas.times import seconds
 from riftwatch.sinks.folder import FLOW, read_alerts, read_flow, read_metrics, read_run
 from riftwatch.sinks.report.words import Clock, decimal
 
 Labels = tuple[str, ...]  # in the catalogue's order, and empty where one does not apply
-_CALM = 2 * HOUR  # the least that a spike must be followed by to be over
 _ERRORS_IN_95 = 1.96
 _SHARES = (analyses.PARTY_INSIDE_SHARE, analyses.LAYER_OVERLAP, analyses.ELITE_INFLOW_SHARE)
 _AS_THIN_AS = {
@@ -67,12 +65,10 @@ class Results:
         self._tables = table.partition_by("metric", as_dict=True)
         self._last: dict[str, dict[Labels, float]] = {}
         self.last_event = self.run.last_event or 0
-        self.alerts = [_as_far_as_seen(alert, self.last_event) for alert in read_alerts(folder)]
+        self.alerts = list(read_alerts(folder))
         self.flow = pl.DataFrame(schema=_FLOW)
         if FLOW in self.run.outputs:
-            flow = read_flow(folder).with_columns(pl.col("time").dt.epoch("s")).sort("time")
-            # Hours after the last event are unknown, not silent.
-            self.flow = flow.filter(pl.col("time") - HOUR <= self.last_event)
+            self.flow = read_flow(folder).with_columns(pl.col("time").dt.epoch("s")).sort("time")
 
     def table(self, metric: Metric) -> pl.DataFrame:
         """Every value of a metric: `time`, `value` and its labels."""
@@ -131,13 +127,6 @@ class Results:
         wanted = zip(metric.labels, labels, strict=True)
         rows = self.table(metric).filter(True, *(pl.col(key) == name for key, name in wanted))
         return dict(rows.select("time", "value").iter_rows())
-
-
-def _as_far_as_seen(alert: Alert, last_event: int) -> Alert:
-    """A replay runs on to its next step, and so closes a spike that the data only cut short."""
-    if alert.kind == SPIKE and alert.ended and last_event - alert.ended.timestamp() < _CALM:
-        return msgspec.structs.replace(alert, ended=None)
-    return alert
 
 
 def _clock(zone: str) -> Clock:

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
+from riftwatch.detectors.alignment import camp_tables
 from riftwatch.detectors.graph import topic_graph
-from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval, camp_tables
+from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
 from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
 from riftwatch.detectors.hierarchy.regression import alignment_regression

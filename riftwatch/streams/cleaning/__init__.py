@@ -1,5 +1,6 @@
 """From raw rows to valid events in one spelling, and a reason for each row that is refused."""
 
+import re
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -17,8 +18,10 @@ from riftwatch.streams.cleaning.accounts import (
 from riftwatch.streams.cleaning.columns import Layout, as_text, no_text
 from riftwatch.streams.cleaning.faults import Faults
 from riftwatch.streams.cleaning.names import (
+    PERSONAL,
     clean_deleted,
     clean_layer,
+    impersonal,
     name_key,
     plain_name,
     respell,
@@ -29,6 +32,8 @@ from riftwatch.streams.cleaning.topics import TopicMatcher
 
 __all__ = ["Cleaned", "Cleaner", "normal_account"]
 
+# A comma and a space are not enough, since a topic may be "Health, care and pensions".
+_LIST = re.compile(r"""[\w #-]+(?:(?:[;|]|,(?![ 0-9]))[\w #-]*)+|\[[\w #,'"-]+\]""")
 _LAST_SECOND = 2**32 - 1
 _NONE_REFUSED = pl.DataFrame(schema={PLACE: pl.Int64, "reason": pl.String})
 
@@ -54,9 +59,8 @@ class Cleaner:
         self._matcher = TopicMatcher(settings.topics)
         self._topics = {name_key(topic): topic for topic in settings.topics}
 
-    def clean(self, frame: Any, now: int, *, keep_text: bool = False) -> Cleaned:
-        """Split a reader's frame, or a user's polars or pandas frame, at the Unix time `now`."""
-        frame = frame if _is_numbered(frame) else self._numbered(frame)
+    def clean(self, frame: pl.DataFrame, now: int, *, keep_text: bool = False) -> Cleaned:
+        """Split a reader's frame, or one that `numbered` has made, at the Unix time `now`."""
         raw: Columns = {column.name: column for column in frame.get_columns()}
         blank, faults = no_text(len(frame)), Faults()
         faults.add_each(as_text(raw.get(PROBLEM, blank)))
@@ -82,8 +86,8 @@ class Cleaner:
             sound = sound.filter(faults.reasons.is_null())
         return Cleaned(sound, refusals(events[PLACE], faults))
 
-    def _numbered(self, frame: Any) -> pl.DataFrame:
-        """A user's frame, treated as a file would be."""
+    def numbered(self, frame: Any) -> pl.DataFrame:
+        """A user's polars or pandas frame, treated as a file would be."""
         layout = Layout.of_events(self._settings.inputs.columns)
         table = layout.select(frame)
         needed = ("time", "source") if "deleted" in table else layout.required
@@ -112,20 +116,17 @@ class Cleaner:
         name = plain_name(written)
         if name_key(name) == ALL_TOPICS:
             return ALL_TOPICS
-        return self._topics.get(name_key(name), None if name in MISSING_WORDS else name)
+        if declared := self._topics.get(name_key(name)):
+            return declared
+        listed = {name_key(part) for part in re.split("[;|,]", name)} - {""}
+        if len(listed) > 1 and (_LIST.fullmatch(name) or len(listed & self._topics.keys()) > 1):
+            return ALL_TOPICS  # an event of two topics enters neither
+        return None if name in MISSING_WORDS else impersonal(name)
 
     def _election(self, written: str) -> str | None:
         if name_key(written) == name_key(self._settings.election):
             return self._settings.election
-        return None if written.strip() in MISSING_WORDS else written.strip()
-
-
-def _is_numbered(frame: Any) -> bool:
-    """Whether a reader or a cleaner made the frame. A user's own `place` would be a town."""
-    if not isinstance(frame, pl.DataFrame) or PLACE not in frame:
-        return False
-    places = frame[PLACE]
-    return places.dtype.is_integer() and not places.has_nulls()
+        return None if written.strip() in MISSING_WORDS else impersonal(written.strip())
 
 
 def _check_complete(events: Columns, faults: Faults) -> None:
@@ -139,3 +140,4 @@ def _check_complete(events: Columns, faults: Faults) -> None:
     for name in ("layer", "topic", "election"):
         if events[name].null_count() < len(deleted):
             faults.add_longer(reasons.LONG_NAME, events[name], MAX_NAME_BYTES)
+            faults.add(reasons.PERSONAL_NAME, events[name] == PERSONAL)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
@@ -78,7 +79,10 @@ class Layout:
 
 def _from_pandas(column: Any) -> pl.Series:
     if column.dtype in (object, "category"):  # may mix texts, numbers and dates; Arrow cannot
-        column = column.astype(object).astype("string")
+        cells = column.astype(object)
+        if set(map(type, cells.to_numpy())) & {list, tuple, set, dict, np.ndarray}:
+            raise InputError(f"the column `{column.name}` holds lists: give each value a row")
+        column = cells.astype("string")
     return pl.Series(column)
 
 

@@ -1,5 +1,6 @@
 """Columns with few distinct values: layers, topics, elections and `deleted`."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -12,6 +13,9 @@ from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.faults import Faults
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+# Stands for a name that must not be published. No cleaned name holds this character.
+PERSONAL = "\0"
+_HANDLE_OR_LINK = re.compile(r"(?:^| )(?:@\w|https?://)")
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "", *map(str.lower, MISSING_WORDS))
 
@@ -30,7 +34,12 @@ def name_key(written: str) -> str:
 
 def clean_layer(written: str) -> str:
     lower_case = plain_name(unicodedata.normalize("NFKC", written).lower())
-    return layer_name(lower_case.strip('". '))
+    return impersonal(layer_name(lower_case.strip('". ')))
+
+
+def impersonal(name: str) -> str:
+    """Names become labels, and words around a handle or a link are more likely somebody's post."""
+    return PERSONAL if " " in name and _HANDLE_OR_LINK.search(name) else name
 
 
 def respell(column: pl.Series, spelling: Callable[[str], str | None]) -> pl.Series:

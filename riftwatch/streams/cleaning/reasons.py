@@ -33,5 +33,6 @@ ROUNDED_ID = "an id was rounded as a number, which would merge people: export id
 ERROR_CELL = "an account or id is a spreadsheet's error code: format the column as text"
 LONG_ID = f"an account or id is over {limits.MAX_ID_BYTES} bytes: check the columns"
 LONG_NAME = f"a layer, topic or election is over {limits.MAX_NAME_BYTES} bytes: check the columns"
+PERSONAL_NAME = "a layer, topic or election reads like a post: check the columns"
 BAD_DELETED = "`deleted` is neither true nor false: write one of them, or leave it blank"
 NO_DELETED_ID = "a deletion has no `id`: give the id of the event to take out"

@@ -17,7 +17,7 @@ from riftwatch.schemas.times import DAY
 from riftwatch.streams.cleaning import Cleaner
 from riftwatch.streams.kafka.connection import client_options
 from riftwatch.streams.kafka.topics import ensure_topics
-from riftwatch.streams.readers import read_events
+from riftwatch.streams.readers import EventFiles
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
 from riftwatch.streams.sources import as_roster
 
@@ -32,8 +32,10 @@ def read_in_time_order(files: Sequence[Path], settings: Settings) -> tuple[pl.Da
     """
     cleaner, roster = Cleaner(settings), as_roster(None, settings)
     chunks, refused = [], [pl.DataFrame(schema=REFUSED_SCHEMA)]
-    for file in {file.resolve(): file for file in files}.values():
-        for chunk in read_events(file, settings, roster):
+    files = list({file.resolve(): file for file in files}.values())
+    opened = EventFiles(files, settings, roster)
+    for file in files:
+        for chunk in opened.chunks(file):
             cleaned = cleaner.clean(chunk.frame, int(wall_clock()))
             chunks.append((_with_text(cleaned.events, chunk.frame, settings), file, chunk.unit))
             refused.append(refusals(cleaned.refused, str(file), chunk.unit))

@@ -1,6 +1,6 @@
 """From the files that users hold to frames of raw events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,14 +14,16 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky import capture
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
-from riftwatch.streams.readers.exports import JSON_FORMATS, read_export, twarc_csv
-from riftwatch.streams.readers.exports.posts import Directory
+from riftwatch.streams.readers.exports import JSON_FORMATS, twarc_csv
+from riftwatch.streams.readers.exports.posts import Directory, Posts, events_frame
 from riftwatch.streams.readers.json_events import decode_events
 from riftwatch.streams.readers.json_records import is_json, read_records
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 
 _NO_ROSTER = Roster()
+
+Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
 
 
 class Chunk(NamedTuple):
@@ -30,41 +32,77 @@ class Chunk(NamedTuple):
     unit: str  # what `place` counts: "line" or "row"
 
 
+class EventFiles:
+    """Files of events or platforms' exports, whose formats their contents tell.
+
+    Exports are gone through at once for their accounts' names, since one file may give an
+    account's id and another only its handle.
+    """
+
+    def __init__(self, paths: Iterable[Path], settings: Settings, roster: Roster) -> None:
+        self._settings, self._roster = settings, roster
+        self._directories: dict[Path | None, Directory] = {}
+        self._files: dict[Path, tuple[Source, str, Frames]] = {}
+        for path in paths:
+            with naming(path):
+                source = Source(path)
+                unit, opener = ("line", self._json) if is_json(source) else ("row", self._table)
+                self._files[path] = source, unit, opener(source)
+
+    def chunks(self, path: Path) -> Iterator[Chunk]:
+        """Stream one of the files."""
+        source, unit, frames = self._files[path]
+        context = TableContext(self._settings, lambda: (f["time"] for f in frames() if "time" in f))
+        with naming(path):
+            for frame in frames():
+                progress = source.progress  # `settle` may read the file again
+                if len(frame):
+                    yield Chunk(context.settle(frame), progress, unit)
+
+    def handles(self) -> list[str]:
+        """Those that the exports give to accounts that may go by their id."""
+        return [handle for each in self._directories.values() for handle in each.handles]
+
+    def _table(self, source: Source) -> Frames:
+        table = open_table(source, self._layout, twarc_csv.LAYOUT)
+        if table.layout is not twarc_csv.LAYOUT:
+            return table.frames
+        return self._export(lambda: map(twarc_csv.posts, table.frames()))
+
+    def _json(self, source: Source) -> Frames:
+        for record in _first_records(source):
+            if not self._layout.missing(record):
+                break
+            if capture.recognises(record):
+                return lambda: capture.read_capture(_lines(source), self._settings, self._roster)
+            if found := next((known for known in JSON_FORMATS if known.recognises(record)), None):
+                scope = source.path if found.has_local_ids else None
+                return self._export(partial(found.batches, source), scope)
+        renamed = self._settings.inputs.columns
+        return lambda: (decode_events(*records, renamed) for records in read_records(source))
+
+    def _export(self, batches: Callable[[], Iterable[Posts]], scope: Path | None = None) -> Frames:
+        """`scope` is the file, if its ids hold only there. Then handles are the safer names."""
+        by_handle = (self._settings.inputs.accounts or ("handle" if scope else "id")) == "handle"
+        if scope not in self._directories:
+            self._directories[scope] = Directory(self._roster, by_handle)
+        directory = self._directories[scope]
+        for posts in batches():
+            directory.learn(posts)
+        return lambda: (events_frame(posts, directory) for posts in batches())
+
+    @property
+    def _layout(self) -> Layout:
+        return Layout.of_events(self._settings.inputs.columns)
+
+
 def read_events(path: Path, settings: Settings, roster: Roster = _NO_ROSTER) -> Iterator[Chunk]:
-    """Stream a file of events or a platform's export, whose format its content tells."""
-    with naming(path):
-        source = Source(path)
-        unit, read = ("line", _json_frames) if is_json(source) else ("row", _table_frames)
-
-        def all_times() -> Iterator[pl.Series]:
-            return (f["time"] for f in read(Source(path), settings, roster) if "time" in f)
-
-        context = TableContext(settings, all_times)
-        for frame in read(source, settings, roster):
-            if len(frame):
-                yield Chunk(context.settle(frame), source.progress, unit)
+    """Stream one file by itself."""
+    yield from EventFiles([path], settings, roster).chunks(path)
 
 
-def _table_frames(source: Source, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
-    table = open_table(source, Layout.of_events(settings.inputs.columns), twarc_csv.LAYOUT)
-    if table.layout is not twarc_csv.LAYOUT:
-        return table.frames()
-    directory = Directory(roster, by_handle=settings.inputs.accounts == "handle")
-    return read_export(lambda: map(twarc_csv.posts, table.frames()), directory)
-
-
-def _json_frames(source: Source, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
-    renamed = settings.inputs.columns
-    for record in _first_records(source):
-        if not Layout.of_events(renamed).missing(record):
-            break
-        if capture.recognises(record):
-            lines = (line for block in source.blocks() for line in block.splitlines())
-            return capture.read_capture(lines, settings, roster)
-        if found := next((known for known in JSON_FORMATS if known.recognises(record)), None):
-            by_handle = (settings.inputs.accounts or found.accounts) == "handle"
-            return read_export(partial(found.batches, source), Directory(roster, by_handle))
-    return (decode_events(messages, places, renamed) for messages, places in read_records(source))
+def _lines(source: Source) -> Iterator[bytes]:
+    return (line for block in source.blocks() for line in block.splitlines())
 
 
 def _first_records(source: Source) -> Iterator[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,9 @@ from riftwatch.streams.cleaning.names import name_key, plain_name, respell
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 
+_OTHER_LINK = r"^(?:https?://)?(?:\w+\.)?(?:x\.com|twitter\.com|bsky\.app)/"
 _NO_ACCOUNT = "the roster names no account"
+_TEXT_FIELDS = dict.fromkeys(ROSTER_FIELDS, pl.String)
 # Not "NA", which is the name of several parties.
 _NO_PARTY = ("-", "\u2013", "?", "n/a", "nan", "none", "null")
 
@@ -39,8 +42,20 @@ def roster_from_frame(frame: Any, settings: Settings) -> Roster:
     table = layout.select(frame)
     if missing := [name for name in layout.required if name not in table]:
         raise layout.lacking(missing)
-    table = table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
-    return _roster(table, settings)
+    return _roster(_numbered(table), settings)
+
+
+def cleaned_roster(roster: Roster, settings: Settings) -> Roster:
+    """A roster that a program has built, with its accounts spelled as the events' are."""
+    written = pl.Series([member.account for member in roster.members], dtype=pl.String)
+    if written.is_unique().all() and clean_accounts(written, Faults()).equals(written):
+        return roster
+    table = pl.DataFrame(list(map(astuple, roster.members)), _TEXT_FIELDS, orient="row")
+    return _roster(_numbered(table), settings)
+
+
+def _numbered(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
 
 
 def _layout(settings: Settings) -> Layout:
@@ -55,6 +70,7 @@ def _roster(table: pl.DataFrame, settings: Settings) -> Roster:
     faults.add_each(table[PROBLEM])
     accounts = clean_accounts(table["account"], faults)
     faults.add("several accounts share a cell: give each a row", accounts.str.contains(r"[\s,;]@"))
+    faults.add("the link is not to a profile: give the handle", accounts.str.contains(_OTHER_LINK))
     parties = _parties(table["party"], settings)
     faults.add("the party is a spreadsheet's error code", parties.str.contains(ERROR_CODE))
     faults.add_longer(f"the party is over {MAX_NAME_BYTES} bytes", parties, MAX_NAME_BYTES)

@@ -33,16 +33,19 @@ class Replay:
         settings = settings or Settings()
         roster = as_roster(roster, settings)
         self._recording = Recording(events, settings, roster, key, on_progress)
-        self.monitor = Monitor(
-            replace(settings, election=self._recording.election), roster, key=key, archive=True
-        )
+        stop_words = (*settings.analyses.stop_words, *self._recording.words_naming_citizens())
+        analyses = replace(settings.analyses, stop_words=stop_words)
+        settings = replace(settings, election=self._recording.election, analyses=analyses)
+        self.monitor = Monitor(settings, roster, key=key, archive=True)
         self.refused = self._recording.refused  # file, unit, place and reason of each unused row
         self._days = deque(self._recording.events_by_day)
         self._first = int(self._recording.day(self._days[0]).rows["time"][0])
         self._last = int(self._recording.day(self._days[-1]).rows["time"][-1])
-        step = seconds(settings.step)
-        start = next_multiple(self._first, min(step, DAY))
-        self.times = range(start, self._last + step + 1, step)
+        self.monitor.end_input(self._last)
+        self._step = step = seconds(settings.step)
+        steps = range(next_multiple(self._first, min(step, DAY)), self._last + step + 1, step)
+        # A long last step would end in days without events, and the last window would lose others.
+        self.times = [*steps[:-1], min(steps[-1], next_multiple(self._last, DAY))]
 
     def __iter__(self) -> Iterator[Snapshot]:
         for time in self.times:
@@ -62,16 +65,20 @@ class Replay:
         analyses, left = self.monitor.settings.analyses, self.times[-1] - time
         if not analyses.enabled or not analyses.replay_every:
             return analyses.enabled and left == 0
-        return left % seconds(analyses.replay_every) < self.times.step
+        return left % seconds(analyses.replay_every) < self._step
 
     def run(self) -> Run:
         """What has been read and dropped so far."""
+        roster, matched = self.monitor.roster, self._recording.matched
         return Run.under(
             self.monitor.settings,
             command="replay",
             rows=sum(self._recording.events_by_day.values()),
             first_event=self._first,
             last_event=self._last,
+            roster_accounts=len(roster.members),
+            roster_matches=len(matched.members),
+            absent_parties=tuple(sorted({*roster.parties} - {*matched.parties})),
             refused=len(self.refused),
             dropped=dict(self.monitor.dropped),
         )

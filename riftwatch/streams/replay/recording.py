@@ -2,9 +2,11 @@
 
 import time as wall_clock
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from riftwatch.schemas.arrays import Records
@@ -15,11 +17,12 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
-from riftwatch.streams.readers import read_events
+from riftwatch.streams.readers import EventFiles
+from riftwatch.streams.replay.citizens import CitizenNames
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
 from riftwatch.streams.replay.texts import RosterTexts
-from riftwatch.streams.sources import Frame, Source
+from riftwatch.streams.sources import Source
 
 Progress = Callable[[float], object]  # is told the share of the reading that is done
 
@@ -37,8 +40,9 @@ class Recording:
     ) -> None:
         self._settings, self._roster = settings, roster
         self._intake = Intake(settings, key, roster)
-        self._members = pl.Series(roster_pseudonyms(roster, key)).implode()
-        self._roster_matches = not roster.members
+        self._members = roster_pseudonyms(roster, key)
+        self._unmatched = pl.Series(self._members)
+        self._citizens = CitizenNames(key)
         self._elections: dict[str, None] = {}
         self._origins: list[tuple[str, str]] = []  # a name, and what its places count
         self._refused = [pl.DataFrame(schema=REFUSED_SCHEMA)]
@@ -46,6 +50,9 @@ class Recording:
         self.texts = RosterTexts(roster)
 
         sources = _once_each(sources)
+        paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        self._name = str(paths[0]) if len(paths) == len(sources) == 1 else "the input"
+        self._files = EventFiles(paths, settings, roster)
         for number, source in enumerate(sources):
             for share in self._read(source):
                 on_progress((number + share) / len(sources))
@@ -62,22 +69,42 @@ class Recording:
         named = self._settings.election
         return named if named != DEFAULT_ELECTION else next(iter(self._elections), named)
 
+    @property
+    def matched(self) -> Roster:
+        """The members that are in any event."""
+        is_matched = ~np.isin(self._members, self._unmatched.to_numpy())
+        return Roster(tuple(compress(self._roster.members, is_matched)))
+
+    def words_naming_citizens(self) -> list[str]:
+        """Those in the roster's texts that are, anywhere in the input, someone else's name."""
+        if not self._reads_words or (words := self.texts.words()).is_empty():
+            return []
+        self._citizens.add_accounts(pl.Series(self._files.handles(), dtype=pl.String))
+        days = (self.day(day).rows for day in self.events_by_day)
+        accounts = (rows[end] for rows in days for end in ("source", "target"))
+        return self._citizens.among(words, accounts, self._members)
+
+    @property
+    def _reads_words(self) -> bool:
+        return self._settings.analyses.enabled and bool(self._roster.members)
+
     def day(self, day: int) -> Batch:
         return self._spool.day(day)
 
     def _read(self, source: Source) -> Iterator[float]:
         if not isinstance(source, str | PathLike):
-            self._take(source, "the frame", "row")
+            self._take(self._intake.cleaner.numbered(source), "the frame", "row")
             return
         usable = 0
         refused_before = len(self._refused)
-        for chunk in read_events(Path(source), self._settings, self._roster):
+        for chunk in self._files.chunks(Path(source)):
             usable += self._take(chunk.frame, str(source), chunk.unit)
             yield chunk.progress
-        if not usable:
+        # A file that is only quiet, such as one hour of many, is no fault.
+        if not usable and any(map(len, self._refused[refused_before:])):
             raise _nothing_usable(str(source), self._refused[refused_before:])
 
-    def _take(self, frame: Frame, name: str, unit: str) -> int:
+    def _take(self, frame: pl.DataFrame, name: str, unit: str) -> int:
         self._origins.append((name, unit))
         origin = len(self._origins) - 1
         cleaned = self._intake.cleaner.clean(frame, int(wall_clock.time()), keep_text=True)
@@ -86,15 +113,17 @@ class Recording:
         self._elections |= dict.fromkeys(prepared.batches)
         election_of = pl.col("election").fill_null(self._settings.election)
         self.texts.add(cleaned.events.filter(election_of == self.election))
+        if self._reads_words:
+            self._citizens.add(cleaned.events)
         for election, batch in prepared.batches.items():
             if election != self.election:
                 self._refuse(batch.rows, OTHER_ELECTION, origin)
                 continue
             self._spool.add(batch, origin)
-            self._roster_matches = self._roster_matches or any(
-                pl.Series(batch.rows[end]).is_in(self._members).any()
-                for end in ("source", "target")
-            )
+            for end in ("source", "target") if len(self._unmatched) else ():
+                accounts = pl.Series(batch.rows[end])
+                found = accounts.filter(accounts.is_in(self._unmatched.implode()))
+                self._unmatched = self._unmatched.filter(~self._unmatched.is_in(found.implode()))
         return sum(map(len, prepared.batches.values()))
 
     def _refuse(self, rows: Records, reason: str, origin: int) -> None:
@@ -103,7 +132,7 @@ class Recording:
 
     def _require_something_to_replay(self) -> None:
         if not self._elections:
-            raise _nothing_usable("the input", self._refused)
+            raise _nothing_usable(self._name, self._refused)
         undecided = self._settings.election == DEFAULT_ELECTION and len(self._elections) > 1
         if undecided or self.election not in self._elections:
             names = ", ".join(map(repr, sorted(self._elections)[:10]))
@@ -111,7 +140,7 @@ class Recording:
                 f"a replay reads one election, and the events name {names}: "
                 "choose one with --election, or with `election` in the settings"
             )
-        if not self._roster_matches:
+        if self._roster.members and len(self._unmatched) == len(self._members):
             raise InputError(
                 f"the roster matches no account in the events (its first is "
                 f"{self._roster.members[0].account!r}): one may hold handles and the other ids"

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from riftwatch.detectors.multiplex.words import plain_text
 from riftwatch.schemas.roster import Roster
 from riftwatch.streams.analyses import NO_TEXTS, TEXT_LAYERS
 
@@ -19,6 +20,11 @@ class RosterTexts:
         written = events.filter(has_words & ~pl.col("deleted"))
         self._written.append(written.join(self._members, on="source"))
         self._deleted.append(events.filter("deleted").join(self._members, on="source"))
+
+    def words(self) -> pl.Series:
+        """Each word of any of the texts, once."""
+        texts = pl.concat(written["text"] for written in self._written)
+        return plain_text(texts).str.extract_all(r"\w+").explode().drop_nulls().unique()
 
     def between(self, start: int, end: int) -> pl.DataFrame:
         """The texts of the window that covers this time, in the form of NO_TEXTS."""

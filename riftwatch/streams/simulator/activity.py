@@ -1,7 +1,6 @@
 """How busy and how polarized each minute is."""
 
 import numpy as np
-from scipy.signal import lfilter
 
 from riftwatch.schemas.arrays import Floats, Int64s
 from riftwatch.streams.simulator.scenario import Scenario, Topic
@@ -78,6 +77,8 @@ class Activity:
 
 def _lasting(white: Floats, hours: float) -> Floats:
     """First-order autoregressive noise with variance 1 and this correlation time."""
+    from scipy.signal import lfilter  # slow to load, and `import riftwatch` comes here
+
     kept = np.exp(-_NOISE_MINUTES / 60 / hours)
     noise: Floats = lfilter([np.sqrt(1 - kept**2)], [1, -kept], white)
     return noise

@@ -8,12 +8,13 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.stats import entropy
 
+from riftwatch.detectors.alignment import normalised_mutual_information
 from riftwatch.schemas.arrays import Int64s, Records
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
 from riftwatch.streams.simulator.interactions import LAYERS, ROW, Interactions, campaign_minutes
-from riftwatch.streams.simulator.scenario import CAMP_NAMES, Scenario
+from riftwatch.streams.simulator.scenario import Scenario
 
 _TIER_NAMES = ("mass", "elite")
 _POST_LIFE = 4 * HOUR  # an account's newest post takes all that is aimed at it
@@ -99,10 +100,8 @@ class Election:
         population = self._population
         in_tier = population.tier == _TIER_NAMES.index(tier)
         first, second = (population.camps[name].side[in_tier] for name in (topic, other_topic))
-        entropies = [entropy(np.bincount(camp)) for camp in (first, second)]
-        if not all(entropies):
-            return None
-        return float(2 - 2 * entropy(np.bincount(2 * first + second)) / sum(entropies))
+        table = np.bincount(2 * first + second, minlength=4).reshape(2, 2)
+        return normalised_mutual_information(table)
 
     def _collected(self, rows: Records) -> Records:
         for outage in self.scenario.outages:

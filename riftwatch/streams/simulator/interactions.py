@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from riftwatch.schemas.arrays import Floats, Int64s, Records
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.streams.simulator.activity import MINUTES_A_DAY, Activity
 from riftwatch.streams.simulator.population import ELITE, MASS, Division, Population
-from riftwatch.streams.simulator.scenario import CAMP_NAMES, Campaign, Scenario, Topic
+from riftwatch.streams.simulator.scenario import Campaign, Scenario, Topic
 
 ROW = np.dtype(
     [("time", "i8"), ("source", "i8"), ("target", "i8"), ("layer", "i4"), ("topic", "i4")]

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.errors import InputError
-
-CAMP_NAMES = ("A", "B")
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Scenario:
     polling_day: int = 62
     accounts: int = 6000  # active at any one time, beside the elite
     turnover: float = 0.003  # the share of those that new accounts replace each day
-    parties: tuple[str, ...] = ("Green", "Orange", "Purple", "Silver", "Teal")  # left to right
+    parties: tuple[str, ...] = ("Alder", "Birch", "Cedar", "Maple", "Rowan")  # left to right
     candidates: int = 20  # on the roster, for each party
     commentators: int = 40  # elite accounts that are not on the roster
     topics: tuple[Topic, ...] = (

@@ -15,13 +15,15 @@ from riftwatch.schemas.alerts import (
     SpikeEvidence,
 )
 from riftwatch.schemas.arrays import Records, UInt64s
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.streams.watch.day import Day
 from riftwatch.streams.watch.episode import Episode, alert_id, moment
 from riftwatch.streams.watch.history import History
-from riftwatch.streams.watch.labels import CAMP_NAMES, Members
+from riftwatch.streams.watch.labels import Members
 
 _TOP_SOURCES, _TOP_TARGETS, _NAMED = 50, 5, 5
+_USUAL_WITHIN = 7 * PER_DAY  # for a spike that is larger than the day before it
 
 
 class _Crowd(NamedTuple):
@@ -64,7 +66,10 @@ def spike_alert(episode: Episode, day: Day, members: Members) -> Alert:
 
 def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
     labels = day.labels[episode.topic]
-    flow = day.flow((episode.topic, episode.camp), episode.start - PER_DAY, episode.end)
+    stream = (episode.topic, episode.camp)
+    flow = day.flow(stream, episode.start - PER_DAY, episode.end)
+    if 2 * np.count_nonzero(flow["bucket"] >= episode.start) > len(flow):
+        flow = day.flow(stream, episode.start - _USUAL_WITHIN, episode.end)
     is_before = flow["bucket"] < episode.start
     before, during = flow[is_before], flow[~is_before]
     crowd, usual = _crowd(during, day.history), None

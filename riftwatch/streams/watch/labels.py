@@ -10,7 +10,6 @@ from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.arrays import Bools, Int8s, Records, UInt64s
 from riftwatch.schemas.roster import Member, Roster
 
-CAMP_NAMES = ("A", "B")
 NOT_ELITE = 2  # beside the camps 0 and 1
 
 

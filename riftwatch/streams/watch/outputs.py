@@ -7,9 +7,10 @@ import polars as pl
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_HOUR
 from riftwatch.schemas.alerts import FLOW_COLUMNS, SHIFT, SPIKE, Alert
 from riftwatch.schemas.catalogue import alerts as metrics
+from riftwatch.schemas.catalogue.evidence import evidence_samples
 from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.streams.watch.day import Day
-from riftwatch.streams.watch.labels import CAMP_NAMES
 
 FlowRow = tuple[int, str, str, int, float | None]
 _FLOW_TYPES = (pl.Int64, pl.String, pl.String, pl.Int64, pl.Float64)
@@ -58,3 +59,4 @@ def episode_samples(recent: Sequence[tuple[Alert, int]]) -> Iterator[Sample]:
         yield metrics.ALERT_RAISED.sample(int(alert.time.timestamp()), *labels)
         yield metrics.ALERT_OBSERVED.sample(alert.observed, *labels)
         yield metrics.ALERT_EXPECTED.sample(alert.expected, *labels)
+        yield from evidence_samples(alert, labels)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
+from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY, PER_HOUR
 from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.arrays import Arrays, UInt64s
@@ -15,7 +15,7 @@ from riftwatch.schemas.catalogue.alerts import SHIFT_READY
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.times import DAY, seconds
+from riftwatch.schemas.times import DAY, next_multiple, seconds
 from riftwatch.streams.watch.counting import are_voices
 from riftwatch.streams.watch.day import Day
 from riftwatch.streams.watch.history import HISTORY_DAYS, History
@@ -32,6 +32,7 @@ class Watch:
 
     def __init__(self, settings: Settings, *, archive: bool = False) -> None:
         self.version = 0  # goes up whenever `memory` must be stored before results are shown
+        self.last_event = 2**32  # where the input is known to end
         self._window = seconds(settings.window)
         self._false_per_week = settings.alerts.false_alerts_per_topic_week
         self._archive = archive
@@ -65,7 +66,8 @@ class Watch:
                 day = self._open_day(day.number + 1)
             end = min(until, day.midnight + PER_DAY)
             day.catch_up()
-            self.version += judge(day, memory.episodes, self._members, judged, end)
+            if judged < (seen := min(end, self.last_event // BUCKET + 1)):
+                self.version += judge(day, memory.episodes, self._members, judged, seen)
             judged = end
 
     def new_day(
@@ -170,7 +172,8 @@ class Watch:
     def _todays_flow(self) -> pl.DataFrame:
         if not self._day:
             return flow_table([])
-        end = min(self._judged, self._day.midnight + PER_DAY)
+        last_hour = next_multiple(self.last_event // BUCKET, PER_HOUR)
+        end = min(self._judged, self._day.midnight + PER_DAY, last_hour)
         return flow_table(list(flow_rows(self._day, self._day.midnight, end)))
 
     def _drop_episodes(self, closed_before: int) -> None:

@@ -33,6 +33,7 @@ class _Status(msgspec.Struct):
     id: Id
     created_at: str
     account: _Account
+    uri: str | None = None  # unlike the id, it is the same on every server
     content: str | None = None
     spoiler_text: str | None = None
     mentions: list[_Account] = []
@@ -53,7 +54,7 @@ def posts(record: bytes) -> Iterator[Post | str]:
     status = _decode(record)
     references = []
     if original := status.reblog:
-        references.append(Reference("repost", _account(original.account), str(original.id)))
+        references.append(Reference("repost", _account(original.account), _name(original)))
     if status.in_reply_to_id is not None:
         replied_to = Account(_id(status.in_reply_to_account_id))
         references.append(Reference("reply", replied_to, str(status.in_reply_to_id)))
@@ -62,7 +63,11 @@ def posts(record: bytes) -> Iterator[Post | str]:
         references.append(Reference("quote", _account(quoted.account), _id(quoted.id)))
     mentions = [_account(account) for account in status.mentions]
     author, text = _account(status.account), _text(original or status)
-    yield Post(str(status.id), status.created_at, author, text, references, mentions)
+    yield Post(_name(status), status.created_at, author, text, references, mentions)
+
+
+def _name(status: _Status) -> str:
+    return status.uri or str(status.id)
 
 
 def _id(number: Id | None) -> str | None:

@@ -54,6 +54,10 @@ class Directory:
         self._ids: dict[str, str] = {}
         self._handles: dict[str, str] = {}
 
+    @property
+    def handles(self) -> Iterable[str]:
+        return self._ids
+
     def learn(self, posts: Posts) -> None:
         """An export often gives both names in one place and only one in another."""
         accounts = dict.fromkeys(

@@ -54,6 +54,8 @@ _decode = msgspec.json.Decoder(_Tweet).decode
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    if isinstance(meta := record.get("meta"), dict) and meta.get("result_count") == 0:
+        return True
     data = record.get("data", record)
     post = data[0] if isinstance(data, list) and data else data
     if not isinstance(post, dict) or "layer" in post:
