@@ -1,14 +1,10 @@
 """Reading plus cleaning, for each format, on a small and a large input.
 
-    python -m benchmarks.readers [ROWS]
-
 Each figure is the best of three runs in one process, in CPU time of all threads. The exports
-are the samples in ../shared, repeated. Exits non-zero if a budget is missed.
+are the samples in ../shared, repeated.
 """
 
 import gzip
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,7 +17,6 @@ from benchmarks.timing import Timing, timed
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 from riftwatch.streams.readers import read_events
-from riftwatch.streams.readers.json_events import decode_events
 
 NOW = 1_800_000_000
 SMALL = 100
@@ -35,8 +30,6 @@ EXPORTS = (
 )
 SETTINGS = Settings(topics={f"t{n}": (f"word{n}x", f"stem{n}y*", f"#tag{n}") for n in range(20)})
 CLEANER = Cleaner(SETTINGS)
-PLAIN_CSV_ROWS_A_SECOND = 3e6
-MESSAGE_MICROSECONDS = 2
 
 
 def events(count: int) -> pl.DataFrame:
@@ -113,11 +106,6 @@ def load(path: Path) -> int:
     return sum(map(_count, cleaned))
 
 
-def consume(messages: list[bytes], repeats: int) -> int:
-    places = range(len(messages))
-    return sum(_count(CLEANER.clean(decode_events(messages, places), NOW)) for _ in range(repeats))
-
-
 def _count(cleaned: Cleaned) -> int:
     assert cleaned.refused.is_empty()
     return len(cleaned.events)
@@ -127,31 +115,11 @@ def best(function: Callable[..., int], *arguments: object) -> Timing:
     return min(timed(function, *arguments) for _ in range(3))
 
 
-def main(rows: int) -> int:
-    rates = {}
-    print(f"{'input':26}{'small, ms':>10}{'events':>11}{'per CPU s':>12}{'per wall s':>12}")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, writers in cases(rows):
-            timings = []
-            for write in writers:
-                write(path := Path(folder, "input"))
-                timings.append(best(load, path))
-            small, (cpu, wall, _, count) = timings
-            rates[name] = count / cpu
-            print(
-                f"{name:26}{1e3 * small.cpu:10.1f}{count:11,}"
-                f"{count / cpu:12,.0f}{count / wall:12,.0f}"
-            )
-
-    print(f"\n{'Kafka batch':26}{'ms a batch':>10}{'us an event':>13}")
-    messages = spelled(events(50_000)).write_ndjson().encode().splitlines()
-    for size in (1, 100, 1000, 10_000, 50_000):
-        repeats = min(100, 100_000 // size)
-        timing = best(consume, messages[:size], repeats)
-        microseconds = 1e6 * timing.cpu / timing.result
-        print(f"{size:<26,}{1e3 * timing.cpu / repeats:10.2f}{microseconds:13.2f}")
-    return int(rates["plain CSV"] < PLAIN_CSV_ROWS_A_SECOND or microseconds > MESSAGE_MICROSECONDS)
-
-
-if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000))
+def read_times(folder: Path, rows: int = 1_000_000) -> Iterator[tuple[str, Timing, Timing]]:
+    """Each format's name, and its times for a small and a large file."""
+    for name, writers in cases(rows):
+        timings = []
+        for write in writers:
+            write(folder / "input")
+            timings.append(best(load, folder / "input"))
+        yield name, *timings

@@ -9,6 +9,7 @@ from riftwatch import Monitor, Scenario, Snapshot, simulate
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.simulator import Topic
 
+SHARES = (0.1, 1)
 PLAIN = {"campaigns": (), "news": (), "outages": (), "growth": 1}
 TOPICS = tuple(Topic(f"topic{number}", camp_share=0.55 + number / 60) for number in range(20))
 
@@ -27,7 +28,7 @@ def national(seed: int, share: float) -> Load:
         days=60,
         accounts=int(5_000_000 * share),
         topics=TOPICS,
-        reposts_per_hour=1450 * share,
+        reposts_per_hour=3200 * share,
         **PLAIN,
     )
     return in_fresh_process(_load, scenario).result

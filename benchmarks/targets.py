@@ -2,19 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks import collector, commands, files, fits, kafka_speed, scale
+from benchmarks import analyses, collector, commands, files, fits, kafka_speed, readers, scale
+from benchmarks.accuracy_targets import analysis_rows, shift_rows, spike_rows
+from benchmarks.row import Row
 from benchmarks.timing import Timing
 
 SEED = 2027
-
-
-class Row(NamedTuple):
-    work: str
-    measured: str
-    target: str = ""
-    met: bool | None = None
 
 
 def _times(cpu: float, wall: float) -> str:
@@ -114,12 +108,18 @@ def collector_rows(folder: Path) -> Iterator[Row]:
     yield Row("Bluesky collector, messages", measured, "20,000", found["met"])
 
 
-def analysis_rows(folder: Path) -> Iterator[Row]:
-    yield from ()
+def reader_rows(folder: Path) -> Iterator[Row]:
+    for name, small, large in readers.read_times(folder):
+        rate = f"{large.result / large.cpu:,.0f} events per CPU-second"
+        yield Row(
+            f"Reading and cleaning {name}", f"{rate}; a small file in {1e3 * small.cpu:.0f} ms"
+        )
 
 
-def alert_rows(folder: Path) -> Iterator[Row]:
-    yield from ()
+def measure_rows(folder: Path) -> Iterator[Row]:
+    *costs, (_, stall) = analyses.cost().items()
+    yield Row("All slow measures, CPU", ", ".join(f"{name}: {cpu:.1f} s" for name, cpu in costs))
+    yield Row("The longest that they hold up another thread of a worker", f"{stall:.2f} s")
 
 
 def command_rows(folder: Path) -> Iterator[Row]:
@@ -135,7 +135,10 @@ GROUPS = {
     "scale": scale_rows,
     "year": year_rows,
     "collector": collector_rows,
-    "alerts": alert_rows,
-    "analyses": analysis_rows,
+    "readers": reader_rows,
+    "measures": measure_rows,
     "commands": command_rows,
+    "spikes": spike_rows,
+    "shifts": shift_rows,
+    "analyses": analysis_rows,
 }

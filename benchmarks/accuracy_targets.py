@@ -1,0 +1,77 @@
+"""The benchmarks that count right and wrong answers, as rows of the table."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import alerts, analyses
+from benchmarks.row import Row
+
+
+def _catch(found: dict) -> str:
+    delay = found["median_delay_minutes"]
+    caught = f"{found['campaigns'] - found['misses']} of {found['campaigns']} caught"
+    return f"{caught}, median delay {delay:.0f} min" if delay else caught
+
+
+def _catch_and_false(found: dict) -> str:
+    false = f"{found['false_alerts']} false in {found['topic_weeks']:.0f} topic-weeks"
+    return f"{_catch(found)}, {false} ({found['false_per_topic_week']:.3f})"
+
+
+def _misses(peers: dict) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {each['misses']}" for name, each in peers.items())
+
+
+def spike_rows(folder: Path) -> Iterator[Row]:
+    found = alerts.campaigns()
+    work = "Simulated campaigns of two or three times the flow"
+    yield Row(work, _catch_and_false(found), "90%, 45 min, 0.1", found["met"])
+    found = alerts.peers()
+    ours = f"ours {found['riftwatch']['misses']}"
+    work = "Misses at no more false alerts, peers on a camp's counts"
+    yield Row(work, f"{ours}; {_misses(found['on_counts'])}", "half the best", found["met"])
+    yield Row("The same, peers given the ratio of the two camps", _misses(found["on_ratio"]))
+    yield Row("A threshold on the 60-day component", _catch(found["component_threshold"]))
+    yield Row("Campaigns that ramp up", _catch_and_false(alerts.ramps()))
+    yield Row("Where viral posts add 30% to the reposts", _catch_and_false(alerts.viral()))
+    found = alerts.untouched()
+    midterms, congress = found["us-midterms-2010"], found["us-congress-2016"]
+    measured = (
+        f"midterms: {midterms['spikes']} spikes and {midterms['shifts']} shifts in "
+        f"{midterms['topic_weeks']:.0f} topic-weeks; Congress: {congress['spikes']} spikes in "
+        f"{congress['topic_weeks']:.0f}, and {congress['shifts']} shifts"
+    )
+    yield Row("The real streams, untouched", measured, "1 a week; no spike", found["met"])
+    for size, found in alerts.planted().items():
+        yield Row(f"Planted in the midterms: {size.replace('_', ' ')} in 3 hours", _catch(found))
+
+
+def shift_rows(folder: Path) -> Iterator[Row]:
+    for state, found in alerts.false_shifts().items():
+        measured = f"{found['false_alerts']} in {found['subject_weeks']:.0f} subject-weeks"
+        yield Row(f"False shifts, window {state}", measured)
+    for name, found in alerts.shifts().items():
+        state, _, factor = name.split("_")
+        measured = f"{found['caught_in_three_weeks']} of {found['shifts']} caught in three weeks"
+        if delay := found["median_delay_days"]:
+            measured += f", median delay {delay:.0f} days"
+        yield Row(f"Crossing links times {factor}, window {state}", measured)
+
+
+def analysis_rows(folder: Path) -> Iterator[Row]:
+    found = analyses.normalised()
+    for key, work, limit in (
+        ("worst_miss", "Normalised AEI against the five reference values", 0.04),
+        ("worst_on_random_graphs", "Normalised AEI of random graphs with their degrees", 0.05),
+    ):
+        worst = max(found[name][key] for name in analyses.NORMALISED_AEI)
+        yield Row(work, f"off by at most {worst:.3f} in 100 runs", str(limit), worst <= limit)
+    coverage = analyses.known_camps()
+    met = coverage.pop("met")
+    measured = f"cover {min(coverage.values()):.1%} to {max(coverage.values()):.1%}"
+    yield Row("95% intervals of alignment, true camps, 18 settings", measured, "92%", met)
+    for name, found in analyses.elections().items():
+        measured = f"cover {found['covered']:.0%}; the truth is above {found['planted_above']:.0%}"
+        yield Row(f"The same with fitted camps, {name}", measured)
+    for name, found in analyses.jackknife().items():
+        yield Row(f"1.96 jackknife errors, {name} accounts", f"cover {found['covered']:.0%}")
