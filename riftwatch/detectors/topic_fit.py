@@ -40,8 +40,8 @@ class TopicFit:
     known_accounts: UInt64s  # these five are a camps.names.Memory
     known_camp: Int8s
     known_former_camp: Int8s
-    known_first_seen: Int64s
-    known_last_seen: Int64s
+    known_first_seen: UInt32s
+    known_last_seen: UInt32s
     most_accounts: int  # in any graph so far; no more absent accounts than this are remembered
     adopted_at: int | None  # the first and the last fit that published the established split
     published_at: int | None
@@ -187,8 +187,8 @@ _NO_FIT = TopicFit(
     known_accounts=np.empty(0, np.uint64),
     known_camp=np.empty(0, np.int8),
     known_former_camp=np.empty(0, np.int8),
-    known_first_seen=np.empty(0, np.int64),
-    known_last_seen=np.empty(0, np.int64),
+    known_first_seen=np.empty(0, np.uint32),
+    known_last_seen=np.empty(0, np.uint32),
     most_accounts=0,
     adopted_at=None,
     published_at=None,

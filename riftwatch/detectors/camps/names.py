@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riftwatch.detectors.matching import places_in
-from riftwatch.schemas.arrays import Int8s, Int32s, Int64s, UInt64s
+from riftwatch.schemas.arrays import Int8s, Int32s, UInt32s, UInt64s
 
 UNKNOWN = -1
 # The correlation below which two splits are very different. Equal camps fall to it when 15% of
@@ -20,15 +20,16 @@ class Memory(NamedTuple):
     accounts: UInt64s
     camp: Int8s  # in the established split, or UNKNOWN
     former_camp: Int8s  # in the split that it replaced, or UNKNOWN
-    first_seen: Int64s  # the times of the first and last fits that gave the account a camp
-    last_seen: Int64s
+    first_seen: UInt32s  # the times of the first and last fits that gave the account a camp
+    last_seen: UInt32s
 
     def recall(self, accounts: UInt64s, time: int) -> "Memory":
         """The entries of these accounts, seen now."""
         places = places_in(self.accounts, accounts)
-        first_seen = np.append(self.first_seen, time)[places]
+        first_seen = np.append(self.first_seen, np.uint32(time))[places]
         camp, former_camp = carry(self.camp, places), carry(self.former_camp, places)
-        return Memory(accounts, camp, former_camp, first_seen, np.full(len(accounts), time))
+        last_seen = np.full(len(accounts), time, np.uint32)
+        return Memory(accounts, camp, former_camp, first_seen, last_seen)
 
     def settled(self, time: int) -> Int8s:
         """The camps of the accounts that had one by `time`, or else of the earliest to have one.
@@ -47,7 +48,7 @@ class Memory(NamedTuple):
         """`present`, and up to `room` of the other accounts: those seen most lately."""
         absent = np.flatnonzero(places_in(present.accounts, self.accounts) < 0)
         if len(absent) > room:
-            absent = np.sort(absent[np.argsort(-self.last_seen[absent], kind="stable")[:room]])
+            absent = np.sort(absent[np.argsort(~self.last_seen[absent], kind="stable")[:room]])
         if not len(absent):
             return present
         accounts = np.concatenate((present.accounts, self.accounts[absent]))

@@ -18,6 +18,7 @@ from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
 from riftwatch.streams.readers import EventFiles
+from riftwatch.streams.replay.ahead import one_ahead
 from riftwatch.streams.replay.citizens import CitizenNames
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
@@ -97,7 +98,7 @@ class Recording:
             return
         usable = 0
         refused_before = len(self._refused)
-        for chunk in self._files.chunks(Path(source)):
+        for chunk in one_ahead(self._files.chunks(Path(source))):
             usable += self._take(chunk.frame, str(source), chunk.unit)
             yield chunk.progress
         # A file that is only quiet, such as one hour of many, is no fault.

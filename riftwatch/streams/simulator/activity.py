@@ -1,5 +1,7 @@
 """How busy and how polarized each minute is."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from riftwatch.schemas.arrays import Floats, Int64s
@@ -77,8 +79,6 @@ class Activity:
 
 def _lasting(white: Floats, hours: float) -> Floats:
     """First-order autoregressive noise with variance 1 and this correlation time."""
-    from scipy.signal import lfilter  # slow to load, and `import riftwatch` comes here
-
     kept = np.exp(-_NOISE_MINUTES / 60 / hours)
-    noise: Floats = lfilter([np.sqrt(1 - kept**2)], [1, -kept], white)
-    return noise
+    shocks = np.sqrt(1 - kept**2) * white
+    return np.array(list(accumulate(shocks, lambda before, shock: kept * before + shock)))
