@@ -1,5 +1,7 @@
 """Every event that the window holds, indexed by id to find duplicates and apply deletions."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
@@ -50,6 +52,12 @@ class Ledger(SlotTable):
         events = self.rows.take(slots)
         _discard(*self.parts, slots)
         return events
+
+    def links(self, layer: int) -> tuple[Int32s, Int32s, dict[int, slice]]:
+        """The ends of the layer's counted events but for loops, and where each topic's lie."""
+        sources, targets, bounds = _links_by_topic(self.rows[: self.extent], layer)
+        spans = enumerate(pairwise(bounds.tolist()))
+        return sources, targets, {topic: slice(a, b) for topic, (a, b) in spans if a < b}
 
     def blank(self, slots: Int32s) -> None:
         """Make these events void and nameless. Their slots stay taken until they expire."""
@@ -153,3 +161,20 @@ def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> N
     for slot in slots:
         remove(rows, heads, counters, slot)
         insert(rows, heads, counters, np.uint64(0))  # takes the slot just freed
+
+
+@kernel
+def _links_by_topic(rows: Records, layer: int) -> tuple[Int32s, Int32s, Int64s]:
+    bounds = np.zeros(NO_CODE + 3, np.int64)
+    for row in rows:
+        if row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]:
+            bounds[np.int64(row["topic"]) + 2] += 1
+    bounds = np.cumsum(bounds)
+    # bounds[topic + 1] now runs from the topic's start to its end as the topic fills.
+    sources, targets = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
+    for row in rows:
+        if row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]:
+            cursor = np.int64(row["topic"]) + 1
+            sources[bounds[cursor]], targets[bounds[cursor]] = row["source"], row["target"]
+            bounds[cursor] += 1
+    return sources, targets, bounds[:-1]

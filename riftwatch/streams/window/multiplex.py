@@ -12,21 +12,19 @@ from riftwatch.streams.window.vocabulary import Vocabulary
 
 
 class Multiplex:
-    """Per layer, the events and the party-by-party weights; per topic, the links.
+    """Per layer, the events and the party-by-party weights.
 
     Row and column 0 of a party matrix stand for the unaligned.
     """
 
-    def __init__(self, accounts: Accounts, layers: Vocabulary, topic_layer: str | None) -> None:
+    def __init__(self, accounts: Accounts, layers: Vocabulary) -> None:
         self._accounts = accounts
-        self._topic_layer = layers.names.index(topic_layer) if topic_layer else None
         self._counts_once = np.zeros(MAX_LAYERS, np.bool_)
         self._counts_once[[layers.names.index(name) for name in PAIR_LAYERS]] = True
         self.changes = 0
         self.events = np.zeros(MAX_LAYERS, np.int64)
         self.party_weights = np.zeros((MAX_LAYERS, 1, 1), np.int64)
         self.single_pairs = Pairs()  # by layer, for the layers in which a pair counts once
-        self.topic_links = Pairs()  # by topic, smaller account number first
 
     def count(self, events: Records, change: int) -> None:
         """Add (+1) or take away (-1) these events of the ledger."""
@@ -40,11 +38,6 @@ class Multiplex:
         weighs = between_two.copy()
         weighs[once] = self.single_pairs.count(layers[once], sources[once], targets[once], change)
         _weigh(self.party_weights, self._accounts.rows, events, weighs, change)
-        if self._topic_layer is not None:
-            links = np.flatnonzero(between_two & (layers == self._topic_layer))
-            ends = sources[links], targets[links]
-            topics = events["topic"][links]
-            self.topic_links.count(topics, np.minimum(*ends), np.maximum(*ends), change)
 
     def reweigh(self, parties: int, ledger_rows: Records, counted: Bools) -> None:
         """Start the party matrices again, after accounts have changed party."""

@@ -1,4 +1,4 @@
-"""How many events in the window join each pair of accounts, within a layer or a topic."""
+"""How many events in the window join each pair of accounts, within a layer."""
 
 from itertools import pairwise
 

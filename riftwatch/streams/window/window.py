@@ -47,7 +47,8 @@ class Window:
         self._waiting, self._inside = Timeline(self._ledger), Timeline(self._ledger)
         self._layers = Vocabulary(MAX_LAYERS, [*sorted(PAIR_LAYERS), topic_layer or "repost"])
         self._topics = Vocabulary(MAX_TOPICS, topics)
-        self._graph = Multiplex(self._accounts, self._layers, topic_layer)
+        self._graph = Multiplex(self._accounts, self._layers)
+        self._topic_layer = self._layers.names.index(topic_layer) if topic_layer else None
 
     @property
     def changes(self) -> int:
@@ -136,7 +137,9 @@ class Window:
         return int(np.count_nonzero(self._accounts.rows["references"][self._members] > 1))
 
     def topic_links(self) -> TopicLinks:
-        sources, targets, spans = self._graph.topic_links.listed()
+        if self._topic_layer is None:
+            return TopicLinks(np.empty(0, np.uint64), {})
+        sources, targets, spans = self._ledger.links(self._topic_layer)
         ends = {ALL_TOPICS: (sources, targets)} if spans else {}
         for code, span in spans.items():
             if code != NO_CODE:
@@ -183,7 +186,6 @@ class Window:
             "layers": self._layers,
             "topics": self._topics,
             "single_pairs": self._graph.single_pairs,
-            "topic_links": self._graph.topic_links,
         }
 
     def _admit(self, slots: Int32s) -> None:
