@@ -1,6 +1,8 @@
 """The command line: wiring only. Each command imports what it needs, so that --help is quick."""
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -42,3 +44,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="riftwatch")
 def main() -> None:
     """Monitor political polarization, live or from files. Start with `riftwatch demo`."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a topic's letters

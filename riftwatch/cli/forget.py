@@ -33,6 +33,7 @@ def command(settings: "Settings", accounts: tuple[str, ...], file: TextIO | None
     quiet_clients()
     count = asyncio.run(forget([*accounts, *(file.read().splitlines() if file else ())], settings))
     click.echo(
-        f"Forgot {count:,} {'account' if count == 1 else 'accounts'}. Running workers follow "
-        "within seconds; older records leave Kafka with retention."
+        f"Barred {count:,} {'account' if count == 1 else 'accounts'}. Running workers erase any "
+        "such events within seconds, and older records leave Kafka with retention. The spelling "
+        "was not checked against the events: a mistyped account erases nothing."
     )

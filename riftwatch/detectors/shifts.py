@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from riftwatch.schemas.arrays import Floats
+from riftwatch.schemas.arrays import Bools, Floats
 
 SPANS = (3, 7, 14)  # days over which steps are averaged
 _LEAST_BASELINE, _MOST_BASELINE = 11, 56  # steps before the span
 READY_VALUES = SPANS[0] + _LEAST_BASELINE + 1
-# A step counts as at most this many deviations, so that one refit's jump is never a shift.
+# A step counts as at most this many deviations, so that one refit's jump proves nothing.
 _LARGEST_STEP = 4.0
 _CALM_DAYS = 7
 
@@ -32,21 +32,38 @@ def values_needed(window_days: int) -> int:
 
 
 def find_shift(
-    values: Floats, days: Floats, window_days: int, least_change: float, false_per_day: float
+    values: Floats,
+    days: Floats,
+    window_days: int,
+    least_change: float,
+    false_per_day: float,
+    *,
+    excused: Bools | None = None,
+    drifts: bool = False,
 ) -> Shift | None:
-    """The clearest shift that ends with the last value. `days` is the data behind each value."""
-    steps = np.diff(values) * days[1:]
+    """The clearest shift that ends with the last value. `days` is the data behind each value.
+
+    The move to an `excused` value has a known cause. A measure `drifts` if it is no average over
+    the window but grows with it. Its steps would seem to speed up, so its differences must too.
+    """
     found = []
     for span in SPANS:
-        if len(steps) < span + _LEAST_BASELINE:
+        differences = np.diff(values)
+        if len(differences) < span + _LEAST_BASELINE:
             break
-        change = values[-1] - values[-1 - span]
-        if abs(change) >= least_change:
-            direction = 1 if change > 0 else -1
-            score, freedom = _score(direction * steps, span, window_days)
-            limit = -stdtrit(freedom, min(false_per_day / (2 * len(SPANS)), 0.1))
-            if score >= limit:
-                found.append(Shift(span, direction, score / limit))
+        if excused is not None:
+            differences[-span:][excused[-span:]] = 0
+        direction = 1 if differences[-span:].sum() > 0 else -1
+        differences *= direction
+        change, jump = differences[-span:].sum(), differences[-span:].max()
+        if change - jump < max(least_change, jump):
+            continue
+        scales = (days[1:], 1) if drifts else (days[1:],)
+        scores = [_score(differences * scale, span, window_days) for scale in scales]
+        score, freedom = min(scores)
+        limit = -stdtrit(freedom, min(false_per_day / (2 * len(SPANS)), 0.1))
+        if score >= limit:
+            found.append(Shift(span, direction, score / limit))
     return max(found, key=lambda shift: shift.strength, default=None)
 
 

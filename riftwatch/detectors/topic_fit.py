@@ -7,6 +7,7 @@ import numpy as np
 
 from riftwatch.detectors.camps.contest import Contest, contest, evidence
 from riftwatch.detectors.camps.names import UNKNOWN, Memory, alike, carry, named
+from riftwatch.detectors.camps.split import Split
 from riftwatch.detectors.camps.turnover import EMPTY_SKETCH, link_sketch, turnover
 from riftwatch.detectors.elite import find_elite
 from riftwatch.detectors.graph import Graph, group_links
@@ -16,6 +17,8 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt32s, UInt64s
 # A refit searches afresh once this share of the links has changed since the last search,
 # and after any change at all once `patience` has run out.
 _SEARCH_TURNOVER = 0.1
+# A side is a swarm with less than this part of its fair share of the accounts with several links.
+_SWARM_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,8 @@ def fit_topic(
         min_share=min_camp_share,
         seed=seed,
     )
+    if len(previous.accounts) and _is_swarm(result.rival, graph):
+        result = Contest(result.holder, None, same_challenge=False)
     split, rival, rival_since = result.holder, result.rival, _rival_since(previous, result, time)
     adopted = rival_since is not None and _may_take_over(
         previous, result, time, rival_since, patience
@@ -150,6 +155,15 @@ def _effort(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> fl
     changed = turnover(previous.searched_links, sketch)
     overdue = time - _or(previous.searched_at, time) > patience
     return changed**2 if overdue or changed >= _SEARCH_TURNOVER else 0.0
+
+
+def _is_swarm(split: Split | None, graph: Graph) -> bool:
+    """Whether a side owes its size to accounts of one link, which anyone can make in any number."""
+    if split is None:
+        return False
+    returning = np.bincount(split.side[graph.degrees > 1], minlength=2)
+    due = np.bincount(split.side, minlength=2) * returning.sum() / len(split.side)
+    return bool((returning < _SWARM_SHARE * due).any())
 
 
 def _rival_since(previous: TopicFit, result: Contest, time: int) -> int | None:

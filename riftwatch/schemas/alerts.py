@@ -47,6 +47,7 @@ class SpikeEvidence(_Record, frozen=True, kw_only=True):
     new_account_share: float  # of those, the share not seen in the three weeks before
     top_sources_share: float  # of the reposts, the share made by the 50 busiest accounts
     top_targets_share: float  # of the reposts, the share that went to the 5 most reposted accounts
+    busiest_source_share: float  # of the reposts, the share made by one account
     # For comparison: as many of the camp's reposts from just before, if the last week had so many.
     usual_accounts: int | None = None
     usual_new_account_share: float | None = None

@@ -121,8 +121,8 @@ def _alerts(last: Snapshot) -> Iterator[RenderableType]:
         yield table
     if readiness := [sample.value for sample in last.select("spike_ready")]:
         yield Text(
-            f"{'' if table.rows else 'No alerts. '}At the end, {sum(readiness)} of "
-            f"{len(readiness)} camps had enough history to be watched for spikes."
+            f"{'' if table.rows else 'No alerts. '}{sum(readiness)} of "
+            f"{len(readiness)} camps have enough history to be watched for spikes from here on."
         )
 
 

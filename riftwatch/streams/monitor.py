@@ -20,7 +20,6 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds, unix_time
 from riftwatch.streams.analyses import NO_TEXTS, WindowView, quick_samples, slow_samples
-from riftwatch.streams.duplicates import reconciled
 from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
 from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.samples import window_samples
@@ -101,7 +100,6 @@ class Monitor:
 
     def add(self, batch: Batch) -> None:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
-        batch = reconciled(batch)
         for start in range(0, len(batch), _PIECE):
             new = self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
             if self._topic_layer:
@@ -213,7 +211,8 @@ class Monitor:
 
     def _next_midnight(self, end: int) -> int:
         if self.time == 0:
-            return next_multiple(min(self._window.first_waiting() or end, end - 1), DAY)
+            first = self._window.first_waiting()
+            return next_multiple(end - 1 if first is None else min(first, end - 1), DAY)
         is_waiting_at_midnight = self.time % DAY == 0 and self.time > self._last_midnight
         return self.time if is_waiting_at_midnight else next_multiple(self.time, DAY)
 

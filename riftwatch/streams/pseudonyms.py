@@ -26,17 +26,25 @@ _State = tuple[_Word, _Word, _Word, _Word]
 def load_key() -> bytes | None:
     """The secret in RIFTWATCH_KEY, or in the file that RIFTWATCH_KEY_FILE names."""
     if secret := os.environ.get("RIFTWATCH_KEY"):
-        key = os.fsencode(secret).strip()
-    elif path := os.environ.get("RIFTWATCH_KEY_FILE"):
+        return _long_enough(os.fsencode(secret), "RIFTWATCH_KEY")
+    if path := os.environ.get("RIFTWATCH_KEY_FILE"):
         try:
-            key = Path(path).read_bytes().strip()
+            return read_key(Path(path))
         except OSError as error:
             raise InputError(f"RIFTWATCH_KEY_FILE: cannot read {path}: {error.strerror}") from None
-    else:
-        return None
-    if len(key) < SHORTEST_KEY:
-        raise InputError(f"the pseudonym key must have at least {SHORTEST_KEY} characters")
-    return key
+    return None
+
+
+def read_key(file: Path) -> bytes:
+    return _long_enough(file.read_bytes(), str(file))
+
+
+def _long_enough(key: bytes, origin: str) -> bytes:
+    if len(key.strip()) < SHORTEST_KEY:
+        raise InputError(
+            f"{origin}: the pseudonym key must have at least {SHORTEST_KEY} characters"
+        )
+    return key.strip()
 
 
 def pseudonyms(texts: pl.Series, key: bytes) -> UInt64s:

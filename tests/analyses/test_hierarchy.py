@@ -172,3 +172,9 @@ def test_a_camp_is_named_after_the_parties_that_mostly_sit_in_it():
     rows = [(c, p) for p, sizes in seats.items() for c in range(2) for _ in range(sizes[c])]
     camps, parties = (dict(enumerate(column)) for column in zip(*rows, strict=True))
     assert measures.camp_names(camps, parties) == {0: "Teal + Green", 1: "Z + Y + X + 2 more"}
+
+
+def test_a_small_party_does_not_name_a_camp_that_another_fills():
+    rows = [(0, "left")] * 170 + [(0, "right")] * 14 + [(1, "left")] * 100
+    camps, parties = (dict(enumerate(column)) for column in zip(*rows, strict=True))
+    assert measures.camp_names(camps, parties) == {0: "mostly left", 1: "mostly left"}

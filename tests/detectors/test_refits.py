@@ -129,6 +129,17 @@ def test_camps_that_really_change_are_followed_once_patience_runs_out(step):
     assert graphs.agreement(fits[-1].camp[SHUFFLE], np.arange(1000) >= 500) > 0.97
 
 
+@pytest.mark.parametrize("camps", [1, 2])
+def test_a_swarm_that_reposts_once_each_never_becomes_a_camp(camps):
+    links = LINKS if camps == 2 else graphs.planted((500, 500), 6, 0.5, 0, hubs=True)[0]
+    swarm = [(100_000 + account, account % 3) for account in range(10_000)]
+    swarmed = np.concatenate((links, swarm, [(0, 1), (1, 2)]))
+    assert replay([swarmed])[0].camp_evidence > replay([links])[0].camp_evidence
+    fits = replay([links] + [swarmed] * 6)
+    assert (changes(fits), fits[-1].camps) == ([], camps)
+    assert kept(fits[0], fits[-1]) > 0.95
+
+
 def test_a_rival_that_falls_behind_starts_its_wait_again():
     dense = graphs.planted((600, 400), 30, 0.02, 2)[0]
     rivalled = np.concatenate((dense, SHUFFLE[graphs.planted((500, 500), 36, 0.02, 3)[0]]))

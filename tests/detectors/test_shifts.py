@@ -68,3 +68,23 @@ def test_a_shift_has_settled_after_a_flat_week():
     rise = np.minimum(np.arange(18), 10) / 100
     assert not has_settled(rise[:-1], 1, 0.02)
     assert has_settled(rise, 1, 0.02)
+
+
+def test_a_jump_that_noise_happens_to_follow_is_no_shift():
+    values, days = windowed(noise(40))
+    values[30:] += 0.06 + 0.004 * np.arange(10)
+    assert not found(values[:34], days[:34], least_change=0.02)
+
+
+def test_moves_on_the_days_of_a_spike_are_no_shift():
+    values, days = windowed(noise(33))
+    values[30:] += [0.03, 0.06, 0.09]
+    assert find_shift(values, days, WINDOW, 0.02, 1e-4)
+    assert not find_shift(values, days, WINDOW, 0.02, 1e-4, excused=np.arange(33) >= 30)
+
+
+def test_a_measure_that_grows_steadily_as_the_window_fills_is_no_shift():
+    days = np.arange(1.0, 31)
+    values = 0.002 * days + np.random.default_rng(0).normal(0, 2e-5, 30)
+    assert find_shift(values, days, WINDOW, 0.01, 0.01)
+    assert not find_shift(values, days, WINDOW, 0.01, 0.01, drifts=True)

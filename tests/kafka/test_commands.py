@@ -9,8 +9,9 @@ from kafka.admin import ConfigResource
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings.kafka import KafkaSettings
 from riftwatch.schemas.times import DAY
+from riftwatch.streams.kafka.key import create_key, default_key_file
 from riftwatch.streams.kafka.topics import ensure_topics
-from tests.kafka.events import NOON, published
+from tests.kafka.events import NOON, like, published
 from tests.servers import eventually
 from tests.servers.site import Site
 
@@ -63,10 +64,34 @@ def test_raw_topics_are_kept_briefly_and_the_log_outlasts_a_window_that_grows(si
     ensure_topics(site.settings)
     kept = [retention_days(site, topic) for topic in ("events", "dead-letters", "log", "state")]
     assert kept == [3, 3, 62, 62]
-    for window in ("90d", "30d"):
+    for window, is_worker in (("90d", True), ("30d", True), ("200d", False)):
         site.configure(window=window)
-        ensure_topics(site.settings)
+        ensure_topics(site.settings, lengthen=is_worker)
         eventually(lambda: assert_kept(site, "log", 92))
+
+
+def test_a_worker_whose_settings_differ_from_a_running_ones_is_refused(site):
+    site.configure(kafka={"partitions": 1})
+    site.send([like()])
+    site.start_worker().wait_for(1, "window_events", election="default", layer="like")
+    second = site.run("worker", "--port", 0, "--window", "7d")
+    assert second.returncode == 1
+    assert "a worker with other settings is running" in second.stderr
+
+
+def test_an_empty_key_file_is_no_key(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    default_key_file().parent.mkdir()
+    default_key_file().touch()
+    with pytest.raises(InputError, match="at least 16 characters"):
+        create_key()
+
+
+def test_forgetting_a_handle_where_accounts_are_dids_is_refused(riftwatch, tmp_path, nobody):
+    write(tmp_path / "roster.csv", "account,party", "did:plc:ann,Red")
+    config = write(tmp_path / "riftwatch.toml", 'roster = "roster.csv"')
+    result = riftwatch("forget", "@bo.bsky.social", "--config", config, "--broker", nobody)
+    assert (result.exit_code, "give the DID" in result.output) == (1, True)
 
 
 def assert_kept(site, topic, days):

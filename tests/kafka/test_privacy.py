@@ -52,7 +52,7 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
 
     wait_for_checkpoint(site, holding=True)
     forgetting = site.run("forget", f"@{MARK.upper()}", RIFTWATCH_KEY=KEY)
-    assert "Forgot 1 account" in forgetting.stdout, forgetting.stderr
+    assert "Barred 1 account" in forgetting.stdout, forgetting.stderr
     wait_for_replay(worker, site, events)
 
     def latest_state_lacks_pseudonym():

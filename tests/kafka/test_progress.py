@@ -18,7 +18,7 @@ class Stream:
     def report(self, partition, newest=None, caught_up=True, skipped=0, source="topic"):
         first = self.offsets[partition] + skipped
         self.offsets[partition] = first + (newest is not None)
-        span = Span(partition, first, self.offsets[partition], caught_up, newest)
+        span = Span(partition, first, self.offsets[partition], caught_up, newest=newest)
         self.progress.take(Entry("key", source, 2, self.now, (span,)))
         self.progress.settle()
         return self.progress.settled

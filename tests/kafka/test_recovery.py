@@ -90,5 +90,14 @@ def test_events_that_expired_unread_are_flagged_and_a_replaced_topic_loses_none(
     site.start_worker().wait_for(5, "window_events", **LIKES)
 
 
+def test_events_that_expired_before_the_first_worker_started_are_flagged(site):
+    site.configure(kafka={"partitions": 1})
+    site.send([like()] * 5)
+    site.expire("events", 0, 3)
+    worker = site.start_worker()
+    worker.wait_for(2, "window_events", **LIKES)
+    assert worker.value("window_complete", election="default") == 0
+
+
 def recreate_events(site):
     assert ensure_topics(site.settings).events.id != site.topics.events.id

@@ -33,6 +33,7 @@ def write_folder(path, days, *, flow=(), alerts=(), **run):
 def spike(hour, *, hours=2, topic="tax", one_camp=False, **usual):
     started, ended = (datetime.fromtimestamp(START + h * HOUR, UTC) for h in (hour, hour + hours))
     shares = {"new_account_share": 0.5, "top_sources_share": 0.5, "top_targets_share": 0.5}
+    shares["busiest_source_share"] = 0.1
     return Alert(
         version=ALERT_VERSION,
         id=f"spike-{hour}",

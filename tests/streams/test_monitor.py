@@ -198,3 +198,9 @@ def test_only_the_reposted_posts_of_roster_accounts_keep_their_names():
     intake = Intake(Settings(), LOCAL_KEY, Monitor(roster=ROSTER).roster)
     prepared = intake.prepare(intake.cleaner.numbered(events), START)
     assert list(prepared.batches["default"].post_names.values()) == ["a/1"]
+
+
+def test_an_event_at_time_zero_does_not_make_the_clock_skip_later_midnights():
+    monitor = Monitor(Settings(window="10d"))
+    monitor.add_frame(pl.concat([likes("ab").with_columns(time=pl.lit(t)) for t in (0, 20 * DAY)]))
+    assert monitor.measure(22 * DAY).value("window_coverage") == 0.2

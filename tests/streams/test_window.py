@@ -51,8 +51,13 @@ class ListOfEvents:
             return event.id, event.layer, event.target if event.layer else event.source
 
         for event in events:
-            is_repeat = event.id and identity(event) in map(identity, self.held)
-            if event.time >= self.end - LENGTH and not is_repeat:
+            if event.time < self.end - LENGTH:
+                continue
+            originals = [e for e in self.held if event.id and identity(e) == identity(event)]
+            for original in originals:
+                if event.topic not in (None, original.topic):
+                    original.topic = "disputed" if original.topic else event.topic
+            if not originals:
                 self.held.append(Event(**vars(event)))
         self.move_to(self.end)
 
@@ -83,7 +88,7 @@ class ListOfEvents:
         links = {}
         for event in self.counted():
             if event.layer == "repost" and event.source != event.target:
-                for topic in {"all", event.topic} - {None}:
+                for topic in {"all", event.topic} - {None, "disputed"}:
                     links.setdefault(topic, set()).add(frozenset((event.source, event.target)))
         return links
 

@@ -10,7 +10,7 @@ from scipy.stats import poisson
 from benchmarks import alerts_peers
 from benchmarks.alerts import STEPS
 from benchmarks.alerts_trials import judged_scenario, mark, plant, real_stream, run
-from riftwatch import Replay
+from riftwatch import Monitor, Replay, Roster
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, simulate
 from tests.grafana.elections import TOPIC, small_election
@@ -69,3 +69,19 @@ def test_a_spike_that_the_end_of_the_data_cuts_short_stays_open():
     *_, last = replay
     assert [(alert.topic, alert.ended) for alert in last.alerts] == [(TOPIC, None)]
     assert replay.monitor.flow()["time"].max().timestamp() == end
+
+
+def test_an_account_that_leaves_the_roster_leaves_the_evidence():
+    campaign = Campaign("swarm", TOPIC, "B", day=9.4, hours=3, factor=8)
+    election = small_election(days=10, campaigns=(campaign,))
+    replay = Replay(election.events, roster=election.roster)
+    *_, last = replay
+    named = last.alerts[0].evidence.amplified_accounts[0].account
+    others = Roster(tuple(each for each in election.roster.members if each.account != named))
+    successor = Monitor(roster=others)
+    successor.restore(replay.monitor.memory())
+    replay.monitor.set_roster(others)
+    for monitor in (replay.monitor, successor):
+        (alert,) = monitor.snapshot().alerts
+        assert named not in [each.account for each in alert.evidence.amplified_accounts]
+        assert named not in [each.account for each in alert.evidence.amplified_posts]

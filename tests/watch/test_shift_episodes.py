@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.settings import Settings
+from riftwatch.streams.watch import Watch
 from tests.watch.world import at, fit, new_watch, values
 
 # Falls by 0.01 a day from day 30 to day 45.
@@ -52,7 +54,7 @@ def fed(measure, series, watch=None, changed_on=None, **options):
 def test_a_shift_is_one_episode_for_all_that_moves_together(measure, title, moved):
     (alert,) = fed(measure, FALL).episodes()
     assert alert.kind == "shift"
-    assert at(30) < alert.time.timestamp() <= at(36)
+    assert at(30) < alert.time.timestamp() <= at(37)
     assert alert.started <= alert.time <= alert.peak == alert.ended
     assert (alert.expected, alert.observed) == pytest.approx((0.8, 0.65), abs=0.002)
     assert alert.summary.startswith(f"{title} fell from 0.800 to 0.650")
@@ -90,3 +92,20 @@ def test_a_shift_survives_a_restart_that_replays_old_midnights():
     restored.restore(fed(aei, FALL[:38]).memory())
     assert values(restored, "alerts_open")["shift",] == 1
     assert fed(aei, FALL, restored).episodes() == fed(aei, FALL).episodes()
+
+
+def test_another_window_restarts_the_baseline():
+    changed = Watch(Settings(window="7d"))
+    changed.restore(fed(aei, FALL[:30]).memory())
+    assert list(values(changed, "shift_ready").values()) == [1]
+    assert list(values(fed(aei, FALL[:33], changed), "shift_ready").values()) == [0]
+
+
+def test_a_shift_inside_a_camp_gives_way_to_a_later_one_between_the_camps():
+    def both(day):
+        *others, cohesion = aei(FALL[abs(day - 8)])
+        return [*others, cohesion._replace(value=FALL[day] / 2)]
+
+    inside, between = fed(both, range(46)).episodes()
+    assert (inside.camp, inside.ended is None) == ("B", False)
+    assert between.summary.startswith("The AEI on tax fell")

@@ -46,10 +46,16 @@ def party_make_up(camps: Int8s, parties: Int64s, count: int) -> Int64s:
 
 
 def camp_name(make_up: Int64s, camp: int, parties: Sequence[str]) -> str | None:
-    """The parties that mostly sit in the camp, largest first: `Green + Teal`."""
+    """The parties that mostly sit in the camp, largest first: `Green + Teal`.
+
+    They must also be most of the camp. Where one party fills both camps, each is `mostly Green`.
+    """
     here = make_up[camp]
     belongs = (here >= 2 * make_up[1 - camp]) & (here >= _FEWEST_ACCOUNTS)
+    if 2 * here[belongs].sum() <= here.sum():
+        is_dominated = here.max(initial=0) >= max(here.sum() // 2 + 1, _FEWEST_ACCOUNTS)
+        return f"mostly {parties[here.argmax()]}" if is_dominated else None
     names = [parties[party] for party in np.argsort(-here, kind="stable") if belongs[party]]
     if len(names) > _NAMED_PARTIES:
         names[_NAMED_PARTIES:] = [f"{len(names) - _NAMED_PARTIES} more"]
-    return " + ".join(names) or None
+    return " + ".join(names)

@@ -14,6 +14,8 @@ Bisect = Callable[[Int64s, Int32s, int, int], Int8s]
 _FEWEST_ACCOUNTS = 10
 # One run of METIS often misses a real divide altogether, so the least cut of several is taken.
 _TRIES = 5
+# It misses more often in a dense graph, so the real one gets as many tries as its mean degree.
+_MOST_TRIES, _LINKS_IN_REAL_TRIES = 30, 20_000_000
 # Large random graphs are all alike, and so are their cuts: they get fewer draws and tries.
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 10
 _LINKS_IN_ALL_DRAWS = 200_000
@@ -40,7 +42,8 @@ def normalised_aei(graph: Graph, seed: int, bisect: Bisect) -> NormalisedAei | N
     links = len(graph.neighbours) // 2
     draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
     tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
-    observed = _bisection_aei(graph, _TRIES, random, bisect)
+    real_tries = min(2 * links // len(graph.accounts), _MOST_TRIES, _LINKS_IN_REAL_TRIES // links)
+    observed = _bisection_aei(graph, max(real_tries, _TRIES), random, bisect)
     drawn = [_bisection_aei(_rewired(graph, random), tries, random, bisect) for _ in range(draws)]
     nulls = np.array([aei for aei in drawn if aei is not None])
     if observed is None or len(nulls) < _FEWEST_DRAWS:

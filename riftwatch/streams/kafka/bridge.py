@@ -28,9 +28,9 @@ _BUSY = 1000  # messages in one delivery
 class Bridge:
     """A Faust app with an intake agent and a monitor agent, and its place in the group."""
 
-    def __init__(self, settings: KafkaSettings, topics: Topics) -> None:
+    def __init__(self, settings: KafkaSettings, topics: Topics, client_id: str) -> None:
         self._takeover_after = seconds(settings.takeover_after)
-        self._app = BatchApp(settings)
+        self._app = BatchApp(settings, client_id)
         self._handled: dict[Lane, dict[int, int]] = {}
         self._membership = Membership()
         # An agent may still be busy with an election that has moved away, so there are spares.

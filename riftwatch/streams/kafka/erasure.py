@@ -12,6 +12,7 @@ from riftwatch.streams.cleaning import normal_account
 from riftwatch.streams.kafka.registry import open_registry
 from riftwatch.streams.kafka.topics import ensure_topics
 from riftwatch.streams.pseudonyms import pseudonyms
+from riftwatch.streams.sources import as_roster
 
 
 async def forget(accounts: Sequence[str], settings: Settings) -> int:
@@ -19,6 +20,12 @@ async def forget(accounts: Sequence[str], settings: Settings) -> int:
     written = [normal_account(account) for account in accounts if account.strip()]
     if not written:
         raise InputError("name at least one account")
+    members = as_roster(None, settings).members
+    goes_by_dids = bool(members) and all(member.account.startswith("did:") for member in members)
+    if goes_by_dids and not all(account.startswith("did:") for account in written):
+        raise InputError(
+            "Bluesky's events hold DIDs, so a handle would erase nothing: give the DID"
+        )
     async with open_registry(settings.kafka, ensure_topics(settings).registry) as registry:
         # With a mistyped prefix or broker, the request would seem to work and erase nothing.
         if registry.fingerprint is None:

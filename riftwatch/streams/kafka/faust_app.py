@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> GroupConsumer:
-        return GroupConsumer(cast(BatchApp, self.app).kafka)
+        app = cast(BatchApp, self.app)
+        return GroupConsumer(app.kafka, app.member_name)
 
 
 class _Consumer(driver.Consumer):
@@ -59,8 +60,8 @@ class BatchApp(faust.App):
         enable_kafka_producer = False
         enable_web = False
 
-    def __init__(self, settings: KafkaSettings) -> None:
-        self.kafka = settings
+    def __init__(self, settings: KafkaSettings, client_id: str) -> None:
+        self.kafka, self.member_name = settings, client_id
         self.turns: asyncio.Queue[Turn] = asyncio.Queue()
         super().__init__(
             settings.prefix,

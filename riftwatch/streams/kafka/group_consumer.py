@@ -37,7 +37,7 @@ class Membership:
 
 
 class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, client_id: str) -> None:
         session = seconds(settings.takeover_after) * 1000
         super().__init__(
             group_id=settings.prefix,
@@ -54,7 +54,7 @@ class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
             heartbeat_interval_ms=min(1000, session // 8),
             max_poll_interval_ms=WEEK * 1000,  # a long fit is no reason to leave the group
             metadata_max_age_ms=30_000,
-            **client_options(settings),
+            **client_options(settings) | {"client_id": client_id},
         )
 
     async def confirm(self, offsets: Mapping[TopicPartition, tuple[int, str]]) -> Membership | None:
@@ -135,7 +135,7 @@ class GroupConsumer(AIOKafkaConsumer):  # type: ignore[misc]
                 f"partition {partition.partition} of {partition.topic} no longer reaches offset "
                 f"{part.next}: the topic was deleted and made anew, or the broker has lost data"
             )
-        return Part(first, first)
+        return Part(first, first, follows_loss=True)
 
 
 def _extend(part: Part, records: list[Any], state: Any, began: float) -> int:

@@ -128,7 +128,10 @@ class IntakeAgent:
             topics.events.id,
             max(len(partitions), max(delivery.parts) + 1),
             delivery.read_at,
-            tuple(Span(p, it.first, it.next, it.caught_up) for p, it in delivery.parts.items()),
+            tuple(
+                Span(p, it.first, it.next, it.caught_up, it.follows_loss)
+                for p, it in delivery.parts.items()
+            ),
         )
         # Every election hears of every round: its clock moves on word that nothing came.
         await asyncio.gather(

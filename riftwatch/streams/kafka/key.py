@@ -8,7 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from riftwatch.streams.pseudonyms import load_key
+from riftwatch.streams.pseudonyms import load_key, read_key
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def default_key_file() -> Path:
 def find_key() -> bytes | None:
     """The key that the environment gives, else the one in the default file."""
     file = default_key_file()
-    return load_key() or (file.read_bytes().strip() if file.exists() else None)
+    return load_key() or (read_key(file) if file.exists() else None)
 
 
 def create_key() -> bytes:
@@ -33,7 +33,7 @@ def create_key() -> bytes:
         os.fsync(draft.fileno())
         file.hardlink_to(draft.name)
         log.info("Made a pseudonym key in %s. Back it up; every worker needs the same one.", file)
-    return file.read_bytes().strip()
+    return read_key(file)
 
 
 def fingerprint(key: bytes) -> str:

@@ -17,6 +17,7 @@ class Part:
     offsets: list[int] = field(default_factory=list)
     caught_up: bool = False
     lag: int | None = None
+    follows_loss: bool = False
 
 
 @dataclass

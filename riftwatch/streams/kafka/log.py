@@ -35,6 +35,7 @@ class Span(msgspec.Struct, array_like=True, frozen=True, gc=False):
     first: int
     next: int
     caught_up: bool  # nothing more had been written there
+    follows_loss: bool = False  # what came before `first` expired unread
     newest: int | None = None  # the latest event time among this entry's rows from there
 
 

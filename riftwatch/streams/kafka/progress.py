@@ -70,6 +70,8 @@ class Progress(msgspec.Struct):
             if partition is None:
                 partition = self.inputs[span.partition] = Input(span.first, entry.read_at)
                 partition.newest_before_silence = self.newest
+                if span.follows_loss:
+                    self.lose_everything_before(entry)
             if span.first > partition.next:
                 self.lose_everything_before(entry)
             elif span.first < partition.next:

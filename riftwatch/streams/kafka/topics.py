@@ -43,8 +43,8 @@ def reach(settings: Settings) -> int:
     return max(seconds(settings.window), (HISTORY_DAYS + 1) * DAY)
 
 
-def ensure_topics(settings: Settings) -> Topics:
-    """Create the topics that are missing. Of an existing one, only a short retention changes."""
+def ensure_topics(settings: Settings, *, lengthen: bool = False) -> Topics:
+    """Create the topics that are missing. A worker may also `lengthen` a short retention."""
     plans = _plans(settings)
     with administering(settings.kafka) as admin:
         if missing := plans.keys() - set(admin.list_topics()):
@@ -55,7 +55,7 @@ def ensure_topics(settings: Settings) -> Topics:
         for topic in (topics.log, topics.state):
             if topic.partitions != MAX_ELECTIONS:
                 raise InputError(f"the topic {topic.name} must have {MAX_ELECTIONS} partitions")
-            if topic.name not in missing:
+            if lengthen and topic.name not in missing:
                 _retain_at_least(admin, topic.name, plans[topic.name]["configs"]["retention.ms"])
     return topics
 

@@ -24,6 +24,7 @@ from riftwatch.streams.kafka.deployment import Deployment
 from riftwatch.streams.kafka.intake_agent import IntakeAgent
 from riftwatch.streams.kafka.lanes import Lane
 from riftwatch.streams.kafka.monitor_agent import MonitorAgent, View
+from riftwatch.streams.kafka.peers import client_id, require_like_settings
 from riftwatch.streams.kafka.registry import Registry, open_registry
 from riftwatch.streams.kafka.rosters import Rosters
 from riftwatch.streams.kafka.topics import Topics, ensure_topics, require_unreplaced
@@ -110,7 +111,8 @@ class Worker:
         said = False
         while True:
             try:
-                return await asyncio.to_thread(ensure_topics, self._settings)
+                await asyncio.to_thread(require_like_settings, self._settings)
+                return await asyncio.to_thread(ensure_topics, self._settings, lengthen=True)
             except UnreachableError as error:
                 if not said:
                     log.warning("Waiting, because %s", error)
@@ -121,7 +123,9 @@ class Worker:
         key = await registry.agree_on_key()
         deployment = Deployment(self._settings, key, self._topics, registry, self._rosters)
         self._intake = IntakeAgent(deployment)
-        self._bridge = bridge = Bridge(self._settings.kafka, self._topics)
+        self._bridge = bridge = Bridge(
+            self._settings.kafka, self._topics, client_id(self._settings)
+        )
         intake = Lane(self._topics.events, self._intake.take, _INTAKE_PAUSE)
         try:
             async with asyncio.TaskGroup() as tasks:

@@ -17,6 +17,10 @@ election = "simulated"
 roster = "roster.csv"
 # Shorter than the default, so that the rise and fall around polling day both show.
 window = "21d"
+
+# Topics of its own, so that it never mixes with a real election.
+[kafka]
+prefix = "simulated"
 """
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
 from riftwatch.detectors.spikes.extent import peak
@@ -64,6 +65,16 @@ def spike_alert(episode: Episode, day: Day, members: Members) -> Alert:
     )
 
 
+def naming_only(alert: Alert, accounts: set[str]) -> Alert:
+    if not (evidence := alert.evidence):
+        return alert
+    named = tuple(each for each in evidence.amplified_accounts if each.account in accounts)
+    posts = tuple(each for each in evidence.amplified_posts if each.account in accounts)
+    return replace(
+        alert, evidence=replace(evidence, amplified_accounts=named, amplified_posts=posts)
+    )
+
+
 def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
     labels = day.labels[episode.topic]
     stream = (episode.topic, episode.camp)
@@ -85,6 +96,7 @@ def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
         new_account_share=crowd.new_share,
         top_sources_share=crowd.top_sources_share,
         top_targets_share=crowd.top_targets_share,
+        busiest_source_share=_top_share(during["source"], 1),
         usual_accounts=usual.accounts if usual else None,
         usual_new_account_share=usual.new_share if usual else None,
         usual_top_sources_share=usual.top_sources_share if usual else None,

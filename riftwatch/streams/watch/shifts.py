@@ -8,20 +8,16 @@ import msgspec
 import numpy as np
 
 from riftwatch.detectors.shifts import READY_VALUES, Shift, find_shift, has_settled, values_needed
-from riftwatch.schemas.alerts import ALERT_VERSION, SHIFT, Alert, Movement
+from riftwatch.schemas.alerts import Alert, Movement
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric, Sample
 from riftwatch.schemas.catalogue.thin import SUPPORT
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import DAY
-from riftwatch.streams.watch.episode import alert_id, moment
+from riftwatch.streams.watch.shift_alert import Subject, shift_alert
 
 _LEAST_CHANGE = 0.02
 _LEAST_ALIGNMENT_CHANGE = 0.05  # a few accounts that join or leave an elite move it by less
-
-# A topic, another topic and a layer, each empty where it does not apply. The measures of one
-# subject move together, so they share an episode.
-Subject = tuple[str, str, str]
 
 
 class Series(msgspec.Struct):
@@ -31,6 +27,7 @@ class Series(msgspec.Struct):
     labels: dict[str, str]
     values: list[float] = []
     days: list[float] = []  # of data behind each value
+    spiked: list[bool] = []  # whether a spike, which has its own alert, led to each value
 
     @property
     def subject(self) -> Subject:
@@ -38,6 +35,11 @@ class Series(msgspec.Struct):
             self.labels.get(key, "") for key in ("topic", "other_topic", "layer")
         )
         return topic, other, layer
+
+    @property
+    def is_of_one_camp(self) -> bool:
+        """These components count distinct links, and so drift as the window fills."""
+        return "camp" in self.labels
 
     @property
     def least_change(self) -> float:
@@ -62,6 +64,7 @@ class Shifts(msgspec.Struct):
     episodes: list[ShiftEpisode] = []
     subjects: list[Subject] = []  # all that had a value at the last midnight, thin or not
     midnight: int = 0
+    window: int = 0
 
     def readiness(self) -> dict[Subject, bool]:
         ready = {each.subject for each in self.series.values() if len(each.values) >= READY_VALUES}
@@ -72,14 +75,19 @@ class Shifts(msgspec.Struct):
         midnight: int,
         samples: Sequence[Sample],
         changed_topics: Collection[str],
+        spiking_topics: Collection[str],
         window: int,
         false_per_week: float,
     ) -> None:
         window_days = ceil(window / DAY)
-        if midnight != self.midnight + DAY:
+        if midnight != self.midnight + DAY or window != self.window:
             self.series = {}
-        self.midnight = midnight
+        self.midnight, self.window = midnight, window
         self._record(samples, changed_topics, window_days)
+        moved = {*spiking_topics, ALL_TOPICS} if spiking_topics else set()
+        for series in self.series.values():
+            spiked = not moved.isdisjoint(series.subject[:2])
+            series.spiked = [*series.spiked, spiked][-len(series.values) :]
         for episode in self.episodes:
             if episode.closed is None:
                 self._follow(episode)
@@ -88,10 +96,19 @@ class Shifts(msgspec.Struct):
             by_subject[series.subject][key] = series
         for subject, measures in sorted(by_subject.items()):
             earlier = [episode for episode in self.episodes if episode.subject == subject]
-            if not earlier or earlier[-1].closed is not None:
-                since = int(earlier[-1].alert.peak.timestamp()) if earlier else 0
-                false_per_day = false_per_week / 7 / len(measures)
+            last, false_per_day = (
+                earlier[-1] if earlier else None,
+                false_per_week / 7 / len(measures),
+            )
+            if not last or last.closed is not None:
+                since = int(last.alert.peak.timestamp()) if last else 0
                 self._look(subject, measures, since, window_days, false_per_day)
+            elif all("camp" in movement.labels for movement in last.alert.movements):
+                # A shift inside one camp must not hide a later one between the camps.
+                between = {key: each for key, each in measures.items() if not each.is_of_one_camp}
+                self._look(subject, between, 0, window_days, false_per_day)
+                if self.episodes[-1].subject == subject and self.episodes[-1] is not last:
+                    self._close(last)
 
     def _record(
         self, samples: Sequence[Sample], changed_topics: Collection[str], window_days: int
@@ -126,8 +143,15 @@ class Shifts(msgspec.Struct):
         found: dict[str, Shift] = {}
         for key, series in measures.items():
             if len(series.values) >= READY_VALUES:
-                values, days = np.array(series.values), np.array(series.days)
-                shift = find_shift(values, days, window_days, series.least_change, false_per_day)
+                shift = find_shift(
+                    np.array(series.values),
+                    np.array(series.days),
+                    window_days,
+                    series.least_change,
+                    false_per_day,
+                    excused=np.array(series.spiked),
+                    drifts=series.is_of_one_camp,
+                )
                 if shift and self.midnight - shift.days * DAY >= since:
                     found[key] = shift
         if not found:
@@ -148,7 +172,7 @@ class Shifts(msgspec.Struct):
             if len(series.values) > shift.days
         )
         started = self.midnight - shift.days * DAY
-        alert = _alert(subject, self.midnight, started, self.midnight, movements)
+        alert = shift_alert(subject, self.midnight, started, self.midnight, movements)
         self.episodes.append(ShiftEpisode(subject, keys[0], shift.direction, alert))
 
     def _follow(self, episode: ShiftEpisode) -> None:
@@ -157,10 +181,15 @@ class Shifts(msgspec.Struct):
             raised, started = int(alert.time.timestamp()), int(alert.started.timestamp())
             if episode.direction * (series.values[-1] - alert.observed) > 0:
                 movements = tuple(map(self._moved_on, alert.movements))
-                episode.alert = _alert(episode.subject, raised, started, self.midnight, movements)
+                episode.alert = shift_alert(
+                    episode.subject, raised, started, self.midnight, movements
+                )
             values = np.array(series.values[-1 - (self.midnight - started) // DAY :])
             if not has_settled(values, episode.direction, series.least_change):
                 return
+        self._close(episode)
+
+    def _close(self, episode: ShiftEpisode) -> None:
         episode.closed = self.midnight
         episode.alert = msgspec.structs.replace(episode.alert, ended=episode.alert.peak)
 
@@ -179,43 +208,3 @@ def _is_thin(
         return True
     support, least = SUPPORT[metric]
     return values.get((support, labels[: len(support.labels)]), 0) < least
-
-
-def _alert(
-    subject: Subject, raised: int, started: int, peak: int, movements: tuple[Movement, ...]
-) -> Alert:
-    topic, other_topic, layer = subject
-    headline = movements[0]
-    return Alert(
-        version=ALERT_VERSION,
-        id=alert_id(raised, SHIFT, *subject),
-        kind=SHIFT,
-        time=moment(raised),
-        started=moment(started),
-        peak=moment(peak),
-        topic=topic or None,
-        camp=headline.labels.get("camp"),
-        layer=layer or None,
-        other_topic=other_topic or None,
-        observed=headline.after,
-        expected=headline.before,
-        summary=(
-            f"{_title(headline)} {'rose' if headline.after > headline.before else 'fell'} from "
-            f"{headline.before:.3f} to {headline.after:.3f} in {(peak - started) // DAY} days."
-        ),
-        movements=movements,
-    )
-
-
-def _title(movement: Movement) -> str:
-    labels = movement.labels
-    if "layer" in labels:
-        return f"Party modularity in the {labels['layer']} layer"
-    if "tier" in labels:
-        return (
-            f"{labels['tier'].title()} alignment of {labels['topic']} and {labels['other_topic']}"
-        )
-    where = "across all topics" if labels["topic"] == ALL_TOPICS else f"on {labels['topic']}"
-    if "camp" in labels:
-        return f"Camp {labels['camp']}'s {labels['component'].replace('_', ' ')} {where}"
-    return f"{'The bridge between the camps' if 'component' in labels else 'The AEI'} {where}"

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY, PER_HOUR
 from riftwatch.detectors.topic_fit import TopicFit
@@ -18,6 +17,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, next_multiple, seconds
 from riftwatch.streams.watch.counting import are_voices
 from riftwatch.streams.watch.day import Day
+from riftwatch.streams.watch.evidence import naming_only
 from riftwatch.streams.watch.history import HISTORY_DAYS, History
 from riftwatch.streams.watch.labels import Labels, Members
 from riftwatch.streams.watch.memory import Memory, history_arrays, history_from, pack, unpack
@@ -45,6 +45,7 @@ class Watch:
 
     def set_roster(self, roster: Roster, pseudonyms: UInt64s) -> None:
         self._members = Members(roster, pseudonyms)
+        self._name_only({member.account for member in roster.members})
 
     def observe(self, batch: Batch) -> None:
         """Take reposts in any order. A late one still counts in the windows yet to be judged."""
@@ -88,7 +89,11 @@ class Watch:
         memory.labels = dict(sorted((labels | held).items()))
         changed = {topic for topic, fit in fits.items() if fit.camps_changed}
         false_per_week = _SHIFT_SHARE * self._false_per_week
-        memory.shifts.new_day(midnight, samples, changed, self._window, false_per_week)
+        yesterday = (midnight - DAY) // BUCKET
+        spiking = {
+            e.topic for e in memory.episodes if e.alert and (not e.closed or e.end > yesterday)
+        }
+        memory.shifts.new_day(midnight, samples, changed, spiking, self._window, false_per_week)
         self._drop_episodes(closed_before=midnight - HISTORY_DAYS * DAY)
         self._open_day(midnight // DAY)
         self.version += 1
@@ -99,10 +104,7 @@ class Watch:
         self._history.forget(pseudonyms)
         memory.labels = {topic: each.without(pseudonyms) for topic, each in memory.labels.items()}
         listed = self._members.by_pseudonym
-        names = {listed[each].account for each in pseudonyms.tolist() if each in listed}
-        for episode in memory.episodes:
-            episode.alert = episode.alert and _unnamed(episode.alert, names)
-        self._old_alerts = [_unnamed(alert, names) for alert in self._old_alerts]
+        self._name_only({listed[each].account for each in listed.keys() - set(pseudonyms.tolist())})
         if self._day:
             self._open_day(self._day.number)
         self.version += 1
@@ -126,7 +128,11 @@ class Watch:
 
     def flow(self) -> pl.DataFrame:
         """The observed and expected flow in each whole hour of today, or ever with `archive`."""
-        return pl.concat([*self._old_flow, self._todays_flow()]).sort("time", "topic", "camp")
+        return (
+            pl.concat([*self._old_flow, self._todays_flow()])
+            .unique(("time", "topic", "camp"), keep="last")
+            .sort("time", "topic", "camp")
+        )
 
     def memory(self) -> bytes:
         return pack(self._memory)
@@ -135,6 +141,7 @@ class Watch:
         """Take over a memory. The last three weeks' reposts must then be observed, if not yet."""
         self._memory, self._day = unpack(memory), None
         self._history.turn_to(self._memory.shifts.midnight // DAY)
+        self._name_only({member.account for member in self._members.by_pseudonym.values()})
 
     def state(self) -> Arrays:
         """The memory and the kept reposts, for a checkpoint."""
@@ -156,6 +163,14 @@ class Watch:
             *((e.alert, e.closed or now * BUCKET) for e in self._memory.shifts.episodes),
         ]
 
+    def _name_only(self, accounts: set[str]) -> None:
+        """Take everyone else out of the alerts' evidence."""
+        self._old_alerts = [naming_only(alert, accounts) for alert in self._old_alerts]
+        for episode in self._memory.episodes:
+            before = episode.alert
+            episode.alert = before and naming_only(before, accounts)
+            self.version += episode.alert != before
+
     def _labels(self, topic: str, fit: TopicFit, midnight: int) -> Labels:
         is_voice = are_voices(fit.accounts[fit.elite], topic, self._history, midnight // DAY)
         return Labels.of(fit, is_voice, self._members)
@@ -174,7 +189,14 @@ class Watch:
             return flow_table([])
         last_hour = next_multiple(self.last_event // BUCKET, PER_HOUR)
         end = min(self._judged, self._day.midnight + PER_DAY, last_hour)
-        return flow_table(list(flow_rows(self._day, self._day.midnight, end)))
+        day = self._day
+        rows = list(flow_rows(day, day.midnight, end))
+        # A spike raised today was counted with today's labels, also where it began yesterday.
+        for each in self._memory.episodes:
+            if each.alert and each.start < day.midnight < each.raised:
+                hours = flow_rows(day, each.start // PER_HOUR * PER_HOUR, day.midnight)
+                rows += [row for row in hours if row[1:3] == (each.topic, each.alert.camp)]
+        return flow_table(rows)
 
     def _drop_episodes(self, closed_before: int) -> None:
         memory = self._memory
@@ -186,13 +208,3 @@ class Watch:
         memory.shifts.episodes = [
             e for e in memory.shifts.episodes if not e.closed or e.closed >= closed_before
         ]
-
-
-def _unnamed(alert: Alert, names: set[str]) -> Alert:
-    if not (evidence := alert.evidence):
-        return alert
-    accounts = tuple(each for each in evidence.amplified_accounts if each.account not in names)
-    posts = tuple(each for each in evidence.amplified_posts if each.account not in names)
-    return replace(
-        alert, evidence=replace(evidence, amplified_accounts=accounts, amplified_posts=posts)
-    )

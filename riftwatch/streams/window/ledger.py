@@ -9,7 +9,7 @@ from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt8s, UIn
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
 from riftwatch.streams.window.accounts import NOBODY
 from riftwatch.streams.window.slots import END, SlotTable, bucket, insert, remove
-from riftwatch.streams.window.vocabulary import NO_CODE
+from riftwatch.streams.window.vocabulary import DISPUTED, NO_CODE
 
 TOMBSTONE = NO_CODE  # the layer of a deletion, which is held and expires like any event
 
@@ -36,10 +36,15 @@ class Ledger(SlotTable):
         targets: Int32s,
         layers: UInt8s,
         topics: UInt8s,
-    ) -> Int32s:
-        """Hold these events. Gives each one's slot, or DUPLICATE or ID_OVERUSED."""
+    ) -> tuple[Int32s, Int64s]:
+        """Hold these events. Gives each one's slot, or DUPLICATE or ID_OVERUSED.
+
+        It also gives how many events each topic has gained. The searches for two topics may both
+        have found an event, so a duplicate can give a held event its topic, or dispute it.
+        """
         self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
-        return _store(*self.parts, ids, times, sources, targets, layers, topics)
+        gains = np.zeros(NO_CODE + 1, np.int64)
+        return _store(*self.parts, ids, times, sources, targets, layers, topics, gains), gains
 
     def admit(self, slots: Int32s) -> tuple[Records, Records]:
         """Let waiting events take effect. Gives those now counted, and those now deleted."""
@@ -52,6 +57,12 @@ class Ledger(SlotTable):
         events = self.rows.take(slots)
         _discard(*self.parts, slots)
         return events
+
+    def topics(self, which: Int32s | Bools) -> UInt8s:
+        """The topics of these slots, with NO_CODE for a disputed one."""
+        topics: UInt8s = self.rows["topic"][which]
+        topics[topics == DISPUTED] = NO_CODE
+        return topics
 
     def links(self, layer: int) -> tuple[Int32s, Int32s, dict[int, slice]]:
         """The ends of the layer's counted events but for loops, and where each topic's lie."""
@@ -83,12 +94,18 @@ def _store(
     targets: Int32s,
     layers: UInt8s,
     topics: UInt8s,
+    gains: Int64s,
 ) -> Int32s:
     slots = np.empty(len(ids), np.int32)
     for i in range(len(ids)):
-        verdict = WAITING
+        verdict, original = WAITING, END
         if ids[i]:
-            verdict = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
+            verdict, original = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
+        if verdict == DUPLICATE and topics[i] != NO_CODE and topics[i] != rows[original]["topic"]:
+            held = rows[original]
+            gains[held["topic"]] -= 1
+            held["topic"] = topics[i] if held["topic"] == NO_CODE else DISPUTED
+            gains[held["topic"]] += 1
         if verdict < 0:
             slots[i] = verdict
             continue
@@ -96,33 +113,34 @@ def _store(
         row = rows[slots[i]]
         row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
         row["layer"], row["topic"], row["state"] = layers[i], topics[i], verdict
+        gains[topics[i]] += 1
     return slots
 
 
 @kernel
 def _judge(
     rows: Records, heads: Int32s, id_: np.uint64, source: int, target: int, layer: int
-) -> int:
-    """The state in which a new event starts, or why it is not stored."""
+) -> tuple[int, int]:
+    """The state in which an event starts, or why it is not stored; and a copy's original."""
     verdict, namesakes = WAITING, 0
     slot = heads[bucket(heads, id_)]
     while slot != END:
-        other = rows[slot]
+        other, here = rows[slot], slot
         slot = other["next"]
         if other["key"] != id_:
             continue
         namesakes += 1
         if other["layer"] != TOMBSTONE:
             if other["layer"] == layer and other["target"] == target:
-                return DUPLICATE
+                return DUPLICATE, here
         elif other["source"] == source:
             if layer == TOMBSTONE:
-                return DUPLICATE
+                return DUPLICATE, here
             if other["state"] == COUNTED:
                 verdict = VOID
     # A deletion gets more room, so that an id at its limit can still be deleted.
     limit = MAX_EVENTS_PER_ID * (2 if layer == TOMBSTONE else 1)
-    return verdict if namesakes < limit else ID_OVERUSED
+    return verdict if namesakes < limit else ID_OVERUSED, END
 
 
 @kernel

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from riftwatch.schemas.arrays import Arrays, Int32s, UInt8s
+from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, UInt8s
 
 NO_CODE = 255
 NO_ROOM = 254
+DISPUTED = 253  # the topic of an event whose copies name two
 
 
 class Vocabulary:
@@ -35,7 +36,10 @@ class Vocabulary:
 
     def count(self, codes: UInt8s, change: int) -> None:
         """Note that events with these codes were stored (+1) or discarded (-1)."""
-        self._uses += change * np.bincount(codes, minlength=len(self._uses))
+        self.add_uses(change * np.bincount(codes, minlength=len(self._uses)))
+
+    def add_uses(self, by_code: Int64s) -> None:
+        self._uses += by_code
         self._codes = {name: code for name, code in self._codes.items() if self._uses[code]}
 
     def state(self) -> Arrays:

@@ -21,7 +21,7 @@ from riftwatch.streams.window.ledger import (
 from riftwatch.streams.window.multiplex import Multiplex
 from riftwatch.streams.window.slots import SlotTable
 from riftwatch.streams.window.timeline import Timeline
-from riftwatch.streams.window.vocabulary import NO_CODE, NO_ROOM, Vocabulary
+from riftwatch.streams.window.vocabulary import DISPUTED, NO_CODE, NO_ROOM, Vocabulary
 
 TOO_OLD = "older than the window"
 REPEATED = "duplicate: the same id, layer and target again"
@@ -73,19 +73,23 @@ class Window:
         sources = self._accounts.acquire(rows["source"])
         targets = self._accounts.acquire(rows["target"])
         times = rows["time"].copy()
-        slots = self._ledger.store(rows["id"].copy(), times, sources, targets, layers, topics)
+        slots, gains = self._ledger.store(
+            rows["id"].copy(), times, sources, targets, layers, topics
+        )
         stored = slots >= 0
         self._note(slots == DUPLICATE, REPEATED)
         self._note(slots == ID_OVERUSED, OVERUSED)
         self._accounts.release(np.concatenate([sources[~stored], targets[~stored]]))
         self._layers.count(layers[stored], +1)
-        self._topics.count(topics[stored], +1)
+        self._topics.add_uses(gains)
+        self._graph.changes += bool((slots == DUPLICATE).any())  # one may have changed a topic
 
         self._waiting.add(slots[stored & (times >= self.end)])
         self._admit(slots[stored & (times < self.end)])
         new = rows.compress(stored)
         # As a signed byte, NO_CODE is a batch's DELETION and NO_TOPIC.
-        new["layer"], new["topic"] = layers[stored].view(np.int8), topics[stored].view(np.int8)
+        new["layer"] = layers[stored].view(np.int8)
+        new["topic"] = self._ledger.topics(slots[stored]).view(np.int8)
         return Batch(new, tuple(self._layers.names), tuple(self._topics.names), batch.post_names)
 
     def move_to(self, end: int) -> None:
@@ -142,7 +146,7 @@ class Window:
         sources, targets, spans = self._ledger.links(self._topic_layer)
         ends = {ALL_TOPICS: (sources, targets)} if spans else {}
         for code, span in spans.items():
-            if code != NO_CODE:
+            if code not in (NO_CODE, DISPUTED):
                 ends[self._topics.names[code]] = sources[span], targets[span]
         return TopicLinks(self._accounts.pseudonyms(), ends)
 
@@ -154,7 +158,10 @@ class Window:
             self._members.copy(),
             tuple(self._layers.names),
             tuple(self._topics.names),
-            *(rows[field][chosen] for field in ("source", "target", "layer", "topic")),
+            rows["source"][chosen],
+            rows["target"][chosen],
+            rows["layer"][chosen],
+            self._ledger.topics(chosen),
         )
 
     def state(self) -> Arrays:
