@@ -84,11 +84,11 @@ def fit_topic(
         min_share=min_camp_share,
         seed=seed,
     )
-    if len(previous.accounts) and _is_swarm(result.rival, graph):
-        result = Contest(result.holder, None, same_challenge=False)
     split, rival, rival_since = result.holder, result.rival, _rival_since(previous, result, time)
-    adopted = rival_since is not None and _may_take_over(
-        previous, result, time, rival_since, patience
+    adopted = (
+        rival_since is not None
+        and _may_take_over(previous, result, time, rival_since, patience)
+        and not (len(previous.accounts) and _is_swarm(rival, graph))
     )
     if adopted:
         split, rival, rival_since = rival, None, None

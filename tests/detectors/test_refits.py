@@ -132,10 +132,10 @@ def test_camps_that_really_change_are_followed_once_patience_runs_out(step):
 @pytest.mark.parametrize("camps", [1, 2])
 def test_a_swarm_that_reposts_once_each_never_becomes_a_camp(camps):
     links = LINKS if camps == 2 else graphs.planted((500, 500), 6, 0.5, 0, hubs=True)[0]
-    swarm = [(100_000 + account, account % 3) for account in range(10_000)]
+    swarm = [(100_000 + account, account % 3) for account in range(12_000)]
     swarmed = np.concatenate((links, swarm, [(0, 1), (1, 2)]))
     assert replay([swarmed])[0].camp_evidence > replay([links])[0].camp_evidence
-    fits = replay([links] + [swarmed] * 6)
+    fits = replay([links] + [swarmed] * 9)
     assert (changes(fits), fits[-1].camps) == ([], camps)
     assert kept(fits[0], fits[-1]) > 0.95
 

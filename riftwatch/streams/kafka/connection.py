@@ -83,6 +83,12 @@ def _why_unconnected(brokers: str, causes: list[Exception]) -> InputError:
             f"Kafka at {brokers} refused the sign-in: check `kafka.username`, "
             f"`kafka.mechanism` and {PASSWORD_VARIABLE}"
         )
+    # The client can see the broker hang up before it has read why.
+    if "socket disconnected" in said:
+        return UnreachableError(
+            f"Kafka at {brokers} hung up, as if it had refused the sign-in: check `kafka.tls`, "
+            f"`kafka.username` and {PASSWORD_VARIABLE}"
+        )
     return UnreachableError(
         f"no Kafka broker answers at {brokers}. Start one with `make kafka`, or check `brokers`, "
         "`tls` and `username` under [kafka] in the settings."
