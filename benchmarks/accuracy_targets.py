@@ -30,7 +30,8 @@ def spike_rows(folder: Path) -> Iterator[Row]:
     ours = f"ours {found['riftwatch']['misses']}"
     work = "Misses at no more false alerts, peers on a camp's counts"
     yield Row(work, f"{ours}; {_misses(found['on_counts'])}", "half the best", found["met"])
-    yield Row("The same, peers given the ratio of the two camps", _misses(found["on_ratio"]))
+    work = "The same, peers given the ratio of the two camps"
+    yield Row(work, _misses(found["on_ratio"]), "half the best", found["met"])
     yield Row("A threshold on the 60-day component", _catch(found["component_threshold"]))
     yield Row("Campaigns that ramp up", _catch_and_false(alerts.ramps()))
     yield Row("Where viral posts add 30% to the reposts", _catch_and_false(alerts.viral()))

@@ -91,7 +91,10 @@ def peers(runs: int = 10) -> Figures:
         "on_counts": on_counts,
         "on_ratio": on_ratio,
         "component_threshold": component,
-        "met": all(2 * ours["misses"] <= peer["misses"] for peer in on_counts.values()),
+        "met": all(
+            2 * ours["misses"] <= peer["misses"]
+            for peer in (*on_counts.values(), *on_ratio.values())
+        ),
     }
 
 
