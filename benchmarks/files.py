@@ -7,6 +7,7 @@ import polars as pl
 
 from benchmarks.timing import Timing, in_fresh_process
 from riftwatch import CampSettings, Replay, Roster, Scenario, Settings, simulate
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.schemas.times import DAY, STAMP_FORMAT
 from riftwatch.streams.intake import roster_pseudonyms
 from riftwatch.streams.pseudonyms import LOCAL_KEY
@@ -75,7 +76,9 @@ def modularity_series(folder: Path, seed: int) -> tuple[Timing, Timing]:
 
 
 def series_by_replay(events: Path, roster: Path) -> dict[tuple[int, str], float]:
-    replay = Replay(events, roster=roster, settings=Settings(camps=CampSettings(enabled=False)))
+    """Without the camps and the slow measures, which igraph is not asked for either."""
+    settings = Settings(camps=CampSettings(enabled=False), analyses=AnalysisSettings(enabled=False))
+    replay = Replay(events, roster=roster, settings=settings)
     return {
         (snapshot.time, layer): value
         for snapshot in replay

@@ -5,6 +5,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.alerts import AlertSettings
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.schemas.settings.camps import CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
@@ -18,6 +19,7 @@ from riftwatch.streams.simulator import Scenario, simulate
 __all__ = [
     "Alert",
     "AlertSettings",
+    "AnalysisSettings",
     "CampSettings",
     "InputError",
     "Member",

@@ -104,14 +104,16 @@ def _members(rows: Iterable[tuple[int, str | None, str | None, str | None]]) -> 
     for place, account, party, name in rows:
         if account is None:  # a candidate without an account
             continue
-        known = members.get(account, Member(account))
+        if (known := members.get(account)) is None:
+            members[account], party_rows[account] = Member(account, party, name), place
+            continue
         if party and known.party not in (None, party):
             raise InputError(
                 f"the account {account!r} is under two parties, {known.party!r} in row "
                 f"{party_rows[account]} and {party!r} in row {place}: keep one, "
                 "or merge the parties in `inputs.parties`"
             )
-        if party:
-            party_rows.setdefault(account, place)
+        if not known.party:
+            party_rows[account] = place
         members[account] = Member(account, known.party or party, known.name or name)
     return tuple(members.values())
