@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.chaos_input import KEY, Traffic, Truth
-from riftwatch import Monitor, Replay, Roster, Snapshot
+from riftwatch import AlertSettings, Monitor, Replay, Roster, Snapshot
 from riftwatch.schemas.alerts import SPIKE
 from riftwatch.schemas.times import HOUR
 from riftwatch.streams.kafka.checkpoints import Checkpoint
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 COMPARED = ("window_events", "party_modularity", "party_links")
 _SECONDS_TO_SETTLE = 240
+_KEENER = 0.5  # false alerts a topic-week, which lowers the threshold by about an eighth
 
 Spike = tuple[str, int]  # a topic, and the event time at which its alert was raised
 
@@ -98,6 +99,9 @@ def faults_at_the_end(fleet: "Fleet", witness: Witness, traffic: Traffic) -> lis
     faults = []
     for name, truth in traffic.elections.items():
         settings = replace(fleet.site.settings, election=name)
+        # Some events come days late, after a worker has judged without them, and that can tip a
+        # score that is at the threshold. So its alerts must be among those of a keener replay.
+        settings = replace(settings, alerts=AlertSettings(false_alerts_per_topic_week=_KEENER))
         replay = Replay(truth.events, roster=truth.roster, settings=settings, key=KEY.encode())
         *_, last = replay
         compare = partial(_compare, fleet, witness, name, replay.monitor, last)
