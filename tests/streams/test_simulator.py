@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from riftwatch.schemas.events import FIELDS
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, NewsBurst, Outage, Scenario, Shift, simulate
+from riftwatch.streams.simulator.activity import Activity
 
 PLAIN = Scenario(seed=5, days=3, reposts_per_hour=400, campaigns=(), news=(), outages=())
 SECONDS = pl.col("time").dt.epoch("s")
@@ -175,3 +177,15 @@ def test_the_command_writes_usable_files_and_overwrites_none(tmp_path):
     settings = load_settings(tmp_path / "riftwatch.toml")
     assert len(pl.read_csv(settings.roster)) == 100
     assert "already exists" in str(CliRunner().invoke(command, arguments).exception)
+
+
+def test_each_camp_drifts_by_itself_and_for_hours():
+    scenario = Scenario(days=400, news_noise=0, overdispersion=0, camp_drift=0.2, camp_lag=0)
+    activity = Activity(scenario, np.random.default_rng(0))
+    quarters = np.arange(0, 400 * 24 * 60, 15)
+    first, second = (
+        np.log(activity.reposts(scenario.topics[0], camp, quarters)) for camp in (0, 1)
+    )
+    gap = first - second
+    assert gap.std() == pytest.approx(0.2 * np.sqrt(2), rel=0.1)
+    assert np.corrcoef(gap[:-24], gap[24:])[0, 1] == pytest.approx(np.exp(-1), abs=0.1)

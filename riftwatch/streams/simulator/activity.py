@@ -70,7 +70,7 @@ class Activity:
         shared, first, second, *fast = (child.normal(size=steps) for child in rng.spawn(5))
         logarithm = (
             scenario.news_noise * _lasting(shared, hours=3)
-            + scenario.camp_drift * _lasting(np.stack([first, second]), hours=6)
+            + scenario.camp_drift * np.stack([_lasting(own, hours=6) for own in (first, second)])
             + scenario.overdispersion * np.stack(fast)
         )
         variance = scenario.news_noise**2 + scenario.camp_drift**2 + scenario.overdispersion**2
