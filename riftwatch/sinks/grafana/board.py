@@ -8,6 +8,7 @@ from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.common import DataSourceRef
 
 from riftwatch.schemas.catalogue.alerts import ALERT_RAISED
+from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import CAMPS, WINDOW_COVERAGE
 from riftwatch.sinks.grafana.documents import Document, document, prometheus_source
 from riftwatch.sinks.grafana.panels import Panel
@@ -57,6 +58,11 @@ class Board:
         for number, panel in enumerate(self.panels, 1):
             board.with_panel(panel.id(number).datasource(source))
         return document(board)
+
+
+def of_topic(metric: Metric, **labels: str) -> str:
+    """The metric for the picked election and topic."""
+    return charted(metric, ELECTION, TOPIC, *(f'{k}="{value}"' for k, value in labels.items()))
 
 
 def _picker(label: str) -> build.QueryVariable:

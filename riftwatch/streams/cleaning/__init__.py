@@ -15,7 +15,7 @@ from riftwatch.streams.cleaning.accounts import (
     clean_ids,
     normal_account,
 )
-from riftwatch.streams.cleaning.columns import Layout, as_text, no_text
+from riftwatch.streams.cleaning.columns import Layout, as_text, no_text, with_places
 from riftwatch.streams.cleaning.faults import Faults
 from riftwatch.streams.cleaning.names import (
     PERSONAL,
@@ -93,7 +93,7 @@ class Cleaner:
         needed = ("time", "source") if "deleted" in table else layout.required
         if missing := [name for name in needed if name not in table]:
             raise layout.lacking(missing)
-        table = table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
+        table = with_places(table)
         return TableContext(self._settings, lambda: [table["time"]]).settle(table)
 
     def _times(self, column: pl.Series, now: int, faults: Faults) -> pl.Series:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import FIELDS, REQUIRED_FIELDS
+from riftwatch.schemas.events import FIELDS, PLACE, PROBLEM, REQUIRED_FIELDS
 
 # A float holds every whole number below this, and only some above it.
 _EXACT_BELOW: dict[type, int] = {pl.Float64: 2**53, pl.Float32: 2**24, pl.Float16: 2**11}
@@ -84,6 +84,11 @@ def _from_pandas(column: Any) -> pl.Series:
             raise InputError(f"the column `{column.name}` holds lists: give each value a row")
         column = cells.astype("string")
     return pl.Series(column)
+
+
+def with_places(table: pl.DataFrame) -> pl.DataFrame:
+    """A user's table as a reader would give it: rows counted from 0, and none with a problem."""
+    return table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
 
 
 def no_text(length: int) -> pl.Series:

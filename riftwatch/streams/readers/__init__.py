@@ -50,8 +50,8 @@ class EventFiles:
                 self._files[path] = source, unit, opener(source)
 
     def chunks(self, path: Path) -> Iterator[Chunk]:
-        """Stream one of the files."""
-        source, unit, frames = self._files[path]
+        """Stream one of the files, once. A workbook's rows are let go afterwards."""
+        source, unit, frames = self._files.pop(path)
         context = TableContext(self._settings, lambda: (f["time"] for f in frames() if "time" in f))
         with naming(path):
             for frame in frames():

@@ -15,7 +15,7 @@ from riftwatch.schemas.roster import ROSTER_FIELDS, Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.spreadsheet import unguarded
 from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refuse_zeroed_ids
-from riftwatch.streams.cleaning.columns import Layout, no_text
+from riftwatch.streams.cleaning.columns import Layout, no_text, with_places
 from riftwatch.streams.cleaning.faults import Faults
 from riftwatch.streams.cleaning.names import name_key, plain_name, respell
 from riftwatch.streams.readers.source import Source, naming
@@ -42,7 +42,7 @@ def roster_from_frame(frame: Any, settings: Settings) -> Roster:
     table = layout.select(frame)
     if missing := [name for name in layout.required if name not in table]:
         raise layout.lacking(missing)
-    return _roster(_numbered(table), settings)
+    return _roster(with_places(table), settings)
 
 
 def cleaned_roster(roster: Roster, settings: Settings) -> Roster:
@@ -51,11 +51,7 @@ def cleaned_roster(roster: Roster, settings: Settings) -> Roster:
     if written.is_unique().all() and clean_accounts(written, Faults()).equals(written):
         return roster
     table = pl.DataFrame(list(map(astuple, roster.members)), _TEXT_FIELDS, orient="row")
-    return _roster(_numbered(table), settings)
-
-
-def _numbered(table: pl.DataFrame) -> pl.DataFrame:
-    return table.with_row_index(PLACE).with_columns(no_text(len(table)).alias(PROBLEM))
+    return _roster(with_places(table), settings)
 
 
 def _layout(settings: Settings) -> Layout:

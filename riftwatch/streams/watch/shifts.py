@@ -96,18 +96,15 @@ class Shifts(msgspec.Struct):
             by_subject[series.subject][key] = series
         for subject, measures in sorted(by_subject.items()):
             earlier = [episode for episode in self.episodes if episode.subject == subject]
-            last, false_per_day = (
-                earlier[-1] if earlier else None,
-                false_per_week / 7 / len(measures),
-            )
+            last = earlier[-1] if earlier else None
+            false_per_day = false_per_week / 7 / len(measures)
             if not last or last.closed is not None:
                 since = int(last.alert.peak.timestamp()) if last else 0
                 self._look(subject, measures, since, window_days, false_per_day)
             elif all("camp" in movement.labels for movement in last.alert.movements):
                 # A shift inside one camp must not hide a later one between the camps.
                 between = {key: each for key, each in measures.items() if not each.is_of_one_camp}
-                self._look(subject, between, 0, window_days, false_per_day)
-                if self.episodes[-1].subject == subject and self.episodes[-1] is not last:
+                if self._look(subject, between, 0, window_days, false_per_day):
                     self._close(last)
 
     def _record(
@@ -139,7 +136,8 @@ class Shifts(msgspec.Struct):
         since: int,
         window_days: int,
         false_per_day: float,
-    ) -> None:
+    ) -> bool:
+        """Whether it has opened an episode."""
         found: dict[str, Shift] = {}
         for key, series in measures.items():
             if len(series.values) >= READY_VALUES:
@@ -155,7 +153,7 @@ class Shifts(msgspec.Struct):
                 if shift and self.midnight - shift.days * DAY >= since:
                     found[key] = shift
         if not found:
-            return
+            return False
         # The AEI sums up its components, so it leads if it has moved.
         keys = sorted(
             found, key=lambda key: (measures[key].metric != "aei", -found[key].strength, key)
@@ -174,6 +172,7 @@ class Shifts(msgspec.Struct):
         started = self.midnight - shift.days * DAY
         alert = shift_alert(subject, self.midnight, started, self.midnight, movements)
         self.episodes.append(ShiftEpisode(subject, keys[0], shift.direction, alert))
+        return True
 
     def _follow(self, episode: ShiftEpisode) -> None:
         alert, series = episode.alert, self.series.get(episode.headline)

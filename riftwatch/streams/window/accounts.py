@@ -30,7 +30,7 @@ class Accounts(SlotTable):
         """The pseudonym of each number; ABSENT for one that is not in use."""
         return self.rows["key"][: self.extent].copy()
 
-    def parties(self, numbers: Int32s) -> Int64s:
+    def parties(self, numbers: Int64s) -> Int64s:
         parties: Int64s = self.rows["party"][numbers].astype(np.int64)
         return parties
 

@@ -45,10 +45,9 @@ class Multiplex:
         weighs = counted & (ledger_rows["source"] != ledger_rows["target"])
         weighs[weighs] = ~self._counts_once[ledger_rows["layer"][weighs]]
         _weigh(self.party_weights, self._accounts.rows, ledger_rows, weighs, 1)
-        sources, targets, spans = self.single_pairs.listed()
-        for layer, span in spans.items():
-            cells = self._accounts.parties(sources[span]), self._accounts.parties(targets[span])
-            np.add.at(self.party_weights[layer], cells, 1)
+        layers, sources, targets = self.single_pairs.listed()
+        cells = layers, self._accounts.parties(sources), self._accounts.parties(targets)
+        np.add.at(self.party_weights, cells, 1)
 
 
 @kernel

@@ -1,8 +1,7 @@
 """What stands behind one topic's camps: who is in them, their weight, and the method's checks."""
 
 from riftwatch.schemas.catalogue import analyses, polarization
-from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.sinks.grafana.board import ELECTION, TOPIC, Board
+from riftwatch.sinks.grafana.board import ELECTION, TOPIC, Board, of_topic
 from riftwatch.sinks.grafana.estimates import estimate
 from riftwatch.sinks.grafana.panels import (
     COUNT,
@@ -15,12 +14,6 @@ from riftwatch.sinks.grafana.panels import (
     chart,
     listing,
 )
-from riftwatch.sinks.promql import charted
-
-
-def _of_topic(metric: Metric) -> str:
-    return charted(metric, ELECTION, TOPIC)
-
 
 BOARD = Board(
     uid="riftwatch-camps",
@@ -34,16 +27,16 @@ BOARD = Board(
             "Raw AEI is high even in random networks. The normalised one cuts the network in half "
             "and subtracts what random networks with the same activity reach: at 0 activity "
             "explains the whole divide. Quote the two together.",
-            Line("Raw", _of_topic(polarization.AEI), "gray"),
-            Line("Normalised", _of_topic(analyses.AEI_NORMALISED), "purple"),
+            Line("Raw", of_topic(polarization.AEI), "gray"),
+            Line("Normalised", of_topic(analyses.AEI_NORMALISED), "purple"),
         ),
         listing(
             "How the normalised AEI comes about",
             "The AEI of the network cut in half, less that of random networks cut the same way.",
             {"topic": "Topic"},
             *estimate("Normalised", analyses.AEI_NORMALISED, ELECTION, TOPIC),
-            Column("Cut in half", _of_topic(analyses.AEI_BISECTION), PLAIN),
-            Column("Random", _of_topic(analyses.AEI_NULL), PLAIN),
+            Column("Cut in half", of_topic(analyses.AEI_BISECTION), PLAIN),
+            Column("Random", of_topic(analyses.AEI_NULL), PLAIN),
             width=HALF,
         ).height(9),
         listing(
@@ -52,16 +45,16 @@ BOARD = Board(
             "Marginal polarization is an index of what one more account like its own adds; the "
             "rows without a camp are over both.",
             {"camp": "Camp", "tier": "Tier"},
-            Column("Share of the AEI", _of_topic(analyses.AEI_CONTRIBUTION), SHARE),
-            Column("Share of accounts", _of_topic(analyses.GROUP_SHARE), SHARE),
-            Column("Marginal polarization", _of_topic(analyses.MARGINAL_POLARIZATION), "sci"),
+            Column("Share of the AEI", of_topic(analyses.AEI_CONTRIBUTION), SHARE),
+            Column("Share of accounts", of_topic(analyses.GROUP_SHARE), SHARE),
+            Column("Marginal polarization", of_topic(analyses.MARGINAL_POLARIZATION), "sci"),
         ),
         listing(
             "The parties in each camp",
             "A camp's roster accounts by party. This describes its politicians, not its citizens.",
             {"camp": "Camp", "party": "Party"},
-            Column("Accounts", _of_topic(analyses.CAMP_PARTY_ACCOUNTS)),
-            Column("Share of the camp", _of_topic(analyses.CAMP_PARTY_SHARE), SHARE),
+            Column("Accounts", of_topic(analyses.CAMP_PARTY_ACCOUNTS)),
+            Column("Share of the camp", of_topic(analyses.CAMP_PARTY_SHARE), SHARE),
             missing="Needs a roster",
             width=HALF,
         ),
@@ -69,7 +62,7 @@ BOARD = Board(
             "Names for the camps",
             "The legend names each camp after the parties that mostly sit in it. A new line is a "
             "new name.",
-            Line("{{camp}}: {{name}}", _of_topic(analyses.CAMP_NAME)),
+            Line("{{camp}}: {{name}}", of_topic(analyses.CAMP_NAME)),
         )
         .height(7)
         .decimals(0),
@@ -94,8 +87,8 @@ BOARD = Board(
             "Accounts measured and left out",
             "Only the largest group that reposts join together is measured. If many accounts are "
             "left out, they may be a camp that has no link to the rest.",
-            Line("Measured", _of_topic(polarization.TOPIC_ACCOUNTS)),
-            Line("Left out", _of_topic(polarization.TOPIC_OUTSIDE), "red"),
+            Line("Measured", of_topic(polarization.TOPIC_ACCOUNTS)),
+            Line("Left out", of_topic(polarization.TOPIC_OUTSIDE), "red"),
             unit=COUNT,
             width=FULL,
         ),

@@ -1,8 +1,7 @@
 """One topic: its flow, its alerts and its polarization spectrum."""
 
 from riftwatch.schemas.catalogue import alerts, analyses, evidence, polarization
-from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.sinks.grafana.board import ELECTION, SHOWN, TOPIC, Board
+from riftwatch.sinks.grafana.board import ELECTION, SHOWN, TOPIC, Board, of_topic
 from riftwatch.sinks.grafana.dashboards import episodes
 from riftwatch.sinks.grafana.panels import (
     COUNT,
@@ -15,15 +14,11 @@ from riftwatch.sinks.grafana.panels import (
     chart,
     listing,
 )
-from riftwatch.sinks.promql import charted, last_known
+from riftwatch.sinks.promql import last_known
 
 _COLOURS = {"A": "blue", "B": "orange"}
 # From a camp's edge to its core.
 _SHADES = {"mass_cohesion": "super-light-", "mass_amplification": "", "elite_cohesion": "dark-"}
-
-
-def _of_topic(metric: Metric, **labels: str) -> str:
-    return charted(metric, ELECTION, TOPIC, *(f'{k}="{value}"' for k, value in labels.items()))
 
 
 def _flow(camp: str) -> Panel:
@@ -32,8 +27,8 @@ def _flow(camp: str) -> Panel:
         "Reposts of this camp's elite by accounts outside the elite, new ones included. The dashed "
         "line is what the rest of the activity leads one to expect: it rises with the news, and "
         "is missing until there is enough history. A topic with one camp has only camp A.",
-        Line("Observed", _of_topic(alerts.FLOW_OBSERVED, camp=camp), _COLOURS[camp]),
-        Line("Expected", _of_topic(alerts.FLOW_EXPECTED, camp=camp), "gray", dashed=True),
+        Line("Observed", of_topic(alerts.FLOW_OBSERVED, camp=camp), _COLOURS[camp]),
+        Line("Expected", of_topic(alerts.FLOW_EXPECTED, camp=camp), "gray", dashed=True),
         unit=COUNT,
     )
 
@@ -42,7 +37,7 @@ def _components(camp: str) -> list[Line]:
     return [
         Line(
             f"{camp}: {component.replace('_', ' ')}",
-            _of_topic(polarization.AEI_COMPONENT, camp=camp, component=component),
+            of_topic(polarization.AEI_COMPONENT, camp=camp, component=component),
             shade + _COLOURS[camp],
         )
         for component, shade in _SHADES.items()
@@ -75,7 +70,7 @@ BOARD = Board(
             "crosses between the camps: the thinner it is, the more divided the topic. These "
             "cover the whole window, so a campaign of hours shows in the flow and not here.",
             *_components("A"),
-            Line("Bridge", _of_topic(polarization.AEI_COMPONENT, component="bridge"), "gray"),
+            Line("Bridge", of_topic(polarization.AEI_COMPONENT, component="bridge"), "gray"),
             *reversed(_components("B")),
             unit=SHARE,
             width=FULL,
@@ -87,8 +82,8 @@ BOARD = Board(
             "The adaptive EI index (AEI). At 1 nobody reposts across the two camps; at 0 camps "
             "make no difference. It is missing while the topic has one camp. It is high even "
             "in random networks; the normalised AEI allows for that.",
-            Line("AEI", _of_topic(polarization.AEI)),
-            Line("Normalised", _of_topic(analyses.AEI_NORMALISED), "purple"),
+            Line("AEI", of_topic(polarization.AEI)),
+            Line("Normalised", of_topic(analyses.AEI_NORMALISED), "purple"),
             width=THIRD,
         ),
         chart(
@@ -96,7 +91,7 @@ BOARD = Board(
             "The ordinary accounts of each camp. A and B are only names: each stays with its "
             "people from day to day, and need not mean the same side in another topic.",
             *(
-                Line(f"Camp {camp}", _of_topic(polarization.GROUP_SIZE, camp=camp, tier="mass"), c)
+                Line(f"Camp {camp}", of_topic(polarization.GROUP_SIZE, camp=camp, tier="mass"), c)
                 for camp, c in _COLOURS.items()
             ),
             unit=COUNT,
@@ -107,7 +102,7 @@ BOARD = Board(
             "The densely linked core of each camp. It is found from the reposts, not from the "
             "roster. A jump here moves the spectrum without anyone behaving differently.",
             *(
-                Line(f"Camp {camp}", _of_topic(polarization.GROUP_SIZE, camp=camp, tier="elite"), c)
+                Line(f"Camp {camp}", of_topic(polarization.GROUP_SIZE, camp=camp, tier="elite"), c)
                 for camp, c in _COLOURS.items()
             ),
             unit=COUNT,
@@ -117,14 +112,14 @@ BOARD = Board(
             "Camps found",
             "2 when two camps describe the reposts better than one. When a very different split "
             "replaces the camps, values before and after cannot be compared.",
-            Line("Camps", _of_topic(polarization.CAMPS)),
-            Line("Camps replaced", _of_topic(polarization.CAMPS_CHANGED), "red"),
+            Line("Camps", of_topic(polarization.CAMPS)),
+            Line("Camps replaced", of_topic(polarization.CAMPS_CHANGED), "red"),
         ).decimals(0),
         chart(
             "Evidence for two camps",
             "How much more briefly two camps describe the reposts than one does, in nats. It "
             "grows with the amount of data. Near 0 the split is doubtful.",
-            Line("Nats saved", _of_topic(polarization.CAMP_EVIDENCE)),
+            Line("Nats saved", of_topic(polarization.CAMP_EVIDENCE)),
             unit=COUNT,
         ),
     ],
