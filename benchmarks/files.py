@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.timing import Timing, in_fresh_process
-from riftwatch import CampSettings, Replay, Roster, Scenario, Settings, simulate
-from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch import AnalysisSettings, CampSettings, Replay, Roster, Scenario, Settings, simulate
 from riftwatch.schemas.times import DAY, STAMP_FORMAT
 from riftwatch.streams.intake import roster_pseudonyms
 from riftwatch.streams.pseudonyms import LOCAL_KEY

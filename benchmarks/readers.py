@@ -17,6 +17,7 @@ from benchmarks.timing import Timing, timed
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 from riftwatch.streams.readers import read_events
+from riftwatch.streams.readers.json_events import decode_events
 
 NOW = 1_800_000_000
 SMALL = 100
@@ -30,6 +31,8 @@ EXPORTS = (
 )
 SETTINGS = Settings(topics={f"t{n}": (f"word{n}x", f"stem{n}y*", f"#tag{n}") for n in range(20)})
 CLEANER = Cleaner(SETTINGS)
+PLAIN_CSV_ROWS_A_SECOND = 3e6
+MESSAGE_MICROSECONDS = 2
 
 
 def events(count: int) -> pl.DataFrame:
@@ -104,6 +107,17 @@ def cases(rows: int) -> Iterator[tuple[str, list[Callable[[Path], None]]]]:
 def load(path: Path) -> int:
     cleaned = (CLEANER.clean(chunk.frame, NOW) for chunk in read_events(path, SETTINGS))
     return sum(map(_count, cleaned))
+
+
+def consume(messages: list[bytes], repeats: int) -> int:
+    places = range(len(messages))
+    return sum(_count(CLEANER.clean(decode_events(messages, places), NOW)) for _ in range(repeats))
+
+
+def message_microseconds() -> float:
+    """The CPU time to decode and clean one Kafka message of a large batch."""
+    timing = best(consume, spelled(events(50_000)).write_ndjson().encode().splitlines(), 2)
+    return 1e6 * timing.cpu / timing.result
 
 
 def _count(cleaned: Cleaned) -> int:

@@ -110,10 +110,12 @@ def collector_rows(folder: Path) -> Iterator[Row]:
 
 def reader_rows(folder: Path) -> Iterator[Row]:
     for name, small, large in readers.read_times(folder):
-        rate = f"{large.result / large.cpu:,.0f} events per CPU-second"
-        yield Row(
-            f"Reading and cleaning {name}", f"{rate}; a small file in {1e3 * small.cpu:.0f} ms"
-        )
+        rate, least = large.result / large.cpu, readers.PLAIN_CSV_ROWS_A_SECOND
+        measured = f"{rate:,.0f} events per CPU-second; a small file in {1e3 * small.cpu:.0f} ms"
+        budget = (f"{least:,.0f}", rate >= least) if name == "plain CSV" else ()
+        yield Row(f"Reading and cleaning {name}", measured, *budget)
+    cost, most = readers.message_microseconds(), readers.MESSAGE_MICROSECONDS
+    yield Row("Decoding and cleaning a Kafka message", f"{cost:.2f} us", f"{most} us", cost <= most)
 
 
 def measure_rows(folder: Path) -> Iterator[Row]:
