@@ -155,10 +155,8 @@ def _checkpointed(fleet: "Fleet", owner: int, name: str) -> Election:
 
 def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
     links = monitor.view().links
-    return {
-        topic: set(map(tuple, np.sort(links.accounts[np.column_stack(ends)]).tolist()))
-        for topic, ends in links.ends.items()
-    }
+    ends = links.table[np.column_stack(np.divmod(links.pairs, 1 << 32))]
+    return {topic: set(map(tuple, ends[span].tolist())) for topic, span in links.spans.items()}
 
 
 def _alert_faults(

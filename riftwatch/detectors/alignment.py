@@ -1,20 +1,32 @@
 """Issue alignment: how much an account's camp on one topic tells of its camp on another."""
 
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
 import numpy as np
 
-from riftwatch.detectors.matching import places_in
+from riftwatch.detectors.subsets import Subset, on_one_table
 from riftwatch.detectors.topic_fit import TopicFit
-from riftwatch.schemas.arrays import Int64s
+from riftwatch.schemas.arrays import Int64s, UInt64s
 
 
-def camp_tables(first: TopicFit, second: TopicFit) -> tuple[Int64s, Int64s]:
-    """Camp against camp, over the accounts that are elite in both topics, and mass in both."""
-    places = places_in(second.accounts, first.accounts)
-    here = np.flatnonzero(places >= 0)
-    there = places[here]
-    tiers = 2 - first.elite[here].astype(np.int64) - second.elite[there]
-    cells = np.bincount(4 * tiers + 2 * first.camp[here] + second.camp[there], minlength=12)
-    return cells[:4].reshape(2, 2), cells[8:].reshape(2, 2)
+def camp_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
+    """For each pair of topics, camp against camp among those elite in both, and mass in both."""
+    subsets = [fit.members for fit in fits.values()]
+    if any(subset.table is not subsets[0].table for subset in subsets):
+        subsets = on_one_table(subsets)
+    groups = dict(zip(fits, map(_groups, fits.values(), subsets), strict=True))
+    for topic, other in combinations(fits, 2):
+        common = groups[topic][:, :, np.newaxis] & groups[other][:, np.newaxis]
+        yield topic, other, np.bitwise_count(common).sum(axis=-1, dtype=np.int64)
+
+
+def _groups(fit: TopicFit, members: Subset) -> UInt64s:
+    """The bits of each tier's accounts in each camp."""
+    group = np.full(64 * len(members.bits), -1, np.int8)
+    group[members.places()] = fit.camp + np.int8(2) * ~fit.elite
+    planes = np.packbits(group == np.arange(4, dtype=np.int8)[:, np.newaxis], axis=1)
+    return planes.view(np.uint64).reshape(2, 2, len(members.bits))
 
 
 def normalised_mutual_information(table: Int64s) -> float | None:

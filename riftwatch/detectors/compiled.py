@@ -1,13 +1,36 @@
-"""The one way in which a function becomes machine code."""
+"""The one way in which a function becomes machine code, and a hint that kernels can give."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+AHEAD = 24  # steps between a `prefetch` and the use of what it fetches
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba: cached on disk, and releasing the GIL so that heartbeats go on."""
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        made = context.make_array(array)(context, builder, arguments[0])
+        row = context.cast(builder, arguments[1], index, numba.intp)
+        offset = builder.mul(row, builder.extract_value(made.strides, 0))
+        bytes_, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.gep(builder.bitcast(made.data, bytes_), [offset])
+        kind = ir.FunctionType(ir.VoidType(), [bytes_, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [bytes_], kind)
+        builder.call(hint, [address, flag(0), flag(3), flag(1)])  # to read, to keep, as data
+
+    return numba.void(array, index), emit
+
+
+# In a kernel, start fetching `array[index]` into the cache. No index can do harm. In arrays of
+# millions of accounts, waiting for memory would otherwise take most of the time.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))

@@ -1,13 +1,16 @@
 """Changes to a finished fit that need no new one."""
 
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from riftwatch.detectors.camps.keeping import Kept
 from riftwatch.detectors.camps.names import UNKNOWN, alike, carry, named
 from riftwatch.detectors.matching import places_in
+from riftwatch.detectors.subsets import on_one_table
 from riftwatch.detectors.topic_fit import TopicFit
-from riftwatch.schemas.arrays import Arrays, UInt64s
+from riftwatch.schemas.arrays import Int8s, UInt64s
 
 _OTHER_CAMPS_GROUPS = [2, 3, 0, 1]
 
@@ -19,35 +22,40 @@ def named_like(fit: TopicFit, model: TopicFit) -> TopicFit:
     known = carry(model.camp, places_in(model.accounts, fit.accounts))
     if not alike(fit.camp, known) or np.array_equal(named(fit.camp, known), fit.camp):
         return fit
+    camp, absent = 1 - fit.camp, fit.known.absent
     return replace(
         fit,
-        camp=1 - fit.camp,
-        known_camp=np.where(fit.known_camp == UNKNOWN, fit.known_camp, 1 - fit.known_camp),
+        camp=camp,
+        known=fit.known._replace(camp=camp, absent=absent._replace(camp=_exchanged(absent.camp))),
         links=fit.links[np.ix_(_OTHER_CAMPS_GROUPS, _OTHER_CAMPS_GROUPS)],
         sizes=fit.sizes[_OTHER_CAMPS_GROUPS],
     )
 
 
-def without(fit: TopicFit, accounts: UInt64s) -> TopicFit:
-    """`fit`, with no label for these accounts. Its totals stand until the next fit."""
-    stays, stays_known = ~np.isin(fit.accounts, accounts), ~np.isin(fit.known_accounts, accounts)
-    remembered = {
-        name: column[stays_known] for name, column in vars(fit).items() if name.startswith("known_")
-    }
+def without(fits: Mapping[str, TopicFit], accounts: UInt64s) -> dict[str, TopicFit]:
+    """The fits, with no trace of these accounts. Their totals stand until the next fit."""
+    return sharing_a_table({topic: _unlabelled(fit, accounts) for topic, fit in fits.items()})
+
+
+def sharing_a_table(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
+    """The same fits, on one table that holds only their own accounts."""
+    subsets = on_one_table([fit.members for fit in fits.values()])
+    return {t: replace(fits[t], members=members) for t, members in zip(fits, subsets, strict=True)}
+
+
+def _unlabelled(fit: TopicFit, accounts: UInt64s) -> TopicFit:
+    known, stays = fit.known, ~np.isin(fit.accounts, accounts)
+    present = known.present(fit.accounts, 0).select(stays)
+    absent = known.absent.select(~np.isin(known.absent.accounts, accounts))
     return replace(
         fit,
-        accounts=fit.accounts[stays],
+        members=fit.members.only(stays),
         camp=fit.camp[stays],
         elite=fit.elite[stays],
         rival=fit.rival[stays] if len(fit.rival) else fit.rival,
-        **remembered,
+        known=Kept.of(present, absent, len(absent.accounts), known.settled_at),
     )
 
 
-def fit_as_arrays(fit: TopicFit) -> Arrays:
-    return {name: np.asarray(value) for name, value in vars(fit).items() if value is not None}
-
-
-def fit_from_arrays(arrays: Arrays) -> TopicFit:
-    values = {name: array if array.ndim else array.item() for name, array in arrays.items()}
-    return TopicFit(**{field.name: None for field in fields(TopicFit)} | values)  # type: ignore[arg-type]
+def _exchanged(camp: Int8s) -> Int8s:
+    return np.where(camp == UNKNOWN, camp, 1 - camp)

@@ -1,14 +1,20 @@
 """A topic's graph: undirected, simple, connected, and the same in whatever order its links come."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Int8s, Int32s, Int64s, UInt32s, UInt64s
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
+from riftwatch.detectors.subsets import Subset
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
 
 # With more table entries than this for each link, sorting the links beats a pass over the table.
 _SPARSE_TABLE = 16
+_LOW_BITS = (1 << 32) - 1
+# What is kept of each table entry lies side by side, since fetching it is most of the work.
+_ROOT, _LOWER = 0, 1
+_NODE, _FREE = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,10 +24,14 @@ class Graph:
     Accounts ascend, and so do each node's neighbours. Every link is stored at both of its ends.
     """
 
-    accounts: UInt64s
+    members: Subset
     starts: Int64s
     neighbours: Int32s
     outside: int = 0  # accounts that had links only in smaller components
+
+    @cached_property
+    def accounts(self) -> UInt64s:
+        return self.members.accounts()
 
     @property
     def degrees(self) -> Int64s:
@@ -29,27 +39,60 @@ class Graph:
 
 
 def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
+    """`pair_graph` for links whose ends index `accounts`, which may be in any order."""
+    table, ranks = ranked(accounts)
+    return pair_graph(link_pairs(sources, targets, ranks), table)
+
+
+def ranked(accounts: UInt64s) -> tuple[UInt64s, Int32s]:
+    """The accounts in ascending order, and the rank that each one has there."""
+    order = np.argsort(accounts)
+    ranks = np.empty(len(accounts), np.int32)
+    ranks[order] = np.arange(len(accounts), dtype=np.int32)
+    return accounts[order], ranks
+
+
+def link_pairs(sources: Int32s, targets: Int32s, ranks: Int32s) -> Int64s:
+    pairs = sources.astype(np.int64)
+    pairs <<= 32
+    pairs |= targets
+    rank_pairs(pairs, ranks)
+    return pairs
+
+
+@kernel
+def rank_pairs(pairs: Int64s, ranks: Int32s) -> None:
+    """Replace the two halves of each integer by their ranks, with the lower rank first."""
+    for link in range(len(pairs)):
+        coming = pairs[min(link + AHEAD, len(pairs) - 1)]
+        prefetch(ranks, coming >> 32)
+        prefetch(ranks, coming & _LOW_BITS)
+        a, b = np.int64(ranks[pairs[link] >> 32]), np.int64(ranks[pairs[link] & _LOW_BITS])
+        pairs[link] = (min(a, b) << 32) | max(a, b)
+
+
+def pair_graph(pairs: Int64s, table: UInt64s) -> Graph:
     """The largest component of the links, without direction, loops or repeats.
 
-    `sources` and `targets` index `accounts`, whose other entries are ignored. Of two equally large
-    components, the one with the lowest account is taken. The peak is 16 bytes a link.
+    `pairs` come from `rank_pairs`, and `table` ascends. Of two equally large components, the one
+    with the lowest account is taken. The graph takes over the memory of `pairs`, which must have
+    no other view: so the peak is those 8 bytes a link.
     """
-    if len(accounts) > _SPARSE_TABLE * len(sources):
-        used, ends = np.unique(np.concatenate((sources, targets)), return_inverse=True)
-        sources, targets = ends.astype(np.int32).reshape(2, -1)
-        accounts = accounts[used]
-    members, outside = _largest_component(sources, targets, accounts)
-    node_of = np.full(len(accounts), -1, np.int32)
-    node_of[members] = np.arange(len(members), dtype=np.int32)
-    pairs = np.empty(len(sources), np.int64)
-    pairs = pairs[: _pack_pairs(sources, targets, node_of, pairs)]
+    if len(table) > _SPARSE_TABLE * len(pairs):
+        used, ends = np.unique(np.append(pairs >> 32, pairs & _LOW_BITS), return_inverse=True)
+        pairs, table = (ends[: len(pairs)] << 32) | ends[len(pairs) :], table[used]
     pairs.sort()
-    starts = np.zeros(len(members) + 1, np.int64)
-    pairs = pairs[: _drop_repeats(pairs, starts[1:])]
-    np.cumsum(starts, out=starts)
-    neighbours = np.empty(2 * len(pairs), np.int32)
-    _fill_rows(pairs, starts.astype(np.uint32), neighbours)
-    return Graph(accounts[members], starts, neighbours, outside)
+    entries = np.zeros((len(table), 2), np.uint32)
+    entries[:, _ROOT] = np.arange(len(table), dtype=np.uint32)
+    distinct = _join_components(pairs, entries)
+    is_member, outside = _largest_component(entries[:, _ROOT])
+    places = np.flatnonzero(is_member)
+    higher = np.zeros(len(table), np.int32)
+    links = _keep_higher_ends(pairs[:distinct], is_member, pairs.view(np.int32), higher)
+    pairs.resize(links, refcheck=False)
+    starts, neighbours = np.zeros(len(places) + 1, np.int64), pairs.view(np.int32)
+    _spread_rows(places, higher, entries, starts, neighbours)
+    return Graph(Subset.of(table, places), starts, neighbours, outside)
 
 
 def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
@@ -60,70 +103,80 @@ def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
     return links
 
 
-def _largest_component(sources: Int32s, targets: Int32s, accounts: UInt64s) -> tuple[Int64s, int]:
-    """Its members' places in the table, in order of account, and the size of all the others."""
-    roots = np.arange(len(accounts), dtype=np.int32)
-    _join_components(sources, targets, roots)
-    sizes = np.bincount(roots)
-    largest = sizes.max(initial=0)
-    if largest < 2:
-        return np.empty(0, np.int64), 0
-    members = np.flatnonzero((sizes == largest)[roots])
-    members = members[np.argsort(accounts[members])]
-    if len(members) > largest:
-        members = members[roots[members] == roots[members[0]]]
-    return members, int(sizes[sizes > 1].sum() - largest)
+def _largest_component(roots: UInt32s) -> tuple[Bools, int]:
+    """Which entries it holds, and the size of all the other components."""
+    sizes = np.bincount(roots, minlength=1)
+    largest = sizes.argmax()
+    if sizes[largest] < 2:
+        return np.zeros(len(roots), np.bool_), 0
+    return roots == largest, int(len(roots) - np.count_nonzero(sizes == 1) - sizes[largest])
 
 
 @kernel
-def _join_components(sources: Int32s, targets: Int32s, roots: Int32s) -> None:
-    """Union-find with path halving. Leaves each entry pointing at its component's first."""
-    for link in range(len(sources)):
-        a, b = roots[sources[link]], roots[targets[link]]
+def _join_components(pairs: Int64s, entries: UInt32s) -> int:
+    """Move the distinct sorted pairs to the front, and return their number.
+
+    Each entry gets its count of lower neighbours and its component's first entry, by union-find
+    with path halving.
+    """
+    count = 0
+    for link in range(len(pairs)):
+        prefetch(entries, pairs[min(link + AHEAD, len(pairs) - 1)] & _LOW_BITS)
+        pair = pairs[link]
+        low, high = pair >> 32, pair & _LOW_BITS
+        if low == high or (count and pair == pairs[count - 1]):
+            continue
+        pairs[count] = pair
+        count += 1
+        entries[high, _LOWER] += 1
+        a, b = entries[low, _ROOT], entries[high, _ROOT]
         while a != b:
             if a < b:
                 a, b = b, a
-            above = roots[a]
-            roots[a] = b if above == a else roots[above]
-            a = roots[a]
-    for entry in range(len(roots)):
-        roots[entry] = roots[roots[entry]]
+            above = entries[a, _ROOT]
+            entries[a, _ROOT] = b if above == a else entries[above, _ROOT]
+            a = entries[a, _ROOT]
+        entries[low, _ROOT] = entries[high, _ROOT] = a
+    for entry in range(len(entries)):
+        entries[entry, _ROOT] = entries[entries[entry, _ROOT], _ROOT]
+    return count
 
 
 @kernel
-def _pack_pairs(sources: Int32s, targets: Int32s, node_of: Int32s, pairs: Int64s) -> int:
-    """Write each link of the component as one integer, lower node first. Returns their number."""
+def _keep_higher_ends(pairs: Int64s, is_member: Bools, ends: Int32s, higher: Int32s) -> int:
+    """List the higher end of each of the component's links, and count them at the lower."""
     count = 0
-    for link in range(len(sources)):
-        a, b = node_of[sources[link]], node_of[targets[link]]
-        if a != b:  # Both are -1 outside the component.
-            pairs[count] = (min(a, b) << 32) | max(a, b)
+    for pair in pairs:
+        if is_member[pair >> 32]:
+            ends[count] = pair & _LOW_BITS
+            higher[pair >> 32] += 1
             count += 1
     return count
 
 
 @kernel
-def _drop_repeats(pairs: Int64s, degrees: Int64s) -> int:
-    """Move the distinct sorted pairs to the front and count degrees. Returns their number."""
-    count = 0
-    for pair in pairs:
-        if count == 0 or pair != pairs[count - 1]:
-            pairs[count] = pair
-            count += 1
-            degrees[pair >> 32] += 1
-            degrees[pair & 0xFFFFFFFF] += 1
-    return count
+def _spread_rows(
+    places: Int64s, higher: Int32s, entries: UInt32s, starts: Int64s, neighbours: Int32s
+) -> None:
+    """Turn the list of higher ends, in the first half of `neighbours`, into whole rows.
 
-
-@kernel
-def _fill_rows(pairs: Int64s, free: UInt32s, neighbours: Int32s) -> None:
-    """Sorted pairs reach each row in ascending order, so the rows need no sorting."""
-    for pair in pairs:
-        low, high = pair >> 32, pair & 0xFFFFFFFF
-        neighbours[free[low]] = high
-        free[low] += 1
-        neighbours[free[high]] = low
-        free[high] += 1
+    Going backwards, it never writes where it has yet to read, and the rows need no sorting.
+    """
+    for node, place in enumerate(places):
+        free = starts[node] + entries[place, _LOWER]
+        entries[place, _NODE], entries[place, _FREE] = node, free
+        starts[node + 1] = free + higher[place]
+    link = len(neighbours) // 2
+    for node in range(len(places) - 1, -1, -1):
+        end = starts[node + 1]
+        for entry in range(end - 1, end - 1 - higher[places[node]], -1):
+            link -= 1
+            prefetch(entries, neighbours[max(link - 2 * AHEAD, 0)])
+            prefetch(neighbours, entries[neighbours[max(link - AHEAD, 0)], _FREE])
+            other = neighbours[link]
+            neighbours[entry] = entries[other, _NODE]
+            entries[other, _FREE] -= 1
+            neighbours[entries[other, _FREE]] = node
 
 
 @kernel

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from riftwatch.detectors.camps.contest import Contest, contest, evidence
+from riftwatch.detectors.camps.keeping import Kept
 from riftwatch.detectors.camps.names import UNKNOWN, Memory, alike, carry, named
 from riftwatch.detectors.camps.split import Split
 from riftwatch.detectors.camps.turnover import EMPTY_SKETCH, link_sketch, turnover
 from riftwatch.detectors.elite import find_elite
 from riftwatch.detectors.graph import Graph, group_links
 from riftwatch.detectors.matching import places_in
+from riftwatch.detectors.subsets import Subset
 from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt32s, UInt64s
 
 # A refit searches afresh once this share of the links has changed since the last search,
@@ -19,13 +21,15 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt32s, UInt64s
 _SEARCH_TURNOVER = 0.1
 # A side is a swarm with less than this part of its fair share of the accounts with several links.
 _SWARM_SHARE = 0.25
+# So many absent accounts are enough to give the camps their names back.
+_MOST_ABSENT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class TopicFit:
-    """Every field is a numpy array, a Python scalar or None."""
+    """Every field is a numpy array, a Python scalar, None, or a tuple of those."""
 
-    accounts: UInt64s  # ascending
+    members: Subset
     camp: Int8s  # 0 for A and 1 for B; all 0 with one camp
     elite: Bools
     camps: int  # 1 or 2
@@ -40,11 +44,7 @@ class TopicFit:
     outside: int  # accounts in the smaller components
 
     # The rest serves only the next refit.
-    known_accounts: UInt64s  # these five are a camps.names.Memory
-    known_camp: Int8s
-    known_former_camp: Int8s
-    known_first_seen: UInt32s
-    known_last_seen: UInt32s
+    known: Kept
     most_accounts: int  # in any graph so far; no more absent accounts than this are remembered
     adopted_at: int | None  # the first and the last fit that published the established split
     published_at: int | None
@@ -52,6 +52,11 @@ class TopicFit:
     rival_since: int | None  # when it came to beat both the established split and one block
     searched_links: UInt32s  # a sketch of the graph at the last search
     searched_at: int | None
+
+    @property
+    def accounts(self) -> UInt64s:
+        """Ascending, as `camp` and `elite` list them. Each use unpacks them afresh."""
+        return self.members.accounts()
 
 
 def fit_topic(
@@ -69,10 +74,11 @@ def fit_topic(
     established one only after it has been the shorter for `patience` seconds.
     """
     previous = previous or _NO_FIT
-    memory = _memory(previous)
+    memory = previous.known.memory(previous.accounts, _or(previous.published_at, time))
     present = memory.recall(graph.accounts, time)
     # While a rival waits, the accounts that came with it do not become settled.
-    settled = present.settled(_or(previous.rival_since, time) - patience)
+    settled_at = _or(previous.rival_since, time) - patience
+    settled = present.settled(settled_at)
     sketch = link_sketch(graph)
     effort = _effort(previous, sketch, time, patience)
     result = contest(
@@ -88,7 +94,7 @@ def fit_topic(
     adopted = (
         rival_since is not None
         and _may_take_over(previous, result, time, rival_since, patience)
-        and not (len(previous.accounts) and _is_swarm(rival, graph))
+        and not (len(previous.camp) and _is_swarm(rival, graph))
     )
     if adopted:
         split, rival, rival_since = rival, None, None
@@ -102,15 +108,16 @@ def fit_topic(
             memory, present = memory.superseded(), present.superseded()
         else:
             camp = named(split.side, settled)
-        memory = memory.updated(present._replace(camp=camp), most_accounts)
+        present = present._replace(camp=camp)
     else:
         camps, saved = 1, evidence(rival or split) if rival_since is None else -math.inf
         camp = np.zeros(len(graph.accounts), np.int8)
 
+    known = Kept.of(present, memory, min(most_accounts, _MOST_ABSENT), settled_at)
     elite = find_elite(graph, camp)
     groups = 2 * camp + ~elite
     return TopicFit(
-        accounts=graph.accounts,
+        members=graph.members,
         camp=camp,
         elite=elite,
         camps=camps,
@@ -119,11 +126,7 @@ def fit_topic(
         links=group_links(graph, groups, 4),
         sizes=np.bincount(groups, minlength=4),
         outside=graph.outside,
-        known_accounts=memory.accounts,
-        known_camp=memory.camp,
-        known_former_camp=memory.former_camp,
-        known_first_seen=memory.first_seen,
-        known_last_seen=memory.last_seen,
+        known=known,
         most_accounts=most_accounts,
         adopted_at=time if adopted else previous.adopted_at,
         published_at=time if camps == 2 else previous.published_at,
@@ -131,16 +134,6 @@ def fit_topic(
         rival_since=rival_since,
         searched_links=sketch if effort else previous.searched_links,
         searched_at=time if effort else previous.searched_at,
-    )
-
-
-def _memory(fit: TopicFit) -> Memory:
-    return Memory(
-        fit.known_accounts,
-        fit.known_camp,
-        fit.known_former_camp,
-        fit.known_first_seen,
-        fit.known_last_seen,
     )
 
 
@@ -188,8 +181,9 @@ def _or(time: int | None, default: int) -> int:
     return default if time is None else time
 
 
+_NOBODY = Memory._make(np.empty(0, kind) for kind in ("u8", "i1", "i1", "u4", "u4"))
 _NO_FIT = TopicFit(
-    accounts=np.empty(0, np.uint64),
+    members=Subset.of(_NOBODY.accounts, np.empty(0, np.int32)),
     camp=np.empty(0, np.int8),
     elite=np.empty(0, np.bool_),
     camps=1,
@@ -198,11 +192,7 @@ _NO_FIT = TopicFit(
     links=np.zeros((4, 4), np.int64),
     sizes=np.zeros(4, np.int64),
     outside=0,
-    known_accounts=np.empty(0, np.uint64),
-    known_camp=np.empty(0, np.int8),
-    known_former_camp=np.empty(0, np.int8),
-    known_first_seen=np.empty(0, np.uint32),
-    known_last_seen=np.empty(0, np.uint32),
+    known=Kept.of(_NOBODY, _NOBODY, 0, 0),
     most_accounts=0,
     adopted_at=None,
     published_at=None,

@@ -39,7 +39,7 @@ class Networks:
                 accounts.acquire(pseudonyms(edges["target"], LOCAL_KEY)),
             )
         self.refused = pl.concat(refused)
-        links = TopicLinks(accounts.pseudonyms(), ends)
+        links = TopicLinks.of(accounts.pseudonyms(), ends)
         self.fits = fit_topics(links, {}, 0, settings)
         further = network_samples(links, self.fits, settings)
         self.snapshot = Snapshot(0, (*fit_samples(self.fits), *further))

@@ -1,7 +1,6 @@
 """The detectors' results under the names that users see."""
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
 
 from riftwatch.detectors.aei import aei_spectrum
 from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
@@ -26,13 +25,14 @@ def window_samples(window: Window) -> Iterator[Sample]:
 
 
 def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
-    present = {topic: fits[topic] for topic in sorted(fits) if len(fits[topic].accounts)}
+    present = {topic: fits[topic] for topic in sorted(fits) if len(fits[topic].camp)}
     for topic, fit in present.items():
         yield from _camp_samples(topic, fit)
         yield from _aei_samples(topic, fit)
-    divided = [topic for topic, fit in present.items() if fit.camps == 2 and topic != ALL_TOPICS]
-    for topic, other in combinations(divided, 2):
-        for tier, table in zip(TIERS, camp_tables(fits[topic], fits[other]), strict=True):
+    divided = {topic: fit for topic, fit in present.items() if fit.camps == 2}
+    divided.pop(ALL_TOPICS, None)
+    for topic, other, tables in camp_tables(divided):
+        for tier, table in zip(TIERS, tables, strict=True):
             if (value := normalised_mutual_information(table)) is not None:
                 yield metrics.ALIGNMENT.sample(value, topic, other, tier)
                 yield metrics.ALIGNMENT_ACCOUNTS.sample(int(table.sum()), topic, other, tier)

@@ -4,19 +4,21 @@ Midnight fits form one chain, each started from the one before, so that what ale
 depends on the events alone. Fits in between start from that chain, and only serve the gauges.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import cpu_count
 
 import numpy as np
 
-from riftwatch.detectors.fit_edits import fit_as_arrays, fit_from_arrays, named_like, without
-from riftwatch.detectors.graph import topic_graph
+from riftwatch.detectors.fit_arrays import fits_as_arrays, fits_from_arrays
+from riftwatch.detectors.fit_edits import named_like, without
+from riftwatch.detectors.graph import Graph
 from riftwatch.detectors.topic_fit import TopicFit, fit_topic
 from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
+from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.samples import fit_samples
@@ -27,16 +29,24 @@ Fits = dict[str, TopicFit]
 # How long a topic without links keeps its camps' names.
 _REMEMBERED = 60 * DAY
 # Below this many links, threads cost more than they save.
-_WORTH_THREADS = 20_000
-_NO_LINKS = (np.empty(0, np.int32), np.empty(0, np.int32))
+_WORTH_THREADS = 10_000
+# Each thread holds a graph and its search, so memory would follow the number of cores.
+_MOST_THREADS = 4
+# From this many links on, a window's `all` is fitted last and alone, in the memory of the links.
+_TOO_LARGE_TO_COPY = 5_000_000
 
 
-def fit_topics(links: TopicLinks, previous: Fits, time: int, settings: Settings) -> Fits:
-    """Fit every topic that has links, and every one whose camps are still remembered."""
+def fit_topics(
+    links: TopicLinks, previous: Fits, time: int, settings: Settings, *, use_up: bool = False
+) -> Fits:
+    """Fit every topic that has links, and every one whose camps are still remembered.
 
-    def fit(topic: str) -> TopicFit:
+    With `use_up`, `links` are a window's and serve nothing else.
+    """
+
+    def fit(topic: str, graph: Graph | None = None) -> TopicFit:
         return fit_topic(
-            topic_graph(*links.ends.get(topic, _NO_LINKS), links.accounts),
+            graph or links.graph(topic),
             previous.get(topic),
             time,
             seed=settings.seed,
@@ -44,15 +54,19 @@ def fit_topics(links: TopicLinks, previous: Fits, time: int, settings: Settings)
             patience=seconds(settings.camps.patience),
         )
 
-    topics = list(links.ends) + [
+    topics = list(links.spans) + [
         topic
         for topic, old in previous.items()
-        if topic not in links.ends and old.published_at and time - old.published_at < _REMEMBERED
+        if topic not in links.spans and old.published_at and time - old.published_at < _REMEMBERED
     ]
-    if sum(len(sources) for sources, _ in links.ends.values()) < _WORTH_THREADS:
+    if len(links.pairs) < _WORTH_THREADS:
         return {topic: fit(topic) for topic in topics}
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return dict(zip(topics, pool.map(fit, topics), strict=True))
+    all_is_last = use_up and len(links.pairs) >= _TOO_LARGE_TO_COPY
+    if all_is_last:
+        topics.remove(ALL_TOPICS)
+    with ThreadPoolExecutor(min(cpu_count() or 1, _MOST_THREADS)) as pool:
+        fits = dict(zip(topics, pool.map(fit, topics), strict=True))
+    return {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits if all_is_last else fits
 
 
 @dataclass(frozen=True)
@@ -75,7 +89,7 @@ class TopicFits:
         self._samples: tuple[Sample, ...] = ()
 
     def fit_midnight(self, links: TopicLinks, midnight: int) -> None:
-        fits = fit_topics(links, self.daily, midnight, self._settings)
+        fits = fit_topics(links, self.daily, midnight, self._settings, use_up=True)
         for topic in fits.keys() & self._provisional():
             fits[topic] = named_like(fits[topic], self.latest[topic])
         self.daily = fits
@@ -86,7 +100,7 @@ class TopicFits:
         previous, generation = self.latest, self.version
 
         def job() -> Refit:
-            fits = fit_topics(links, previous, time, self._settings)
+            fits = fit_topics(links, previous, time, self._settings, use_up=True)
             return Refit(generation, time, fits, tuple(fit_samples(fits)))
 
         return job
@@ -108,8 +122,7 @@ class TopicFits:
         return [*self._samples, *changes]
 
     def forget(self, accounts: UInt64s) -> None:
-        self.daily = {topic: without(fit, accounts) for topic, fit in self.daily.items()}
-        self.latest = {topic: without(fit, accounts) for topic, fit in self.latest.items()}
+        self.daily, self.latest = without(self.daily, accounts), without(self.latest, accounts)
         self.version += 1
 
     def state(self) -> Arrays:
@@ -117,15 +130,15 @@ class TopicFits:
         return {
             "changed_topics": np.array(list(self._changed_at), str),
             "changed_at": np.array(list(self._changed_at.values()), np.int64),
-            **nest("daily", _as_arrays(self.daily)),
-            **nest("provisional", _as_arrays(provisional)),
+            **nest("daily", fits_as_arrays(self.daily)),
+            **nest("provisional", fits_as_arrays(provisional)),
         }
 
     def load_state(self, state: Arrays) -> None:
         changes = zip(state["changed_topics"].tolist(), state["changed_at"].tolist(), strict=True)
         self._changed_at = dict(changes)
-        self.daily = _from_arrays(unnest("daily", state))
-        self.latest = self.daily | _from_arrays(unnest("provisional", state))
+        self.daily = fits_from_arrays(unnest("daily", state))
+        self.latest = self.daily | fits_from_arrays(unnest("provisional", state))
         self._samples = tuple(fit_samples(self.latest))
         self.version += 1
 
@@ -146,15 +159,3 @@ class TopicFits:
                 or self._changed_at.get(topic, 0) > (self.daily[topic].published_at or 0)
             )
         }
-
-
-def _as_arrays(fits: Mapping[str, TopicFit]) -> Arrays:
-    arrays: Arrays = {"topics": np.array(list(fits), str)}
-    for number, fit in enumerate(fits.values()):
-        arrays |= nest(str(number), fit_as_arrays(fit))
-    return arrays
-
-
-def _from_arrays(arrays: Arrays) -> Fits:
-    topics = enumerate(arrays["topics"].tolist())
-    return {topic: fit_from_arrays(unnest(str(number), arrays)) for number, topic in topics}

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.fits import fit
 from benchmarks.graphs import graph_of
 from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
+from riftwatch.detectors.subsets import Subset
 
 ACCOUNTS = [*range(30), *range((1 << 64) - 10, 1 << 64)]
 LABELS = st.lists(
@@ -20,14 +21,15 @@ LABELS = st.lists(
 def labelled(labels):
     return replace(
         fit(graph_of(np.empty((0, 2), np.int32))),
-        accounts=np.array(list(labels), np.uint64),
+        members=Subset.of(np.array(list(labels), np.uint64), np.arange(len(labels))),
         camp=np.array([camp for camp, _ in labels.values()], np.int8),
         elite=np.array([elite for _, elite in labels.values()], np.bool_),
     )
 
 
 def alignment(first, second, elite):
-    table = camp_tables(first, second)[0 if elite else 1]
+    ((_, _, tables),) = camp_tables({"first": first, "second": second})
+    table = tables[0 if elite else 1]
     return normalised_mutual_information(table), table.sum()
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.graphs import graph_of, links_of
-from riftwatch.detectors.graph import group_links, topic_graph
+from riftwatch.detectors.graph import group_links, link_pairs, pair_graph, topic_graph
 
 LINKS = st.lists(st.tuples(st.integers(0, 24), st.integers(0, 24)), max_size=60)
 
@@ -52,14 +52,15 @@ def test_an_empty_table_gives_an_empty_graph():
 
 @pytest.mark.parametrize(
     ("table", "used", "links", "bytes_per_link"),
-    [(20_000, 20_000, 200_000, 20), (5_000_000, 500, 2000, 200)],
+    [(20_000, 20_000, 200_000, 13), (5_000_000, 500, 2000, 200)],
 )
 def test_memory_follows_the_links_and_not_the_table(table, used, links, bytes_per_link):
     accounts = np.arange(table, dtype=np.uint64)
     sources, targets = np.random.default_rng(0).integers(used, size=(2, links), dtype=np.int32)
-    topic_graph(sources, targets, accounts)  # Compiling allocates too.
+    ranks = np.arange(table, dtype=np.int32)
+    pair_graph(link_pairs(sources, targets, ranks), accounts)  # Compiling allocates too.
     tracemalloc.start()
-    topic_graph(sources, targets, accounts)
+    pair_graph(link_pairs(sources, targets, ranks), accounts)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < bytes_per_link * links

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from benchmarks import graphs
-from riftwatch.detectors.topic_fit import TopicFit, fit_topic
+from riftwatch.detectors.fit_arrays import fits_as_arrays, fits_from_arrays
+from riftwatch.detectors.topic_fit import fit_topic
 
 DAY = 86400
 NOTHING = np.empty((0, 2), np.int64)
@@ -173,7 +174,7 @@ def test_memory_stays_bounded_and_names_hold_while_every_account_is_replaced():
     # Each day a different fifth of the places passes to new accounts.
     owners = [np.arange(350) + 350 * ((day + np.arange(350) % 5) // 5) for day in range(60)]
     fits = replay(owner[links] for owner in owners)
-    assert len(fits[-1].known_accounts) <= 2 * 350
+    assert len(fits[-1].known.absent.accounts) <= 350
     assert np.mean(fits[-1].camp == camp[fits[-1].accounts % 350]) > 0.97
     assert not changes(fits)
 
@@ -201,9 +202,9 @@ def test_whatever_follows_whatever_a_published_split_meets_the_conditions(seed):
 
 def test_a_fit_is_plain_data_that_a_refit_leaves_untouched():
     first = replay([LINKS, SHUFFLE[LINKS]])[-1]
-    fields = asdict(first)
-    plain = (np.ndarray, int, bool, float, type(None))
-    assert all(type(value) in plain for value in fields.values())
-    refits = [replay([LINKS], previous=old)[0] for old in (first, TopicFit(**deepcopy(fields)))]
+    fields, stored = asdict(first), fits_as_arrays({"tax": first})
+    assert not any(array.dtype.hasobject for array in stored.values())
+    loaded = fits_from_arrays(deepcopy(stored))["tax"]
+    refits = [replay([LINKS], previous=old)[0] for old in (first, loaded)]
     np.testing.assert_equal(asdict(first), fields)
     np.testing.assert_equal(*map(asdict, refits))

@@ -100,8 +100,8 @@ def set_parties(window, parties):
 def topic_links(window):
     links = window.topic_links()
     return {
-        topic: set(map(frozenset, links.accounts[np.column_stack(ends)].tolist()))
-        for topic, ends in links.ends.items()
+        topic: {frozenset(links.table[list(divmod(pair, 1 << 32))]) for pair in links.pairs[span]}
+        for topic, span in links.spans.items()
     }
 
 
@@ -121,7 +121,7 @@ def assert_equal(window, reference):
             assert party_modularity(weights) is None
     assert topic_links(window) == reference.topic_links()
     needed = {end for e in reference.held for end in (e.source, e.target)} | set(reference.parties)
-    assert set(window.topic_links().accounts.tolist()) - {0} == needed - {0}
+    assert set(window.topic_links().table.tolist()) - {0} == needed - {0}
 
 
 def reloaded(window, parties):

@@ -84,7 +84,7 @@ def test_a_forgotten_account_is_in_no_stored_state_and_no_alert():
     private = np.uint64(0x1122334455667788)
     watch = watched(background(10), campaign(sources=[private]))
     assert private.tobytes() not in watch.memory()
-    assert private in watch.state()["reposts"]["source"]
+    assert any(private.tobytes() in array.tobytes() for array in watch.state().values())
     watch.forget(np.array([1, private], np.uint64))
     stored = b"".join(array.tobytes() for array in watch.state().values())
     assert private.tobytes() not in stored

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riftwatch.detectors.matching import places_in
-from riftwatch.schemas.arrays import Int8s, Int32s, UInt32s, UInt64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
 
 UNKNOWN = -1
 # The correlation below which two splits are very different. Equal camps fall to it when 15% of
@@ -44,22 +44,12 @@ class Memory(NamedTuple):
         """The established split becomes the former one."""
         return self._replace(camp=np.full_like(self.camp, UNKNOWN), former_camp=self.camp)
 
-    def updated(self, present: "Memory", room: int) -> "Memory":
-        """`present`, and up to `room` of the other accounts: those seen most lately."""
-        absent = np.flatnonzero(places_in(present.accounts, self.accounts) < 0)
-        if len(absent) > room:
-            absent = np.sort(absent[np.argsort(~self.last_seen[absent], kind="stable")[:room]])
-        if not len(absent):
-            return present
-        accounts = np.concatenate((present.accounts, self.accounts[absent]))
-        order = np.argsort(accounts, kind="stable")  # Two ascending runs merge in linear time.
-        return Memory(
-            accounts[order],
-            np.concatenate((present.camp, self.camp[absent]))[order],
-            np.concatenate((present.former_camp, self.former_camp[absent]))[order],
-            np.concatenate((present.first_seen, self.first_seen[absent]))[order],
-            np.concatenate((present.last_seen, self.last_seen[absent]))[order],
-        )
+    def are_known(self) -> Bools:
+        known: Bools = (self.camp != UNKNOWN) | (self.former_camp != UNKNOWN)
+        return known
+
+    def select(self, which: Bools | Int64s) -> "Memory":
+        return Memory._make(column[which] for column in self)
 
 
 def carry(labels: Int8s, places: Int32s) -> Int8s:

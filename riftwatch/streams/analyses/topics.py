@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
 from riftwatch.detectors.alignment import camp_tables
-from riftwatch.detectors.graph import topic_graph
 from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
 from riftwatch.detectors.hierarchy.bisection import bisect
 from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
@@ -38,15 +36,13 @@ _INTERCEPT = (
 
 def topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
     with Apart() as child:
-        for topic, ends in sorted(links.ends.items()):
-            graph = topic_graph(*ends, links.accounts)
-            result = normalised_aei(graph, seed, partial(child.call, bisect))
+        for topic in sorted(links.spans):
+            result = normalised_aei(links.graph(topic), seed, partial(child.call, bisect))
             yield from defined(_NORMALISED, result, topic)
 
     divided = sorted(topic for topic, fit in fits.items() if fit.camps == 2 and topic != ALL_TOPICS)
     points = []
-    for topic, other in combinations(divided, 2):
-        tables = camp_tables(fits[topic], fits[other])
+    for topic, other, tables in camp_tables({topic: fits[topic] for topic in divided}):
         elite, mass = intervals = [alignment_interval(table, seed) for table in tables]
         for tier, interval in zip(TIERS, intervals, strict=True):
             yield from defined(_ALIGNMENT, interval, topic, other, tier)

@@ -4,8 +4,9 @@ import numpy as np
 
 from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Bools, Floats, Int32s, Int64s, Records, UInt64s
-from riftwatch.streams.watch.history import History, Segment
+from riftwatch.streams.watch.history import History
 from riftwatch.streams.watch.labels import NOT_ELITE, Labels
+from riftwatch.streams.watch.segment import Segment
 
 _VOICE_DAYS = 7
 

@@ -13,8 +13,9 @@ from riftwatch.schemas.arrays import Bools, Floats, Int8s, Records
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.streams.watch.counting import count_flow
 from riftwatch.streams.watch.episode import Episode
-from riftwatch.streams.watch.history import HISTORY_DAYS, History, Segment
+from riftwatch.streams.watch.history import HISTORY_DAYS, History
 from riftwatch.streams.watch.labels import NOT_ELITE, Labels
+from riftwatch.streams.watch.segment import Segment
 
 _PAST = HISTORY_DAYS * PER_DAY
 _BUCKETS = _PAST + PER_DAY

@@ -88,7 +88,7 @@ def _evidence(episode: Episode, day: Day, members: Members) -> SpikeEvidence:
         # These figures depend on the number of reposts, so compare with about as many.
         since = np.sort(before["bucket"])[-len(during)]
         usual = _crowd(before[before["bucket"] >= since], day.history)
-    listed = during[np.isin(during["target"], np.fromiter(members.by_pseudonym, np.uint64))]
+    listed = during[np.isin(during["target"], members.pseudonyms)]
     post_names = day.history.post_names(episode.start // PER_DAY)
     return SpikeEvidence(
         one_camp=labels.camps == 1,

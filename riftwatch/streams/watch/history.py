@@ -1,64 +1,21 @@
 """The last three weeks of reposts, kept so that the flow can be recounted for each new elite."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 
+import msgspec
 import numpy as np
+import polars as pl
 
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
-from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt64s
-from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.arrays import Arrays, Bools, Records, UInt64s, nest, unnest
+from riftwatch.schemas.batch import ABSENT, Batch
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.watch.segment import REPOST, Segment
 
 HISTORY_DAYS = 21
 UNTAGGED = 0
-# Buckets count from 1970. A topic is a number in `History.topics`.
-REPOST = np.dtype(
-    [("source", "<u8"), ("target", "<u8"), ("post", "<u8"), ("bucket", "<i4"), ("topic", "<i4")]
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    """Reposts of one day, in order of topic. Accounts are places in `accounts`."""
-
-    accounts: UInt64s
-    sources: Int32s
-    targets: Int32s
-    buckets: Int32s
-    posts: UInt64s
-    starts: list[int]  # of each topic's rows, and then their end
-
-    @classmethod
-    def of(cls, reposts: Records) -> "Segment":
-        # Narrow numbers get a radix sort.
-        narrow = reposts["topic"].astype(np.min_scalar_type(reposts["topic"].max()))
-        order = np.argsort(narrow, kind="stable")
-        ends = np.concatenate([reposts["source"][order], reposts["target"][order]])
-        accounts, places = np.unique(ends, return_inverse=True)
-        sources, targets = np.split(places.astype(np.int32), 2)
-        starts = [0, *np.cumsum(np.bincount(reposts["topic"])).tolist()]
-        return cls(
-            accounts, sources, targets, reposts["bucket"][order], reposts["post"][order], starts
-        )
-
-    def rows(self, topic: int | None) -> slice:
-        if topic is None:
-            return slice(0, self.starts[-1])
-        return (
-            slice(*self.starts[topic : topic + 2]) if topic + 1 < len(self.starts) else slice(0, 0)
-        )
-
-    def reposts(self, rows: Int64s | slice = slice(None)) -> Records:
-        topics = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
-        reposts = np.empty(len(topics[rows]), REPOST)
-        reposts["source"] = self.accounts[self.sources[rows]]
-        reposts["target"] = self.accounts[self.targets[rows]]
-        reposts["post"], reposts["bucket"] = self.posts[rows], self.buckets[rows]
-        reposts["topic"] = topics[rows]
-        return reposts
 
 
 class History:
@@ -71,7 +28,8 @@ class History:
         self._segments: dict[int, list[Segment]] = {}
         self._post_names: defaultdict[int, dict[int, str]] = defaultdict(dict)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, roster: UInt64s) -> None:
+        """Only the roster's posts are kept, since no alert may name another."""
         if not len(batch):
             return
         # The last entry serves NO_TOPIC, which is -1.
@@ -79,21 +37,21 @@ class History:
         for index in np.flatnonzero(np.bincount(batch.rows["topic"] + 1)[1:]):
             numbers[index] = self.topics.setdefault(batch.topics[index], len(self.topics) + 1)
         reposts = np.empty(len(batch), REPOST)
-        for field in ("source", "target", "post"):
-            reposts[field] = batch.rows[field]
+        reposts["source"], reposts["target"] = batch.rows["source"], batch.rows["target"]
+        is_public = pl.Series(batch.rows["target"]).is_in(pl.Series(roster).implode())
+        reposts["post"] = np.where(is_public, batch.rows["post"], ABSENT)
         reposts["bucket"] = batch.rows["time"] // BUCKET
         reposts["topic"] = numbers[batch.rows["topic"]]
-        self.add_reposts(reposts, batch.post_names)
+        self._add_by_day(reposts, batch.post_names)
 
-    def add_reposts(self, reposts: Records, post_names: Mapping[int, str]) -> None:
+    def _add_by_day(self, reposts: Records, post_names: Mapping[int, str]) -> None:
         days = reposts["bucket"] // PER_DAY
         order = np.argsort(days, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(days[order])) + 1):
             if len(rows) and (day := int(days[rows[0]])) >= self._first_day:
                 self._waiting[day].append(reposts.take(rows))
                 if post_names:
-                    named = post_names.keys() & np.unique(reposts["post"][rows]).tolist()
-                    self._post_names[day].update((post, post_names[post]) for post in named)
+                    self._post_names[day] |= _names_of(post_names, [reposts["post"][rows]])
 
     def post_names(self, first_day: int = 0) -> dict[int, str]:
         """The text ids of the roster's posts that were reposted on that day or later."""
@@ -155,15 +113,43 @@ class History:
             seen |= places_in(segment.accounts[was_active], accounts) >= 0
         return seen
 
-    def everything(self) -> Records:
-        admitted = [each.reposts() for segments in self._segments.values() for each in segments]
-        waiting = [reposts for parts in self._waiting.values() for reposts in parts]
-        return np.concatenate([np.empty(0, REPOST), *admitted, *waiting])
-
     def forget(self, accounts: UInt64s) -> None:
-        reposts = self.everything()
-        erased = np.isin(reposts["source"], accounts) | np.isin(reposts["target"], accounts)
-        names = self.post_names()
-        for days in (self._waiting, self._segments, self._post_names):
-            days.clear()
-        self.add_reposts(reposts[~erased], names)
+        def others(reposts: Records) -> Records:
+            erased = np.isin(reposts["source"], accounts) | np.isin(reposts["target"], accounts)
+            return reposts[~erased]
+
+        for day in {*self._waiting, *self._segments}:
+            waiting = [left for part in self._waiting.pop(day, ()) if len(left := others(part))]
+            if waiting:
+                self._waiting[day] = waiting
+            segments = self._segments.get(day, [])
+            if any(np.isin(segment.accounts, accounts).any() for segment in segments):
+                left = others(np.concatenate([segment.reposts() for segment in segments]))
+                segments[:] = [Segment.of(left)] if len(left) else []
+            posts = [part["post"] for part in waiting] + [each.posts for each in segments]
+            self._post_names[day] = _names_of(self._post_names[day], posts)
+
+    def state(self) -> Arrays:
+        """The live arrays, not copies."""
+        segments = [each for of_day in self._segments.values() for each in of_day]
+        waiting = [reposts for parts in self._waiting.values() for reposts in parts]
+        notes = msgspec.msgpack.encode((self.topics, self._post_names, len(segments)))
+        state: Arrays = {"notes": np.frombuffer(notes, np.uint8)}
+        for number, segment in enumerate(segments):
+            state |= nest(str(number), segment._asdict())
+        return state | {"waiting": np.concatenate([np.empty(0, REPOST), *waiting])}
+
+    def load_state(self, state: Arrays) -> None:
+        self.topics, post_names, count = msgspec.msgpack.decode(
+            state["notes"].tobytes(), type=tuple[dict[str, int], dict[int, dict[int, str]], int]
+        )
+        self._post_names.update(post_names)
+        for number in range(count):
+            segment = Segment(**unnest(str(number), state))
+            self._segments.setdefault(segment.day, []).append(segment)
+        self._add_by_day(state["waiting"], {})
+
+
+def _names_of(names: Mapping[int, str], posts: Iterable[UInt64s]) -> dict[int, str]:
+    distinct = (post for some in posts for post in np.unique(some).tolist())
+    return {post: names[post] for post in distinct if post in names}

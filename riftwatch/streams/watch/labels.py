@@ -17,6 +17,7 @@ class Members:
     """The roster by pseudonym: the only accounts that an alert may name."""
 
     def __init__(self, roster: Roster, pseudonyms: UInt64s) -> None:
+        self.pseudonyms = pseudonyms
         self.by_pseudonym: dict[int, Member] = dict(
             zip(pseudonyms.tolist(), roster.members, strict=True)
         )

@@ -1,12 +1,9 @@
-"""The stored forms of a watch: MessagePack for its memory, and arrays for a checkpoint."""
+"""What a watch must not lose, stored as MessagePack."""
 
 import msgspec
-import numpy as np
 
-from riftwatch.schemas.arrays import Arrays
 from riftwatch.schemas.errors import InputError
 from riftwatch.streams.watch.episode import Episode
-from riftwatch.streams.watch.history import History
 from riftwatch.streams.watch.labels import Labels
 from riftwatch.streams.watch.shifts import Shifts
 
@@ -37,17 +34,3 @@ def unpack(stored: bytes) -> Memory:
         f"the stored alerts have format {version}, but this release reads {_FORMAT}: "
         "upgrade Riftwatch"
     )
-
-
-def history_arrays(history: History) -> Arrays:
-    names = msgspec.msgpack.encode((history.topics, history.post_names()))
-    return {"reposts": history.everything(), "names": np.frombuffer(names, np.uint8)}
-
-
-def history_from(arrays: Arrays) -> History:
-    history = History()
-    history.topics, post_names = msgspec.msgpack.decode(
-        arrays["names"].tobytes(), type=tuple[dict[str, int], dict[int, str]]
-    )
-    history.add_reposts(arrays["reposts"], post_names)
-    return history

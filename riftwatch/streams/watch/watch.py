@@ -20,7 +20,7 @@ from riftwatch.streams.watch.day import Day
 from riftwatch.streams.watch.evidence import naming_only
 from riftwatch.streams.watch.history import HISTORY_DAYS, History
 from riftwatch.streams.watch.labels import Labels, Members
-from riftwatch.streams.watch.memory import Memory, history_arrays, history_from, pack, unpack
+from riftwatch.streams.watch.memory import Memory, pack, unpack
 from riftwatch.streams.watch.outputs import episode_samples, flow_rows, flow_samples, flow_table
 from riftwatch.streams.watch.spikes import judge
 
@@ -49,7 +49,7 @@ class Watch:
 
     def observe(self, batch: Batch) -> None:
         """Take reposts in any order. A late one still counts in the windows yet to be judged."""
-        self._history.add(batch)
+        self._history.add(batch, self._members.pseudonyms)
 
     def advance(self, settled: int) -> None:
         """Judge every whole bucket before `settled`."""
@@ -145,10 +145,11 @@ class Watch:
 
     def state(self) -> Arrays:
         """The memory and the kept reposts, for a checkpoint."""
-        return {"memory": np.frombuffer(self.memory(), np.uint8), **history_arrays(self._history)}
+        return {"memory": np.frombuffer(self.memory(), np.uint8), **self._history.state()}
 
     def load_state(self, state: Arrays) -> None:
-        self._history = history_from(state)
+        self._history = History()
+        self._history.load_state(state)
         self.restore(state["memory"].tobytes())
 
     @property

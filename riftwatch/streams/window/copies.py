@@ -1,7 +1,12 @@
 """What a window hands out: copies, which stay valid while it moves on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
+import numpy as np
+
+from riftwatch.detectors.graph import Graph, link_pairs, pair_graph, ranked
 from riftwatch.schemas.arrays import Int32s, Int64s, UInt8s, UInt64s
 
 
@@ -13,10 +18,28 @@ class LayerTotals:
 
 @dataclass(frozen=True)
 class TopicLinks:
-    """A copy of each topic's links. Their ends are indices into `accounts`."""
+    """A copy of each topic's links, as `pair_graph` takes them."""
 
-    accounts: UInt64s
-    ends: dict[str, tuple[Int32s, Int32s]]
+    table: UInt64s
+    pairs: Int64s
+    spans: dict[str, slice]  # of `pairs`
+
+    @classmethod
+    def of(cls, accounts: UInt64s, ends: Mapping[str, tuple[Int32s, Int32s]]) -> "TopicLinks":
+        """From each topic's sources and targets, which index `accounts`."""
+        table, ranks = ranked(accounts)
+        pairs = [link_pairs(sources, targets, ranks) for sources, targets in ends.values()]
+        bounds = pairwise(accumulate(map(len, pairs), initial=0))
+        spans = {topic: slice(*bound) for topic, bound in zip(ends, bounds, strict=True)}
+        return cls(table, np.concatenate(pairs), spans)
+
+    def graph(self, topic: str) -> Graph:
+        return pair_graph(self.pairs[self.spans.get(topic, slice(0))].copy(), self.table)
+
+    def into_graph(self) -> Graph:
+        """The graph of all the links, made in their own memory. No links are left afterwards."""
+        self.spans.clear()
+        return pair_graph(self.pairs, self.table)
 
 
 @dataclass(frozen=True)

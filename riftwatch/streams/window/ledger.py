@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.graph import rank_pairs
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt8s, UInt32s, UInt64s
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
 from riftwatch.streams.window.accounts import NOBODY
@@ -64,11 +65,15 @@ class Ledger(SlotTable):
         topics[topics == DISPUTED] = NO_CODE
         return topics
 
-    def links(self, layer: int) -> tuple[Int32s, Int32s, dict[int, slice]]:
-        """The ends of the layer's counted events but for loops, and where each topic's lie."""
-        sources, targets, bounds = _links_by_topic(self.rows[: self.extent], layer)
+    def links(self, layer: int, ranks: Int32s) -> tuple[Int64s, dict[int, slice]]:
+        """The layer's counted events but for loops, as pairs of ranks, and each topic's span."""
+        rows = self.rows[: self.extent]
+        bounds = np.append(0, np.cumsum(_count_links(rows, layer)))
+        pairs = np.empty(bounds[-1], np.int64)
+        _copy_links(rows, layer, bounds.copy(), pairs)
+        rank_pairs(pairs, ranks)
         spans = enumerate(pairwise(bounds.tolist()))
-        return sources, targets, {topic: slice(a, b) for topic, (a, b) in spans if a < b}
+        return pairs, {topic: slice(a, b) for topic, (a, b) in spans if a < b}
 
     def blank(self, slots: Int32s) -> None:
         """Make these events void and nameless. Their slots stay taken until they expire."""
@@ -182,17 +187,21 @@ def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> N
 
 
 @kernel
-def _links_by_topic(rows: Records, layer: int) -> tuple[Int32s, Int32s, Int64s]:
-    bounds = np.zeros(NO_CODE + 3, np.int64)
+def _is_link(row: np.void, layer: int) -> bool:
+    return row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]  # type: ignore[no-any-return]
+
+
+@kernel
+def _count_links(rows: Records, layer: int) -> Int64s:
+    by_topic = np.zeros(NO_CODE + 1, np.int64)
     for row in rows:
-        if row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]:
-            bounds[np.int64(row["topic"]) + 2] += 1
-    bounds = np.cumsum(bounds)
-    # bounds[topic + 1] now runs from the topic's start to its end as the topic fills.
-    sources, targets = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.int32)
+        by_topic[row["topic"]] += _is_link(row, layer)
+    return by_topic
+
+
+@kernel
+def _copy_links(rows: Records, layer: int, free: Int64s, pairs: Int64s) -> None:
     for row in rows:
-        if row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]:
-            cursor = np.int64(row["topic"]) + 1
-            sources[bounds[cursor]], targets[bounds[cursor]] = row["source"], row["target"]
-            bounds[cursor] += 1
-    return sources, targets, bounds[:-1]
+        if _is_link(row, layer):
+            pairs[free[row["topic"]]] = (np.int64(row["source"]) << 32) | row["target"]
+            free[row["topic"]] += 1

@@ -38,7 +38,7 @@ class SlotTable:
         needed = len(self) + count
         if needed > len(self.rows):
             # In place, because a copy would double the peak memory of a large window.
-            self.rows.resize(needed + needed // 16, refcheck=False)
+            self.rows.resize(needed + needed // 64, refcheck=False)
         indexed = int(self._counters[_INDEXED]) + (count if keyed is None else keyed)
         if indexed > len(self._heads):
             self._heads = np.full(1 << indexed.bit_length(), END, np.int32)

@@ -1,64 +1,56 @@
-"""Events by time, so that taking the earliest costs only what is taken."""
-
-import heapq
-from bisect import bisect_left
-from itertools import count
+"""Where the ledger's earliest events lie, so that taking them costs about what is taken."""
 
 import numpy as np
 
-from riftwatch.schemas.arrays import Arrays, Int32s
-from riftwatch.streams.window.ledger import Ledger
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, Records, UInt32s
+from riftwatch.streams.window.ledger import FREE, Ledger
 
-# Arrivals are gathered into runs of at least this size, lest a thin stream make millions.
-_SHORTEST_RUN = 2048
-_NONE = np.empty(0, np.int32)
+# Events that arrive together lie together. At worst, each one taken costs a look at a block.
+_BLOCK = 128  # slots
+_NEVER = np.iinfo(np.uint32).max
 
 
 class Timeline:
-    """A heap of runs of the ledger's slots, each run in time order."""
+    """For each block of the ledger's slots, the earliest time that has not been taken."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._runs: list[tuple[int, int, Int32s]] = []
-        self._tiebreak = count()
-        self._newest: Int32s = _NONE
+        self._earliest: UInt32s = np.empty(0, np.uint32)
 
     def earliest(self) -> int | None:
-        firsts: list[int] = self._ledger.rows["time"][self._newest[:1]].tolist()
-        return min(firsts + [first for first, _, _ in self._runs[:1]], default=None)
+        time = int(self._earliest.min(initial=_NEVER))
+        return None if time == _NEVER else time
 
-    def add(self, slots: Int32s) -> None:
-        if not len(slots):
-            return
-        run = np.concatenate([self._newest, slots])
-        self._newest = run[np.argsort(self._ledger.rows["time"][run], kind="stable")]
-        if len(run) >= _SHORTEST_RUN:
-            self._push(self._newest)
-            self._newest = _NONE
+    def add(self, slots: Int32s, times: UInt32s) -> None:
+        if (missing := len(self._ledger.rows) // _BLOCK + 1 - len(self._earliest)) > 0:
+            self._earliest = np.append(self._earliest, np.full(missing, _NEVER, np.uint32))
+        np.minimum.at(self._earliest, slots // _BLOCK, times)
 
-    def take_before(self, time: int) -> Int32s:
-        early, self._newest = self._split(self._newest, time)
-        taken = [early]
-        while self._runs and self._runs[0][0] < time:
-            early, rest = self._split(heapq.heappop(self._runs)[2], time)
-            taken.append(early)
-            self._push(rest)
-        return np.concatenate(taken)
+    def take(self, start: int, end: int) -> Int32s:
+        """The slots of the events in [start, end). All earlier ones must have been taken."""
+        blocks = np.flatnonzero(self._earliest < min(end, _NEVER))
+        return _take(self._ledger.rows, blocks, self._earliest, start, end)
 
     def state(self) -> Arrays:
-        runs = [run for _, _, run in self._runs] + [self._newest]
-        return {"slots": np.concatenate(runs), "ends": np.cumsum([len(run) for run in runs])}
+        return {"earliest": self._earliest}
 
     def load_state(self, state: Arrays) -> None:
-        self._runs, self._newest = [], _NONE
-        for run in np.split(state["slots"], state["ends"][:-1]):
-            self.add(run)
+        self._earliest = state["earliest"].copy()
 
-    def _push(self, run: Int32s) -> None:
-        if len(run):
-            first = int(self._ledger.rows["time"][run[0]])
-            heapq.heappush(self._runs, (first, next(self._tiebreak), run))
 
-    def _split(self, run: Int32s, time: int) -> tuple[Int32s, Int32s]:
-        cut = bisect_left(run, time, key=self._ledger.rows["time"].item)
-        return run[:cut], run[cut:]
+@kernel
+def _take(rows: Records, blocks: Int64s, earliest: UInt32s, start: int, end: int) -> Int32s:
+    taken, count = np.empty(len(blocks) * _BLOCK, np.int32), 0
+    for block in blocks:
+        earliest[block] = _NEVER
+        for slot in range(block * _BLOCK, min((block + 1) * _BLOCK, len(rows))):
+            time = rows[slot]["time"]
+            if rows[slot]["state"] == FREE or time < start:
+                continue
+            if time < end:
+                taken[count] = slot
+                count += 1
+            else:
+                earliest[block] = min(earliest[block], time)
+    return taken[:count]

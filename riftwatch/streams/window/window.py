@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from riftwatch.detectors.graph import ranked
 from riftwatch.schemas.arrays import Arrays, Bools, Int32s, Int64s, Records, UInt64s, nest, unnest
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS, PAIR_LAYERS
@@ -44,7 +45,7 @@ class Window:
         self._accounts = Accounts()
         self._members = np.empty(0, np.int32)
         self._ledger = Ledger()
-        self._waiting, self._inside = Timeline(self._ledger), Timeline(self._ledger)
+        self._waiting, self._held = Timeline(self._ledger), Timeline(self._ledger)
         self._layers = Vocabulary(MAX_LAYERS, [*sorted(PAIR_LAYERS), topic_layer or "repost"])
         self._topics = Vocabulary(MAX_TOPICS, topics)
         self._graph = Multiplex(self._accounts, self._layers)
@@ -84,8 +85,10 @@ class Window:
         self._topics.add_uses(gains)
         self._graph.changes += bool((slots == DUPLICATE).any())  # one may have changed a topic
 
-        self._waiting.add(slots[stored & (times >= self.end)])
-        self._admit(slots[stored & (times < self.end)])
+        is_early = stored & (times >= self.end)
+        self._held.add(slots[stored], times[stored])
+        self._waiting.add(slots[is_early], times[is_early])
+        self._admit(slots[stored & ~is_early])
         new = rows.compress(stored)
         # As a signed byte, NO_CODE is a batch's DELETION and NO_TOPIC.
         new["layer"] = layers[stored].view(np.int8)
@@ -94,9 +97,9 @@ class Window:
 
     def move_to(self, end: int) -> None:
         """Move the window's end forward."""
-        self.end = max(self.end, end)
-        self._admit(self._waiting.take_before(self.end))
-        expired = self._inside.take_before(self.end - self.length)
+        old_end, self.end = self.end, max(self.end, end)
+        self._admit(self._waiting.take(old_end, self.end))
+        expired = self._held.take(0, self.end - self.length)
         if not len(expired):
             return
         events = self._ledger.discard(expired)
@@ -104,7 +107,7 @@ class Window:
         self._accounts.release(np.concatenate([events["source"], events["target"]]))
         self._layers.count(events["layer"], -1)
         self._topics.count(events["topic"], -1)
-        if self._inside.earliest() is None:
+        if (earliest := self._held.earliest()) is None or earliest >= self.end:
             self.since = None
 
     def set_parties(self, members: UInt64s, parties: Int64s) -> None:
@@ -142,13 +145,14 @@ class Window:
 
     def topic_links(self) -> TopicLinks:
         if self._topic_layer is None:
-            return TopicLinks(np.empty(0, np.uint64), {})
-        sources, targets, spans = self._ledger.links(self._topic_layer)
-        ends = {ALL_TOPICS: (sources, targets)} if spans else {}
-        for code, span in spans.items():
+            return TopicLinks(np.empty(0, np.uint64), np.empty(0, np.int64), {})
+        table, ranks = ranked(self._accounts.pseudonyms())
+        pairs, by_code = self._ledger.links(self._topic_layer, ranks)
+        spans = {ALL_TOPICS: slice(0, len(pairs))} if by_code else {}
+        for code, span in by_code.items():
             if code not in (NO_CODE, DISPUTED):
-                ends[self._topics.names[code]] = sources[span], targets[span]
-        return TopicLinks(self._accounts.pseudonyms(), ends)
+                spans[self._topics.names[code]] = span
+        return TopicLinks(table, pairs, spans)
 
     def interactions(self) -> Interactions:
         rows = self._ledger.rows
@@ -184,12 +188,11 @@ class Window:
             part.load_state(unnest(name, state))
 
     def _parts(self) -> dict[str, SlotTable | Timeline | Vocabulary]:
-        # The ledger comes before the timelines, which read it as they load.
         return {
             "accounts": self._accounts,
             "ledger": self._ledger,
             "waiting": self._waiting,
-            "inside": self._inside,
+            "held": self._held,
             "layers": self._layers,
             "topics": self._topics,
             "single_pairs": self._graph.single_pairs,
@@ -201,7 +204,6 @@ class Window:
         counted, deleted = self._ledger.admit(slots)
         self._graph.count(counted, +1)
         self._graph.count(deleted, -1)
-        self._inside.add(slots)
         earliest = int(self._ledger.rows["time"][slots].min())
         self.since = earliest if self.since is None else min(self.since, earliest)
 

@@ -1,0 +1,45 @@
+"""Fits as plain arrays, which can be stored without pickle."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from riftwatch.detectors.camps.keeping import Kept
+from riftwatch.detectors.camps.names import Memory
+from riftwatch.detectors.fit_edits import sharing_a_table
+from riftwatch.detectors.subsets import Subset
+from riftwatch.detectors.topic_fit import TopicFit
+from riftwatch.schemas.arrays import Arrays, nest, unnest
+
+
+def fits_as_arrays(fits: Mapping[str, TopicFit]) -> Arrays:
+    arrays: Arrays = {"topics": np.array(list(fits), str)}
+    for number, fit in enumerate(sharing_a_table(fits).values()):
+        arrays["table"] = fit.members.table
+        own = _arrays(vars(fit) | {"members": fit.members.bits})
+        own |= nest("known", _arrays(fit.known._asdict()))
+        own |= nest("absent", fit.known.absent._asdict())
+        arrays |= nest(str(number), own)
+    return arrays
+
+
+def fits_from_arrays(arrays: Arrays) -> dict[str, TopicFit]:
+    fits = {}
+    for number, topic in enumerate(arrays["topics"].tolist()):
+        own = {name: a if a.ndim else a.item() for name, a in unnest(str(number), arrays).items()}
+        values: dict[str, Any] = {field.name: own.get(field.name) for field in fields(TopicFit)}
+        values["members"] = Subset(arrays["table"], own["members"])
+        known: dict[str, Any] = unnest("known", own)
+        values["known"] = Kept(**known, absent=Memory(**unnest("absent", own)))
+        fits[topic] = TopicFit(**values)
+    return fits
+
+
+def _arrays(values: Mapping[str, Any]) -> Arrays:
+    return {
+        name: np.asarray(value)
+        for name, value in values.items()
+        if value is not None and not isinstance(value, tuple)
+    }
