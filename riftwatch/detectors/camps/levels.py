@@ -8,9 +8,7 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
 
-_CLUSTER_SWEEPS = 3
-_SHRINKAGE = 0.9  # A level that keeps more of the nodes than this is not worth its cost.
-_LARGE = 1 << 20  # link ends
+SHRINKAGE = 0.9  # A level that keeps more of the nodes than this is not worth its cost.
 
 
 class Rows(NamedTuple):
@@ -33,13 +31,13 @@ class Level(NamedTuple):
 def finest_level(graph: Graph) -> Level:
     """Each account as a group of its own."""
     degrees = graph.degrees
-    rank, ranks = _renumber(degrees)
+    rank, ranks = renumber(degrees)
     ones = np.empty(0, np.int32)
     census = Rows(np.arange(len(degrees) + 1), rank, ones)
     return Level(Rows(graph.starts, graph.neighbours, ones), census, degrees, ranks)
 
 
-def _renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
+def renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
     """The labels as 0, 1, 2, ... in the same order, and how many there are."""
     used = np.bincount(labels).nonzero()[0]
     numbers = np.empty(used[-1] + 1, np.int32)
@@ -51,39 +49,10 @@ def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
     """The level where each account takes in those that link to it alone, and who went where."""
     starts, neighbours, _ = finest.links
     nodes = np.arange(len(finest.volumes), dtype=np.int32)
-    groups, count = _renumber(np.where(finest.volumes == 1, neighbours[starts[:-1]], nodes))
-    if count > _SHRINKAGE * len(nodes):
+    groups, count = renumber(np.where(finest.volumes == 1, neighbours[starts[:-1]], nodes))
+    if count > SHRINKAGE * len(nodes):
         return finest, nodes
     return contract(finest, groups, count), groups
-
-
-def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Level, Int32s] | None:
-    """The next level up, of communities within a side, and each node's. None at the top."""
-    groups, count = _communities(level, side, random)
-    if not 2 <= count <= _SHRINKAGE * len(groups):
-        return None
-    coarse = contract(level, groups, count)
-    # All levels are held at once, so a large one must have shed half of the links below it.
-    while len(coarse.links.columns) > max(_LARGE, len(level.links.columns) // 2):
-        merged, count = _communities(coarse, lift(side, groups, count), random)
-        if not 2 <= count <= _SHRINKAGE * len(merged):
-            break
-        groups = merged[groups]
-        del coarse
-        coarse = contract(level, groups, count)
-    return coarse, groups
-
-
-def _communities(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Int32s, int]:
-    """Small communities, by one round of the Louvain method (Blondel et al. 2008)."""
-    size = len(level.volumes)
-    groups = np.arange(size, dtype=np.int32)
-    scratch = np.zeros((2, size + 1), np.int32)
-    order = random.permutation(size)
-    _join_neighbours(
-        level.links, level.volumes, side, order, groups, level.volumes.copy(), *scratch
-    )
-    return _renumber(groups)
 
 
 def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:
@@ -101,22 +70,44 @@ def lift(side: Int8s, groups: Int32s, count: int) -> Int8s:
 
 def contract(level: Level, groups: Int32s, count: int) -> Level:
     """The level whose nodes are these groups."""
-    volumes = np.bincount(groups, level.volumes, count).astype(np.int64)
-    ranks = np.arange(level.ranks, dtype=np.int32)
-    links = _merged(level.links, groups, count, groups, count, loops=False)
-    census = _merged(level.census, groups, count, ranks, level.ranks, loops=True)
-    return Level(links, census, volumes, level.ranks)
+    coarse = contract_within(level, groups, count, len(level.links.columns))
+    assert coarse
+    return coarse
+
+
+def contract_within(level: Level, groups: Int32s, count: int, room: int) -> Level | None:
+    """The same, or None if its links would take more than `room` entries."""
+    links = _merged(level.links, groups, count, groups, count, room, loops=False)
+    if links is None:
+        return None
+    ranks, room = np.arange(level.ranks, dtype=np.int32), len(level.census.columns)
+    census = _merged(level.census, groups, count, ranks, level.ranks, room, loops=True)
+    assert census
+    return Level(links, census, group_volumes(level, groups, count), level.ranks)
+
+
+def group_volumes(level: Level, groups: Int32s, count: int) -> Int64s:
+    volumes = np.zeros(count, np.int64)
+    np.add.at(volumes, groups, level.volumes)
+    return volumes
 
 
 def _merged(
-    rows: Rows, groups: Int32s, count: int, column_groups: Int32s, width: int, *, loops: bool
-) -> Rows:
-    room = min(len(rows.columns), count * width)
+    rows: Rows,
+    groups: Int32s,
+    count: int,
+    column_groups: Int32s,
+    width: int,
+    room: int,
+    *,
+    loops: bool,
+) -> Rows | None:
+    room = min(room, count * width)
     merged = Rows(np.zeros(count + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int32))
     first, following = np.full(count, -1, np.int32), np.empty_like(groups)
     places = np.full(width, -1, np.int64)
-    _merge_rows(rows, groups, column_groups, loops, merged, first, following, places)
-    return merged  # Memory past the last row is never touched, so it costs nothing.
+    fits = _merge_rows(rows, groups, column_groups, loops, merged, first, following, places)
+    return merged if fits else None  # Memory past the last row is never touched, and costs nothing.
 
 
 @kernel
@@ -129,8 +120,8 @@ def _merge_rows(
     first: Int32s,
     following: Int32s,
     places: Int64s,
-) -> None:
-    """Sum rows and columns by group. `first` and `following` chain each group's members."""
+) -> bool:
+    """Sum rows and columns by group, if there is room. `first` and `following` chain members."""
     starts, columns, counts = rows
     merged_starts, merged_columns, merged_counts = merged
     for row in range(len(groups) - 1, -1, -1):
@@ -147,53 +138,15 @@ def _merge_rows(
                 if places[column] >= start:
                     merged_counts[places[column]] += count
                 elif loops or column != group:
+                    if end == len(merged_columns):
+                        return False
                     places[column] = end
                     merged_columns[end] = column
                     merged_counts[end] = count
                     end += 1
             row = following[row]
         merged_starts[group + 1] = end
-
-
-@kernel
-def _join_neighbours(
-    links: Rows,
-    volumes: Int64s,
-    side: Int8s,
-    order: Int64s,
-    groups: Int32s,
-    group_volumes: Int64s,
-    ties: Int32s,
-    touched: Int32s,
-) -> None:
-    """Move each node in turn to the neighbouring group of its side that raises modularity most.
-
-    A group is numbered after the node that it began with, so it has that node's side.
-    """
-    starts, columns, counts = links
-    total = 0
-    for volume in volumes:
-        total += volume
-    for _ in range(_CLUSTER_SWEEPS):
-        for node in order:
-            found = 0
-            for entry in range(starts[node], starts[node + 1]):
-                group = groups[columns[entry]]
-                touched[found] = group
-                found += ties[group] == 0
-                ties[group] += counts[entry] if len(counts) else 1
-            best = groups[node]
-            group_volumes[best] -= volumes[node]
-            share = volumes[node] / total
-            best_gain = ties[best] - share * group_volumes[best]
-            for index in range(found):
-                group = touched[index]
-                gain = ties[group] - share * group_volumes[group]
-                ties[group] = 0
-                if gain > best_gain and side[group] == side[node]:
-                    best, best_gain = group, gain
-            groups[node] = best
-            group_volumes[best] += volumes[node]
+    return True
 
 
 @kernel

@@ -8,40 +8,51 @@ sift the results.
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from riftwatch.detectors.camps.levels import Level, coarsen, contract, fold_leaves, lift, patches
+from riftwatch.detectors.camps.communities import coarsen
+from riftwatch.detectors.camps.levels import Level, contract, fold_leaves, lift, patches
 from riftwatch.detectors.camps.names import alike
 from riftwatch.detectors.camps.spectral import spectral_sides
 from riftwatch.detectors.camps.split import Split, anneal, descend
 from riftwatch.schemas.arrays import Int8s
 
-_MOST_ROUNDS = 48
+_MOST_ROUNDS = 60
 _LINKS_PER_ROUND = 16  # Tiny graphs have few optima,
 _LINK_BUDGET = 1_400_000  # and large ones clear optima. This is rounds times links.
 _LEADERS = 2  # With one, a split that needs several attempts to come good never gets them.
 _SMALL = 10  # times the least share; a smaller camp is checked for padding
 _SPECTRAL_EVERY = 6
 _RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
+_GREAT_EFFORT = 0.25  # what is due once half of the links have changed
+_REWORK_EVERY = 3  # The other turns on the leaders shake the first.
+_SHAKEN_LEVEL, _SHAKEN_SHARE = 2, 0.2
 _COOLING = np.linspace(1.6, 0.3, 10)
 
 
 def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Split]:
     """The shortest allowed local optima found, unlike each other. They may not beat one block.
 
-    `effort` is the share of a full search to spend. Two thirds of it go to fresh attempts, and the
-    rest to reworking the leaders.
+    `effort` is the share of a full search to spend. Half of it goes to fresh attempts, and half to
+    improving the leaders.
     """
     random = np.random.default_rng(seed)
     links = len(finest.links.columns) // 2
     rounds = effort * min(_MOST_ROUNDS, links / _LINKS_PER_ROUND, _LINK_BUDGET / links)
-    attempts = max(2, math.floor(2 * rounds / 3))
+    attempts = max(2, math.floor(rounds / 2))
+    turns = range(attempts + math.floor(rounds / 2))
+    if 2 * links > _LINK_BUDGET and effort < _GREAT_EFFORT:
+        # Even two attempts are far over budget, so searches share out the two kinds by lot.
+        turns = range(links % 2, links % 2 + 1)
     level, groups = fold_leaves(finest)
     leaders: list[Split] = []
-    for turn in range(attempts + math.floor(rounds / 3)):
+    for turn in turns:
         found: Split | None
-        if turn >= attempts and leaders:
+        if turn >= attempts and leaders and (turn - attempts) % _REWORK_EVERY:
+            found = _shake(level, leaders[0].side, random)
+        elif turn >= attempts and leaders:
             found = _rework(level, leaders[turn % len(leaders)].side, random)
         elif turn % _SPECTRAL_EVERY == 1:
             found = anneal(level, spectral_sides(level, random), _COOLING, random)
@@ -96,7 +107,11 @@ def _from_communities(level: Level, min_share: float, random: np.random.Generato
     if coarser := coarsen(level, np.zeros(size, np.int8), random):
         coarse_level, groups = coarser
         if coarse := _from_communities(coarse_level, min_share, random):
-            return shortest([anneal(level, coarse.side[groups], _COOLING, random)], min_share)
+            refined = anneal(level, coarse.side[groups], _COOLING, random)
+            # Impure communities can melt a split that a finer level would bear out.
+            return (
+                refined if refined.allowed(min_share) else replace(coarse, side=coarse.side[groups])
+            )
     starts = random.integers(2, size=(_RANDOM_STARTS, size), dtype=np.int8)
     return shortest((descend(level, side) for side in starts), min_share)
 
@@ -108,3 +123,17 @@ def _rework(level: Level, side: Int8s, random: np.random.Generator) -> Split:
         coarse_side = lift(side, groups, len(coarse_level.volumes))
         side = _rework(coarse_level, coarse_side, random).side[groups]
     return anneal(level, side, _COOLING, random)
+
+
+def _shake(level: Level, side: Int8s, random: np.random.Generator) -> Split:
+    """Send some communities across at random, and anneal single nodes only.
+
+    A community's move may pay only once its borders have been redrawn, so no coarser level is
+    given the chance to undo it.
+    """
+    coarse, groups = level, np.arange(len(side), dtype=np.int32)
+    for _ in range(_SHAKEN_LEVEL):
+        if coarser := coarsen(coarse, lift(side, groups, len(coarse.volumes)), random):
+            coarse, groups = coarser[0], coarser[1][groups]
+    crosses = random.random(len(coarse.volumes)) < _SHAKEN_SHARE
+    return anneal(level, side ^ crosses[groups], _COOLING, random)

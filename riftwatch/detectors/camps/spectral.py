@@ -3,7 +3,7 @@
 import numpy as np
 
 from riftwatch.detectors.camps.levels import Level, Rows
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Floats, Int8s, Int64s
 
 _SWEEPS = 30
@@ -26,13 +26,14 @@ def spectral_sides(level: Level, random: np.random.Generator) -> Int8s:
 def _smooth(links: Rows, volumes: Int64s, damping: Floats, values: Floats) -> None:
     """Set each value to the damped sum of its neighbours', less what chance would give it."""
     starts, columns, counts = links
-    weighted = total = 0.0
+    weighted, total, last = 0.0, 0.0, starts[-1] - 1
     for node in range(len(values)):
         weighted += volumes[node] * values[node]
         total += volumes[node]
     for node in range(len(values)):
         around = 0.0
         for entry in range(starts[node], starts[node + 1]):
+            prefetch(values, columns[min(entry + 2 * AHEAD, last)])
             around += (counts[entry] if len(counts) else 1) * values[columns[entry]]
         value = (around - volumes[node] * weighted / total) * damping[node]
         weighted += volumes[node] * (value - values[node])

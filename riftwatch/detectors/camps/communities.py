@@ -1,0 +1,105 @@
+"""Coarser levels, whose nodes are communities by the Louvain method (Blondel et al. 2008)."""
+
+import numpy as np
+
+from riftwatch.detectors.camps.levels import (
+    SHRINKAGE,
+    Level,
+    Rows,
+    contract,
+    contract_within,
+    group_volumes,
+    lift,
+    renumber,
+)
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
+from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+
+_SWEEPS = 3
+_LARGE = 1 << 20  # link ends
+
+
+def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Level, Int32s] | None:
+    """The next level up, of communities within a side, and each node's. None at the top."""
+    size = len(side)
+    nodes = np.arange(size, dtype=np.int32)
+    groups, count = _joined(level, side, nodes, size, random.permutation(nodes))
+    if not 2 <= count <= SHRINKAGE * size:
+        return None
+    # All levels are held at once, so a large one must have shed most of the links below it.
+    room = max(_LARGE, int(level.links.starts[-1]) // 4)
+    while not (coarse := contract_within(level, groups, count, room)):
+        order = np.argsort(random.permutation(count)[groups]).astype(np.int32)
+        merged, fewer = _joined(level, side, groups, count, order)
+        if not 2 <= fewer <= SHRINKAGE * count:
+            return contract(level, groups, count), groups
+        groups, count = merged, fewer
+    return coarse, groups
+
+
+def _joined(
+    level: Level, side: Int8s, units: Int32s, count: int, order: Int32s
+) -> tuple[Int32s, int]:
+    """Each node's community after one round. `order` has the nodes of each unit together."""
+    groups, volumes = units.copy(), group_volumes(level, units, count)
+    scratch = np.zeros((2, count + 1), np.int32)
+    sides = lift(side, units, count)
+    _join_neighbours(level.links, volumes, sides, units[order], order, groups, *scratch)
+    return renumber(groups)
+
+
+@kernel
+def _join_neighbours(
+    links: Rows,
+    volumes: Int64s,
+    side: Int8s,
+    units: Int32s,
+    order: Int32s,
+    groups: Int32s,
+    ties: Int32s,
+    touched: Int32s,
+) -> None:
+    """Move each unit in turn to the neighbouring group of its side that raises modularity most.
+
+    A group is numbered after the unit that it began with, so it has that unit's side.
+    """
+    starts, columns, counts = links
+    totals, whole, moving = volumes.copy(), volumes.sum(), len(volumes)
+    last, seen = len(order) - 1, np.empty_like(groups)
+    for _ in range(_SWEEPS):
+        end = 0
+        while end <= last:
+            first, unit, best = end, units[end], groups[order[end]]
+            while end <= last and units[end] == unit:
+                groups[order[end]] = moving
+                end += 1
+            found, ties[moving] = 0, 1  # Links inside the unit tie it to no group.
+            for index in range(first, end):
+                prefetch(starts, order[min(index + AHEAD, last)])
+                prefetch(groups, order[min(index + AHEAD, last)])
+                prefetch(columns, starts[order[min(index + AHEAD // 2, last)]])
+                coming = order[min(index + 2, last)]
+                for entry in range(starts[coming], min(starts[coming + 1], starts[coming] + AHEAD)):
+                    prefetch(groups, columns[entry])
+                row = range(starts[order[index]], starts[order[index] + 1])
+                for entry in row:
+                    seen[entry - row.start] = group = groups[columns[entry]]
+                    prefetch(ties, group)
+                    prefetch(totals, group)
+                for entry in row:
+                    group = seen[entry - row.start]
+                    touched[found] = group
+                    found += ties[group] == 0
+                    ties[group] += counts[entry] if len(counts) else 1
+            totals[best] -= volumes[unit]
+            share = volumes[unit] / whole
+            best_gain = ties[best] - share * totals[best]
+            for index in range(found):
+                group = touched[index]
+                gain = ties[group] - share * totals[group]
+                ties[group] = 0
+                if gain > best_gain and side[group] == side[unit]:
+                    best, best_gain = group, gain
+            totals[best] += volumes[unit]
+            for index in range(first, end):
+                groups[order[index]] = best
