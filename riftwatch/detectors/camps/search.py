@@ -19,15 +19,18 @@ from riftwatch.detectors.camps.spectral import spectral_sides
 from riftwatch.detectors.camps.split import Split, anneal, descend
 from riftwatch.schemas.arrays import Int8s
 
-_MOST_ROUNDS = 60
+_MOST_ROUNDS = 48
 _LINKS_PER_ROUND = 16  # Tiny graphs have few optima,
 _LINK_BUDGET = 1_400_000  # and large ones clear optima. This is rounds times links.
+_GREAT_EFFORT = 0.25  # what is due once half of the links have changed
+# A late gain marks a rugged graph. The search then runs to this multiple of the rounds so far,
+# but not beyond that multiple of its plan.
+_PERSISTENCE = 6
+_LINKS_PER_NAT = 10_000  # A gain counts from one nat, and one more for so many links.
 _LEADERS = 2  # With one, a split that needs several attempts to come good never gets them.
 _SMALL = 10  # times the least share; a smaller camp is checked for padding
-_SPECTRAL_EVERY = 6
+_SPECTRAL_EVERY, _REWORK_EVERY, _LATE_ATTEMPT_EVERY = 6, 3, 4  # rounds
 _RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
-_GREAT_EFFORT = 0.25  # what is due once half of the links have changed
-_REWORK_EVERY = 3  # The other turns on the leaders shake the first.
 _SHAKEN_LEVEL, _SHAKEN_SHARE = 2, 0.2
 _COOLING = np.linspace(1.6, 0.3, 10)
 
@@ -42,24 +45,27 @@ def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Sp
     links = len(finest.links.columns) // 2
     rounds = effort * min(_MOST_ROUNDS, links / _LINKS_PER_ROUND, _LINK_BUDGET / links)
     attempts = max(2, math.floor(rounds / 2))
-    turns = range(attempts + math.floor(rounds / 2))
+    turn, end = 0, attempts + math.floor(rounds / 2)
     if 2 * links > _LINK_BUDGET and effort < _GREAT_EFFORT:
-        # Even two attempts are far over budget, so searches share out the two kinds by lot.
-        turns = range(links % 2, links % 2 + 1)
+        # Even two attempts are far over budget, so each refit draws one of the two kinds.
+        turn, end = links % 2, links % 2 + 1
     level, groups = fold_leaves(finest)
     leaders: list[Split] = []
-    for turn in turns:
+    best = 0.0
+    while turn < end:
         found: Split | None
-        if turn >= attempts and leaders and (turn - attempts) % _REWORK_EVERY:
+        if turn < attempts or not leaders or (turn >= rounds and turn % _LATE_ATTEMPT_EVERY == 1):
+            found = _attempt(level, turn, min_share, random)
+        elif (turn - attempts) % _REWORK_EVERY:
             found = _shake(level, leaders[0].side, random)
-        elif turn >= attempts and leaders:
-            found = _rework(level, leaders[turn % len(leaders)].side, random)
-        elif turn % _SPECTRAL_EVERY == 1:
-            found = anneal(level, spectral_sides(level, random), _COOLING, random)
         else:
-            found = _from_communities(level, min_share, random)
+            found = _rework(level, leaders[turn % len(leaders)].side, random)
         if found and found.allowed(min_share):
             leaders = _admit(level, leaders, found, min_share, random)
+        if leaders and leaders[0].evidence > best + 1 + links / _LINKS_PER_NAT:
+            best = leaders[0].evidence
+            end = max(end, math.floor(_PERSISTENCE * min(turn, rounds)))
+        turn += 1
     splits = (descend(finest, leader.side[groups]) for leader in leaders)
     return [split for split in splits if split.allowed(min_share)]
 
@@ -99,6 +105,14 @@ def _admit(
         if split.allowed(min_share) and not any(alike(s.side, split.side) for s in distinct):
             distinct.append(split)
     return distinct[:_LEADERS]
+
+
+def _attempt(
+    level: Level, turn: int, min_share: float, random: np.random.Generator
+) -> Split | None:
+    if turn % _SPECTRAL_EVERY == 1:
+        return anneal(level, spectral_sides(level, random), _COOLING, random)
+    return _from_communities(level, min_share, random)
 
 
 def _from_communities(level: Level, min_share: float, random: np.random.Generator) -> Split | None:
