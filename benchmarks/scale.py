@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from benchmarks.timing import in_fresh_process, peak_bytes
+from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes
 from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
-from riftwatch.schemas.times import DAY, next_multiple
+from riftwatch.schemas.times import DAY, HOUR, next_multiple
+from riftwatch.streams.analyses import WindowView, slow_samples
 from riftwatch.streams.simulator import Topic
 
 SHARES = (0.1, 1)
+_DAYS = 62
 PLAIN = {"campaigns": (), "news": (), "outages": (), "growth": 1}
 TOPICS = tuple(Topic(f"topic{number}", camp_share=0.55 + number / 60) for number in range(20))
 
@@ -21,14 +26,14 @@ class Load(NamedTuple):
     events: int  # in the last window
     accounts: int  # in its largest repost component
     cpu: float  # in the Monitor, with every midnight's fits
-    peak_bytes: int  # of the whole process, which only reads the days' files and monitors them
+    peak_bytes: int  # of the whole process and, while it runs, of the slow measures' child
 
 
 def national(folder: Path, seed: int, share: float) -> Load:
-    """Sixty days and 20 topics; a share of 1 is 100 million events and 5 million accounts."""
+    """A window that fills and then slides. A share of 1 is 100 million events in it."""
     scenario = Scenario(
         seed=seed,
-        days=60,
+        days=_DAYS,
         accounts=int(5_000_000 * share),
         topics=TOPICS,
         reposts_per_hour=3200 * share,
@@ -63,11 +68,35 @@ def _write_days(scenario: Scenario, folder: Path) -> tuple[list[Path], Roster]:
 
 
 def _load(files: list[Path], roster: Roster) -> Load:
-    days = map(pl.read_parquet, files)
-    snapshots, seconds = zip(*_days(days, Monitor(roster=roster)), strict=True)
-    events = sum(sample.value for sample in snapshots[-1].select("window_events"))
-    accounts = snapshots[-1].value("topic_accounts", topic="all")
-    return Load(events, accounts, sum(seconds), peak_bytes())
+    monitor = Monitor(roster=roster)
+    cpu = sum(seconds for _, seconds in _days(map(pl.read_parquet, files[:-1]), monitor))
+    peak = _day_of_a_worker(monitor, files[-1])
+    snapshot = monitor.snapshot()
+    events = sum(sample.value for sample in snapshot.select("window_events"))
+    return Load(events, snapshot.value("topic_accounts", topic="all"), cpu, peak)
+
+
+def _day_of_a_worker(monitor: Monitor, file: Path) -> int:
+    """All that a worker asks of its Monitor, overlapping as it may there. Gives the peak memory."""
+    midnight = monitor.time + DAY
+    monitor.add_frame(pl.read_parquet(file))
+    with ThreadPoolExecutor(1) as background:
+        for hour in (8, 16):
+            monitor.advance(midnight - DAY + hour * HOUR)
+            refit = background.submit(monitor.refit_job())
+            monitor.memory()
+            with TemporaryFile(dir=file.parent) as checkpoint:
+                np.savez(checkpoint, **monitor.state())
+            monitor.accept(refit.result())
+        child = in_fresh_process(_slow_measures, monitor.view(live=True))
+        with_child = resident_bytes() + child.peak_bytes
+        background.submit(monitor.refit_job())
+        monitor.advance(midnight)
+    return max(peak_bytes(), with_child)
+
+
+def _slow_measures(view: WindowView) -> None:
+    list(slow_samples(view, live=False))
 
 
 def _year(scenario: Scenario) -> tuple[float, float]:

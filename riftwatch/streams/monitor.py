@@ -26,7 +26,7 @@ from riftwatch.streams.samples import window_samples
 from riftwatch.streams.sources import Frame, Source, as_roster
 from riftwatch.streams.topic_fits import Refit, TopicFits
 from riftwatch.streams.watch import Watch
-from riftwatch.streams.window import Window
+from riftwatch.streams.window import TopicLinks, Window
 
 FORMAT_VERSION = 1  # of `memory` and `state`
 FORGOTTEN = "an account has been forgotten"
@@ -154,10 +154,16 @@ class Monitor:
         """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""
         return self._watch.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
 
-    def view(self, texts: pl.DataFrame = NO_TEXTS) -> WindowView:
-        """A copy of the whole window, for the slow measures and for export."""
-        window = self._window
-        graphs = window.layers(), window.interactions(), window.topic_links()
+    def view(self, texts: pl.DataFrame = NO_TEXTS, *, live: bool = False) -> WindowView:
+        """A copy of the window, for the slow measures and for export.
+
+        With `live`, a window beyond `analyses.live_most_events` gives only the roster's events.
+        """
+        window, layers = self._window, self._window.layers()
+        events = sum(totals.events for totals in layers.values())
+        whole = not live or events <= self.settings.analyses.live_most_events
+        links = window.topic_links() if whole else TopicLinks.none()
+        graphs = layers, window.interactions(whole=whole), links
         return WindowView(self.settings, self.roster, *graphs, self._fits.latest, texts, self._key)
 
     def refit_job(self) -> Callable[[], Refit]:
@@ -217,7 +223,7 @@ class Monitor:
         return self.time if is_waiting_at_midnight else next_multiple(self.time, DAY)
 
     def _close_day(self, midnight: int) -> None:
-        self._fits.fit_midnight(self._window.topic_links(), midnight)
+        self._fits.fit_midnight(self._window.topic_links, midnight)
         self._changes_at_fit = self._window.changes
         self._last_midnight = midnight
         self._watch.new_day(midnight, self._fits.daily, self._main_samples())

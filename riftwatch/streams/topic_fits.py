@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import cpu_count
+from threading import Lock
 
 import numpy as np
 
@@ -87,9 +88,11 @@ class TopicFits:
         self.version = 0  # goes up whenever `state` has something new that must be stored
         self._changed_at: dict[str, int] = {}
         self._samples: tuple[Sample, ...] = ()
+        self._fitting = Lock()  # A midnight waits for a refit, or the two would add their memory.
 
-    def fit_midnight(self, links: TopicLinks, midnight: int) -> None:
-        fits = fit_topics(links, self.daily, midnight, self._settings, use_up=True)
+    def fit_midnight(self, copy_links: Callable[[], TopicLinks], midnight: int) -> None:
+        with self._fitting:
+            fits = fit_topics(copy_links(), self.daily, midnight, self._settings, use_up=True)
         for topic in fits.keys() & self._provisional():
             fits[topic] = named_like(fits[topic], self.latest[topic])
         self.daily = fits
@@ -100,7 +103,8 @@ class TopicFits:
         previous, generation = self.latest, self.version
 
         def job() -> Refit:
-            fits = fit_topics(links, previous, time, self._settings, use_up=True)
+            with self._fitting:
+                fits = fit_topics(links, previous, time, self._settings, use_up=True)
             return Refit(generation, time, fits, tuple(fit_samples(fits)))
 
         return job

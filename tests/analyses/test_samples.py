@@ -11,9 +11,10 @@ import polars as pl
 import pytest
 
 from benchmarks.analyses import view_of
-from riftwatch import Member, Monitor, Roster, Settings, Snapshot, measures
+from riftwatch import Member, Monitor, Roster, Scenario, Settings, Snapshot, measures, simulate
 from riftwatch.schemas.catalogue import analyses as catalogue
 from riftwatch.schemas.catalogue.metric import Metric
+from riftwatch.schemas.settings.analyses import AnalysisSettings
 from riftwatch.streams.analyses import network_samples, quick_samples, slow_samples
 from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.pseudonyms import pseudonyms
@@ -209,6 +210,29 @@ def test_a_child_that_dies_or_raises_is_an_error_with_its_status(function, argum
         assert child.call(os.getppid) == os.getpid()
         with pytest.raises(ChildProcessError, match=f"status {status}"):
             child.call(function, argument)
+
+
+def test_a_window_too_large_for_a_worker_to_copy_loses_three_measures_and_changes_no_other():
+    election = simulate(Scenario(seed=1, days=3, accounts=1500, campaigns=(), news=(), outages=()))
+
+    def live_samples(most):
+        settings = Settings(analyses=AnalysisSettings(live_most_events=most))
+        monitor = Monitor(settings, election.roster)
+        monitor.add_frame(election.events)
+        monitor.advance(election.start + 3 * 86400)
+        return set(slow_samples(monitor.view(live=True), live=True))
+
+    whole, lean = live_samples(len(election.events)), live_samples(1000)
+    assert lean < whole
+    assert {sample.metric.name for sample in whole - lean} == {
+        "aei_normalised",
+        "aei_normalised_error",
+        "aei_bisection",
+        "aei_null",
+        "elite_inflow_share",
+        "elite_inflow_share_error",
+        "party_modularity_with_unaligned_error",
+    }
 
 
 def test_metis_never_runs_in_the_callers_process(view, monkeypatch):

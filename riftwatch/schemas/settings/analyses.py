@@ -16,6 +16,13 @@ class AnalysisSettings(Section, frozen=True):
 
     enabled: Annotated[bool, about("Set to false to leave the slow measures out.")] = True
     live_every: Annotated[str, about("How often a live worker computes them.")] = "1h"
+    live_most_events: Annotated[
+        int,
+        about(
+            "With more events in its window, a live worker leaves out the three measures that read "
+            "them all, which take about 150 bytes an event."
+        ),
+    ] = 10_000_000
     replay_every: Annotated[
         str | None,
         about("How often a replay computes them, beside once for its last result.", "7d"),
@@ -40,6 +47,7 @@ class AnalysisSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         self.require_durations("live_every")
+        self.require("live_most_events", self.live_most_events >= 0, "0 or more")
         if self.replay_every is not None:
             self.require_durations("replay_every")
         self.require(

@@ -36,11 +36,12 @@ def check_samples(view: WindowView) -> Iterator[Sample]:
         places = np.empty(len(pseudonyms), np.int32)  # of each account in the fit, or -1
         places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
 
-        reposts = _reposts(events, layer, topic, places, len(fit.camp))
-        groups = (2 * fit.camp + ~fit.elite).astype(np.int8)
-        for camp in range(fit.camps):
-            inflow = checks.elite_inflow_share(reposts, groups, camp)
-            yield from defined(_INFLOW, inflow, topic, CAMP_NAMES[camp])
+        if events.is_whole:
+            reposts = _reposts(events, layer, topic, places, len(fit.camp))
+            groups = (2 * fit.camp + ~fit.elite).astype(np.int8)
+            for camp in range(fit.camps):
+                inflow = checks.elite_inflow_share(reposts, groups, camp)
+                yield from defined(_INFLOW, inflow, topic, CAMP_NAMES[camp])
 
         members = places[events.members]
         on_roster = np.zeros(len(fit.camp), np.bool_)

@@ -50,7 +50,7 @@ def layer_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
 
     on_roster, in_parties = {}, {}
     for name, layer in layer_matrices(events):
-        if strengths(layer)[groups > 0].any():
+        if events.is_whole and strengths(layer)[groups > 0].any():
             yield from defined(_WITH_UNALIGNED, modularity(layer, groups), name)
         if (links := among(layer, events.members[order])).nnz:
             on_roster[name] = links

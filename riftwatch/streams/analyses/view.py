@@ -20,7 +20,7 @@ class WindowView:
     settings: Settings
     roster: Roster
     layers: dict[str, LayerTotals]
-    interactions: Interactions  # every event between two accounts
+    interactions: Interactions
     links: TopicLinks
     fits: Mapping[str, TopicFit]
     texts: pl.DataFrame  # like NO_TEXTS: roster accounts' events, by their index in the roster

@@ -176,7 +176,7 @@ class _Tenure:
             await self._analyses.start_if_due(caught_up)
 
     def _analysis_job(self) -> Callable[[], tuple[Sample, ...]]:
-        view = self._monitor.view()
+        view = self._monitor.view(live=True)
 
         def job() -> tuple[Sample, ...]:
             try:

@@ -33,6 +33,10 @@ class TopicLinks:
         spans = {topic: slice(*bound) for topic, bound in zip(ends, bounds, strict=True)}
         return cls(table, np.concatenate(pairs), spans)
 
+    @classmethod
+    def none(cls) -> "TopicLinks":
+        return cls(np.empty(0, np.uint64), np.empty(0, np.int64), {})
+
     def graph(self, topic: str) -> Graph:
         return pair_graph(self.pairs[self.spans.get(topic, slice(0))].copy(), self.table)
 
@@ -54,3 +58,4 @@ class Interactions:
     targets: Int32s
     layers: UInt8s
     topics: UInt8s  # NO_CODE for none
+    is_whole: bool  # or else only those between two roster accounts

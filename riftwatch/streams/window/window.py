@@ -145,7 +145,7 @@ class Window:
 
     def topic_links(self) -> TopicLinks:
         if self._topic_layer is None:
-            return TopicLinks(np.empty(0, np.uint64), np.empty(0, np.int64), {})
+            return TopicLinks.none()
         table, ranks = ranked(self._accounts.pseudonyms())
         pairs, by_code = self._ledger.links(self._topic_layer, ranks)
         spans = {ALL_TOPICS: slice(0, len(pairs))} if by_code else {}
@@ -154,9 +154,14 @@ class Window:
                 spans[self._topics.names[code]] = span
         return TopicLinks(table, pairs, spans)
 
-    def interactions(self) -> Interactions:
+    def interactions(self, *, whole: bool) -> Interactions:
         rows = self._ledger.rows
         chosen = is_counted(rows) & (rows["source"] != rows["target"])
+        if not whole:
+            on_roster = np.zeros(self._accounts.extent, np.bool_)
+            on_roster[self._members] = True
+            chosen &= on_roster[rows["source"]]
+            chosen &= on_roster[rows["target"]]
         return Interactions(
             self._accounts.pseudonyms(),
             self._members.copy(),
@@ -166,6 +171,7 @@ class Window:
             rows["target"][chosen],
             rows["layer"][chosen],
             self._ledger.topics(chosen),
+            whole,
         )
 
     def state(self) -> Arrays:
