@@ -1,6 +1,5 @@
 """A national election in one Monitor, and a year in which its memory must stay flat."""
 
-import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from pyarrow.parquet import ParquetFile
 
-from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes
+from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes, timed
 from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
 from riftwatch.schemas.times import DAY, HOUR, next_multiple
 from riftwatch.streams.analyses import WindowView, slow_samples
@@ -18,6 +18,7 @@ from riftwatch.streams.simulator import Topic
 
 SHARES = (0.1, 1)
 _DAYS = 62
+_PIECE = 100_000  # events
 PLAIN = {"campaigns": (), "news": (), "outages": (), "growth": 1}
 TOPICS = tuple(Topic(f"topic{number}", camp_share=0.55 + number / 60) for number in range(20))
 
@@ -48,28 +49,34 @@ def year_of_turnover(seed: int) -> tuple[float, float]:
     return in_fresh_process(_year, Scenario(seed=seed, days=365, turnover=0.02, **PLAIN)).result
 
 
-def _days(days: Iterable[pl.DataFrame], monitor: Monitor) -> Iterator[tuple[Snapshot, float]]:
-    for events in days:
-        start = time.process_time()
-        for piece in events.iter_slices(250_000):
-            monitor.add_frame(piece)
-        midnight = next_multiple(int(events["time"].max().timestamp()), DAY)
-        del events, piece
-        monitor.advance(midnight)
-        yield monitor.snapshot(), time.process_time() - start
+def _days(
+    days: Iterable[Iterable[pl.DataFrame]], monitor: Monitor
+) -> Iterator[tuple[Snapshot, float]]:
+    """Each day's result, and the CPU seconds that it took without reading its pieces."""
+    for pieces in days:
+        cpu = 0.0
+        for piece in pieces:
+            cpu += timed(monitor.add_frame, piece).cpu
+        midnight = next_multiple(int(piece["time"].max().timestamp()), DAY)
+        measured = timed(monitor.measure, midnight)
+        yield measured.result, cpu + measured.cpu
+
+
+def _pieces(file: Path) -> Iterator[pl.DataFrame]:
+    return map(pl.from_arrow, ParquetFile(file).iter_batches(_PIECE, use_threads=False))
 
 
 def _write_days(scenario: Scenario, folder: Path) -> tuple[list[Path], Roster]:
     election = simulate(scenario)
     files = [folder / f"{number}.parquet" for number in range(scenario.days)]
     for file, events in zip(files, election.days(), strict=True):
-        events.write_parquet(file)
+        events.write_parquet(file, row_group_size=_PIECE)
     return files, election.roster
 
 
 def _load(files: list[Path], roster: Roster) -> Load:
     monitor = Monitor(roster=roster)
-    cpu = sum(seconds for _, seconds in _days(map(pl.read_parquet, files[:-1]), monitor))
+    cpu = sum(seconds for _, seconds in _days(map(_pieces, files[:-1]), monitor))
     peak = _day_of_a_worker(monitor, files[-1])
     snapshot = monitor.snapshot()
     events = sum(sample.value for sample in snapshot.select("window_events"))
@@ -79,7 +86,8 @@ def _load(files: list[Path], roster: Roster) -> Load:
 def _day_of_a_worker(monitor: Monitor, file: Path) -> int:
     """All that a worker asks of its Monitor, overlapping as it may there. Gives the peak memory."""
     midnight = monitor.time + DAY
-    monitor.add_frame(pl.read_parquet(file))
+    for piece in _pieces(file):
+        monitor.add_frame(piece)
     with ThreadPoolExecutor(1) as background:
         for hour in (8, 16):
             monitor.advance(midnight - DAY + hour * HOUR)
@@ -104,7 +112,7 @@ def _year(scenario: Scenario) -> tuple[float, float]:
     monitor = Monitor(roster=election.roster)
     sizes = [
         (peak_bytes(), sum(array.nbytes for array in monitor.state().values()))
-        for _ in _days(election.days(), monitor)
+        for _ in _days(([day] for day in election.days()), monitor)
     ]
     (memory, stored), (last_memory, last_stored) = sizes[120], sizes[-1]
     return last_memory / memory, last_stored / stored

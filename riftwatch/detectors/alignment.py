@@ -12,9 +12,7 @@ from riftwatch.schemas.arrays import Int64s, UInt64s
 
 def camp_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
     """For each pair of topics, camp against camp among those elite in both, and mass in both."""
-    subsets = [fit.members for fit in fits.values()]
-    if any(subset.table is not subsets[0].table for subset in subsets):
-        subsets = on_one_table(subsets)
+    subsets = on_one_table([fit.members for fit in fits.values()])
     groups = dict(zip(fits, map(_groups, fits.values(), subsets), strict=True))
     for topic, other in combinations(fits, 2):
         common = groups[topic][:, :, np.newaxis] & groups[other][:, np.newaxis]

@@ -8,17 +8,17 @@ import numpy as np
 
 from riftwatch.detectors.camps.keeping import Kept
 from riftwatch.detectors.camps.names import Memory
-from riftwatch.detectors.fit_edits import sharing_a_table
-from riftwatch.detectors.subsets import Subset
+from riftwatch.detectors.subsets import Subset, on_one_table
 from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.arrays import Arrays, nest, unnest
 
 
 def fits_as_arrays(fits: Mapping[str, TopicFit]) -> Arrays:
     arrays: Arrays = {"topics": np.array(list(fits), str)}
-    for number, fit in enumerate(sharing_a_table(fits).values()):
-        arrays["table"] = fit.members.table
-        own = _arrays(vars(fit) | {"members": fit.members.bits})
+    subsets = on_one_table([fit.members for fit in fits.values()])
+    for number, (fit, members) in enumerate(zip(fits.values(), subsets, strict=True)):
+        arrays["table"] = members.table
+        own = _arrays(vars(fit) | {"members": members.bits})
         own |= nest("known", _arrays(fit.known._asdict()))
         own |= nest("absent", fit.known.absent._asdict())
         arrays |= nest(str(number), own)

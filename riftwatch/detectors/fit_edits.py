@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from riftwatch.detectors.camps.keeping import Kept
-from riftwatch.detectors.camps.names import UNKNOWN, alike, carry, named
+from riftwatch.detectors.camps.names import alike, carry, named
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.subsets import on_one_table
-from riftwatch.detectors.topic_fit import TopicFit
-from riftwatch.schemas.arrays import Int8s, UInt64s
+from riftwatch.detectors.topic_fit import TopicFit, packed_labels
+from riftwatch.schemas.arrays import UInt64s
 
 _OTHER_CAMPS_GROUPS = [2, 3, 0, 1]
 
@@ -22,11 +22,10 @@ def named_like(fit: TopicFit, model: TopicFit) -> TopicFit:
     known = carry(model.camp, places_in(model.accounts, fit.accounts))
     if not alike(fit.camp, known) or np.array_equal(named(fit.camp, known), fit.camp):
         return fit
-    camp, absent = 1 - fit.camp, fit.known.absent
     return replace(
         fit,
-        camp=camp,
-        known=fit.known._replace(camp=camp, absent=absent._replace(camp=_exchanged(absent.camp))),
+        labels=packed_labels(1 - fit.camp, fit.elite),
+        known=fit.known.exchanged(),
         links=fit.links[np.ix_(_OTHER_CAMPS_GROUPS, _OTHER_CAMPS_GROUPS)],
         sizes=fit.sizes[_OTHER_CAMPS_GROUPS],
     )
@@ -34,13 +33,12 @@ def named_like(fit: TopicFit, model: TopicFit) -> TopicFit:
 
 def without(fits: Mapping[str, TopicFit], accounts: UInt64s) -> dict[str, TopicFit]:
     """The fits, with no trace of these accounts. Their totals stand until the next fit."""
-    return sharing_a_table({topic: _unlabelled(fit, accounts) for topic, fit in fits.items()})
-
-
-def sharing_a_table(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
-    """The same fits, on one table that holds only their own accounts."""
-    subsets = on_one_table([fit.members for fit in fits.values()])
-    return {t: replace(fits[t], members=members) for t, members in zip(fits, subsets, strict=True)}
+    edited = [_unlabelled(fit, accounts) for fit in fits.values()]
+    subsets = on_one_table([fit.members for fit in edited], fresh=True)
+    return {
+        topic: replace(fit, members=members)
+        for topic, fit, members in zip(fits, edited, subsets, strict=True)
+    }
 
 
 def _unlabelled(fit: TopicFit, accounts: UInt64s) -> TopicFit:
@@ -50,12 +48,7 @@ def _unlabelled(fit: TopicFit, accounts: UInt64s) -> TopicFit:
     return replace(
         fit,
         members=fit.members.only(stays),
-        camp=fit.camp[stays],
-        elite=fit.elite[stays],
+        labels=packed_labels(fit.camp[stays], fit.elite[stays]),
         rival=fit.rival[stays] if len(fit.rival) else fit.rival,
         known=Kept.of(present, absent, len(absent.accounts), known.settled_at),
     )
-
-
-def _exchanged(camp: Int8s) -> Int8s:
-    return np.where(camp == UNKNOWN, camp, 1 - camp)

@@ -19,6 +19,9 @@ class Subset(NamedTuple):
         chosen[places] = True
         return cls(table, np.packbits(chosen).view(np.uint64))
 
+    def size(self) -> int:
+        return int(np.bitwise_count(self.bits).sum())
+
     def places(self) -> Int64s:
         return np.flatnonzero(np.unpackbits(self.bits.view(np.uint8)).view(np.bool_))
 
@@ -31,11 +34,16 @@ class Subset(NamedTuple):
         return Subset.of(self.table, self.places()[which])
 
 
-def on_one_table(subsets: Sequence[Subset]) -> list[Subset]:
-    """The same sets, on a new table that holds no other account."""
+def on_one_table(subsets: Sequence[Subset], *, fresh: bool = False) -> list[Subset]:
+    """The same sets on the largest of their tables, or on a `fresh` one with no other account."""
     table = np.empty(0, np.uint64)
-    for subset in subsets:
+    if not fresh:
+        table = max((subset.table for subset in subsets), key=len, default=table)
+    for subset in [subset for subset in subsets if subset.table is not table]:
         accounts = subset.accounts()
         if len(new := accounts[places_in(table, accounts) < 0]):
             table = np.insert(table, np.searchsorted(table, new), new)
-    return [Subset.of(table, places_in(table, subset.accounts())) for subset in subsets]
+    return [
+        subset if subset.table is table else Subset.of(table, places_in(table, subset.accounts()))
+        for subset in subsets
+    ]

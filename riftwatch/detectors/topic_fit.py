@@ -14,7 +14,7 @@ from riftwatch.detectors.elite import find_elite
 from riftwatch.detectors.graph import Graph, group_links
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.subsets import Subset
-from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt32s, UInt64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt8s, UInt32s, UInt64s
 
 # A refit searches afresh once this share of the links has changed since the last search,
 # and after any change at all once `patience` has run out.
@@ -30,8 +30,7 @@ class TopicFit:
     """Every field is a numpy array, a Python scalar, None, or a tuple of those."""
 
     members: Subset
-    camp: Int8s  # 0 for A and 1 for B; all 0 with one camp
-    elite: Bools
+    labels: UInt8s  # `camp` and `elite`, as two rows of bits
     camps: int  # 1 or 2
     # Nats saved against one block; at most 0 with one camp. None where no allowed split is known,
     # or while the only split that beats one block is still waiting.
@@ -55,8 +54,21 @@ class TopicFit:
 
     @property
     def accounts(self) -> UInt64s:
-        """Ascending, as `camp` and `elite` list them. Each use unpacks them afresh."""
+        """Ascending. Like `camp` and `elite`, which follow them, they are unpacked at each use."""
         return self.members.accounts()
+
+    @property
+    def camp(self) -> Int8s:
+        """0 for A and 1 for B; all 0 with one camp."""
+        return np.unpackbits(self.labels[0], count=self.members.size()).view(np.int8)
+
+    @property
+    def elite(self) -> Bools:
+        return np.unpackbits(self.labels[1], count=self.members.size()).view(np.bool_)
+
+
+def packed_labels(camp: Int8s, elite: Bools) -> UInt8s:
+    return np.packbits(np.stack([camp, elite]), axis=1)
 
 
 def fit_topic(
@@ -94,7 +106,7 @@ def fit_topic(
     adopted = (
         rival_since is not None
         and _may_take_over(previous, result, time, rival_since, patience)
-        and not (len(previous.camp) and _is_swarm(rival, graph))
+        and not (previous.members.size() and _is_swarm(rival, graph))
     )
     if adopted:
         split, rival, rival_since = rival, None, None
@@ -118,8 +130,7 @@ def fit_topic(
     groups = 2 * camp + ~elite
     return TopicFit(
         members=graph.members,
-        camp=camp,
-        elite=elite,
+        labels=packed_labels(camp, elite),
         camps=camps,
         camp_evidence=saved if math.isfinite(saved) else None,
         camps_changed=adopted and previous.published_at is not None,
@@ -184,8 +195,7 @@ def _or(time: int | None, default: int) -> int:
 _NOBODY = Memory._make(np.empty(0, kind) for kind in ("u8", "i1", "i1", "u4", "u4"))
 _NO_FIT = TopicFit(
     members=Subset.of(_NOBODY.accounts, np.empty(0, np.int32)),
-    camp=np.empty(0, np.int8),
-    elite=np.empty(0, np.bool_),
+    labels=np.empty((2, 0), np.uint8),
     camps=1,
     camp_evidence=None,
     camps_changed=False,

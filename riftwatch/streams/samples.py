@@ -25,7 +25,7 @@ def window_samples(window: Window) -> Iterator[Sample]:
 
 
 def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
-    present = {topic: fits[topic] for topic in sorted(fits) if len(fits[topic].camp)}
+    present = {topic: fits[topic] for topic in sorted(fits) if fits[topic].members.size()}
     for topic, fit in present.items():
         yield from _camp_samples(topic, fit)
         yield from _aei_samples(topic, fit)

@@ -22,6 +22,7 @@ from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, seconds
+from riftwatch.streams.heap import trim_heap
 from riftwatch.streams.samples import fit_samples
 from riftwatch.streams.window import TopicLinks
 
@@ -62,12 +63,19 @@ def fit_topics(
     ]
     if len(links.pairs) < _WORTH_THREADS:
         return {topic: fit(topic) for topic in topics}
-    all_is_last = use_up and len(links.pairs) >= _TOO_LARGE_TO_COPY
-    if all_is_last:
-        topics.remove(ALL_TOPICS)
+    if not use_up or len(links.pairs) < _TOO_LARGE_TO_COPY:
+        return _in_threads(fit, topics)
+    trim_heap()
+    fits = _in_threads(fit, [topic for topic in topics if topic != ALL_TOPICS])
+    trim_heap()
+    fits = {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits
+    trim_heap()
+    return fits
+
+
+def _in_threads(fit: Callable[[str], TopicFit], topics: list[str]) -> Fits:
     with ThreadPoolExecutor(min(cpu_count() or 1, _MOST_THREADS)) as pool:
-        fits = dict(zip(topics, pool.map(fit, topics), strict=True))
-    return {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits if all_is_last else fits
+        return dict(zip(topics, pool.map(fit, topics), strict=True))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from benchmarks.fits import fit
 from benchmarks.graphs import graph_of
 from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
 from riftwatch.detectors.subsets import Subset
+from riftwatch.detectors.topic_fit import packed_labels
 
 ACCOUNTS = [*range(30), *range((1 << 64) - 10, 1 << 64)]
 LABELS = st.lists(
@@ -22,8 +23,7 @@ def labelled(labels):
     return replace(
         fit(graph_of(np.empty((0, 2), np.int32))),
         members=Subset.of(np.array(list(labels), np.uint64), np.arange(len(labels))),
-        camp=np.array([camp for camp, _ in labels.values()], np.int8),
-        elite=np.array([elite for _, elite in labels.values()], np.bool_),
+        labels=packed_labels(*np.array(list(labels.values()), np.int8).reshape(-1, 2).T),
     )
 
 

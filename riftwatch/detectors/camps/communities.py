@@ -27,7 +27,7 @@ def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Lev
     if not 2 <= count <= SHRINKAGE * size:
         return None
     # All levels are held at once, so a large one must have shed most of the links below it.
-    room = max(_LARGE, int(level.links.starts[-1]) // 4)
+    room = max(_LARGE, int(level.links.starts[-1]) // 8)
     while not (coarse := contract_within(level, groups, count, room)):
         order = np.argsort(random.permutation(count)[groups]).astype(np.int32)
         merged, fewer = _joined(level, side, groups, count, order)

@@ -1,4 +1,4 @@
-"""A Memory between two fits, in next to no space beyond the fit's own labels."""
+"""A Memory between two fits, in about half a byte an account."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -7,14 +7,13 @@ import numpy as np
 
 from riftwatch.detectors.camps.names import UNKNOWN, Memory
 from riftwatch.detectors.matching import places_in
-from riftwatch.schemas.arrays import Int8s, Int32s, UInt32s, UInt64s
+from riftwatch.schemas.arrays import Int32s, UInt8s, UInt32s, UInt64s
 
 
 class Kept(NamedTuple):
-    """`camp`, `former_camp` and `newcomers` refer to the accounts of the fit's graph."""
+    """`camps` and `newcomers` refer to the accounts of the fit's graph."""
 
-    camp: Int8s
-    former_camp: Int8s  # empty where none is known
+    camps: UInt8s  # bits, for the established split and the former: who is in A, and who in B
     settled_at: int  # when all but the newcomers count as first seen
     newcomers: Int32s
     first_seen: UInt32s  # of the newcomers
@@ -32,10 +31,9 @@ class Kept(NamedTuple):
         if len(present.accounts):
             settled_at = max(settled_at, int(present.first_seen.min()))
         newcomers = np.flatnonzero((present.first_seen > settled_at) & present.are_known())
-        has_former = (present.former_camp != UNKNOWN).any()
+        splits = np.stack([present.camp, present.former_camp])
         return cls(
-            present.camp,
-            present.former_camp if has_former else np.empty(0, np.int8),
+            np.packbits(np.stack([splits == 0, splits == 1], axis=1), axis=2),
             max(settled_at, 0),
             newcomers.astype(np.int32),
             present.first_seen[newcomers],
@@ -45,8 +43,15 @@ class Kept(NamedTuple):
     def present(self, accounts: UInt64s, last_seen: int) -> Memory:
         first_seen = np.full(len(accounts), self.settled_at, np.uint32)
         first_seen[self.newcomers] = self.first_seen
-        former = self.former_camp if len(self.former_camp) else np.full_like(self.camp, UNKNOWN)
-        return Memory(accounts, self.camp, former, first_seen, np.full_like(first_seen, last_seen))
+        is_in = np.unpackbits(self.camps, axis=2, count=len(accounts)).view(np.int8)
+        camp, former = UNKNOWN + is_in[:, 0] + 2 * is_in[:, 1]
+        return Memory(accounts, camp, former, first_seen, np.full_like(first_seen, last_seen))
+
+    def exchanged(self) -> "Kept":
+        """With the names A and B of the established split the other way round."""
+        camp = self.absent.camp
+        absent = self.absent._replace(camp=np.where(camp == UNKNOWN, camp, 1 - camp))
+        return self._replace(camps=np.stack([self.camps[0, ::-1], self.camps[1]]), absent=absent)
 
     def memory(self, accounts: UInt64s, last_seen: int) -> Memory:
         """All that have had a camp, present or absent."""

@@ -37,14 +37,14 @@ def check_samples(view: WindowView) -> Iterator[Sample]:
         places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
 
         if events.is_whole:
-            reposts = _reposts(events, layer, topic, places, len(fit.camp))
+            reposts = _reposts(events, layer, topic, places, fit.members.size())
             groups = (2 * fit.camp + ~fit.elite).astype(np.int8)
             for camp in range(fit.camps):
                 inflow = checks.elite_inflow_share(reposts, groups, camp)
                 yield from defined(_INFLOW, inflow, topic, CAMP_NAMES[camp])
 
         members = places[events.members]
-        on_roster = np.zeros(len(fit.camp), np.bool_)
+        on_roster = np.zeros(fit.members.size(), np.bool_)
         on_roster[members[members >= 0]] = True
         ratio = checks.elite_roster_ratio(fit.elite, on_roster, view.settings.seed)
         yield from defined(_RATIO, ratio, topic)

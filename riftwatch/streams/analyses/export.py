@@ -68,7 +68,8 @@ def _add_camps(
     graph: "nx.MultiDiGraph", nodes: list[str], pseudonyms: UInt64s, topic: str, fit: TopicFit
 ) -> None:
     _, indices, places = np.intersect1d(pseudonyms, fit.accounts, return_indices=True)
-    for index, place in zip(indices.tolist(), places.tolist(), strict=True):
+    camps, elite = fit.camp[places].tolist(), fit.elite[places].tolist()
+    for index, camp, is_elite in zip(indices.tolist(), camps, elite, strict=True):
         attributes = graph.nodes[nodes[index]]
-        attributes[f"camp:{topic}"] = CAMP_NAMES[fit.camp[place]]
-        attributes[f"tier:{topic}"] = TIERS[not fit.elite[place]]
+        attributes[f"camp:{topic}"] = CAMP_NAMES[camp]
+        attributes[f"tier:{topic}"] = TIERS[not is_elite]

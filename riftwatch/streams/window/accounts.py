@@ -5,7 +5,7 @@ import numpy as np
 from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT
-from riftwatch.streams.window.slots import END, SlotTable, find, insert, remove
+from riftwatch.streams.window.slots import END, SlotTable, fetch_ahead, find, insert, remove
 
 NOBODY = 0  # the number of an absent or erased account
 UNALIGNED = 0  # the party of an account that has none
@@ -39,6 +39,7 @@ class Accounts(SlotTable):
 def _acquire(rows: Records, heads: Int32s, counters: Int64s, pseudonyms: UInt64s) -> Int32s:
     numbers = np.full(len(pseudonyms), NOBODY, np.int32)
     for i, pseudonym in enumerate(pseudonyms):
+        fetch_ahead(rows, heads, pseudonyms, i)
         if pseudonym != ABSENT:
             number = find(rows, heads, pseudonym)
             if number == END:

@@ -9,7 +9,7 @@ from riftwatch.detectors.graph import rank_pairs
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt8s, UInt32s, UInt64s
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
 from riftwatch.streams.window.accounts import NOBODY
-from riftwatch.streams.window.slots import END, SlotTable, bucket, insert, remove
+from riftwatch.streams.window.slots import END, SlotTable, bucket, fetch_ahead, insert, remove
 from riftwatch.streams.window.vocabulary import DISPUTED, NO_CODE
 
 TOMBSTONE = NO_CODE  # the layer of a deletion, which is held and expires like any event
@@ -105,6 +105,7 @@ def _store(
     for i in range(len(ids)):
         verdict, original = WAITING, END
         if ids[i]:
+            fetch_ahead(rows, heads, ids, i)
             verdict, original = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
         if verdict == DUPLICATE and topics[i] != NO_CODE and topics[i] != rows[original]["topic"]:
             held = rows[original]

@@ -6,11 +6,12 @@ and a free slot has key 0.
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, Records
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
+from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, Records, UInt64s
 
 END = -1  # of a chain, or of the free list
 _FIRST_FREE, _EVER_USED, _IN_USE, _INDEXED = range(4)
+_VERY_LARGE = 10_000_000
 
 
 class SlotTable:
@@ -40,8 +41,10 @@ class SlotTable:
             # In place, because a copy would double the peak memory of a large window.
             self.rows.resize(needed + needed // 64, refcheck=False)
         indexed = int(self._counters[_INDEXED]) + (count if keyed is None else keyed)
-        if indexed > len(self._heads):
-            self._heads = np.full(1 << indexed.bit_length(), END, np.int32)
+        # Short chains are quicker, but the heads of a very large table take too much memory.
+        wanted = indexed if indexed < _VERY_LARGE else max(indexed // 2, _VERY_LARGE)
+        if wanted > len(self._heads):
+            self._heads = np.full(1 << wanted.bit_length(), END, np.int32)
             _index_all(self.rows, self._heads)
 
     def state(self) -> Arrays:
@@ -59,6 +62,16 @@ def bucket(heads: Int32s, key: np.uint64) -> int:
     # Fibonacci hashing, since the keys of pairs are far from random.
     spread = (key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
     return np.int64(spread >> np.uint64(32)) & (len(heads) - 1)  # type: ignore[return-value]
+
+
+@kernel
+def fetch_ahead(rows: Records, heads: Int32s, keys: UInt64s, now: int) -> None:
+    """Start fetching the chains of the keys that will be looked up soon after `keys[now]`."""
+    if now + AHEAD < len(keys):
+        prefetch(heads, bucket(heads, keys[now + AHEAD]))
+        prefetch(rows, heads[bucket(heads, keys[now + AHEAD // 2])])
+        first = heads[bucket(heads, keys[now + AHEAD // 4])]
+        prefetch(rows, rows[max(first, 0)]["next"])
 
 
 @kernel
