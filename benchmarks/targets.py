@@ -88,7 +88,8 @@ def scale_rows(folder: Path) -> Iterator[Row]:
     small, large = (scale.national(folder, SEED, share) for share in scale.SHARES)
     size, accounts = large.peak_bytes / large.events, f"{large.accounts / 1e6:.1f} million accounts"
     work = f"Peak memory, {large.events / 1e6:.0f} million events, {accounts}, 20 topics"
-    yield Row(work, f"{size:.0f} bytes an event", "64", size <= 64)
+    measured = f"{size:.1f} bytes an event: {large.peak_bytes / 1e9:.2f} GB"
+    yield Row(work, measured, "64", size <= 64)
     growth = large.cpu / small.cpu * 10 / (large.events / small.events)
     measured = f"{growth:.1f} times the time: {large.cpu:.0f} against {small.cpu:.0f} s CPU"
     yield Row("Ten times the events", measured, "12", growth <= 12)

@@ -169,6 +169,27 @@ def test_a_slow_realignment_is_followed_though_each_step_is_small():
     assert graphs.agreement(fits[90].camp, truth[fits[90].accounts]) > 0.9
 
 
+@pytest.mark.parametrize("hubs", [True, False])
+def test_a_graph_that_can_afford_one_attempt_a_search_still_follows_new_camps(monkeypatch, hubs):
+    monkeypatch.setattr("riftwatch.detectors.camps.search._LINK_BUDGET", 100)
+    old, new = (graphs.planted((600, 400), 12, 0.05, seed, hubs=hubs)[0] for seed in (0, 1))
+    turn = np.random.default_rng(0).random((len(old), 1))
+    fits = replay(np.where(turn < day / 60, SHUFFLE[new], old) for day in range(46))
+    truth = CAMP[np.argsort(SHUFFLE)]
+    assert graphs.agreement(fits[45].camp, truth[fits[45].accounts]) > 0.9
+
+
+def test_a_sample_of_the_absent_gives_the_camps_their_names_back(monkeypatch):
+    monkeypatch.setattr("riftwatch.detectors.topic_fit._MOST_ABSENT", 50)
+    mixed = SHUFFLE[LINKS]
+    b_is_larger = with_campaign(mixed, [SHUFFLE[600]], accounts=500)
+    fits = replay([mixed, NOTHING, NOTHING, b_is_larger])
+    assert len(fits[2].known.absent.accounts) == 50
+    assert fits[-1].camp.mean() > 0.5
+    assert kept(fits[0], fits[-1]) > 0.97
+    assert not changes(fits)
+
+
 def test_memory_stays_bounded_and_names_hold_while_every_account_is_replaced():
     links, camp = graphs.planted((200, 150), 8, 0.03, 0)
     # Each day a different fifth of the places passes to new accounts.

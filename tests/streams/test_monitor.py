@@ -157,6 +157,29 @@ def test_a_restarted_monitor_ends_as_an_undisturbed_one(election, source):
     assert results[0].select("alignment")
 
 
+def test_the_ways_of_a_very_large_window_give_the_same_results(election, monkeypatch):
+    def results():
+        monitor = Monitor(SETTINGS, election.roster)
+        monitor.add_frame(election.events)
+        return [monitor.measure(election.start + hours * HOUR) for hours in range(30, 200, 30)]
+
+    expected = results()
+    monkeypatch.setattr("riftwatch.streams.topic_fits._WORTH_THREADS", 1)
+    monkeypatch.setattr("riftwatch.streams.topic_fits._TOO_LARGE_TO_COPY", 1)
+    monkeypatch.setattr("riftwatch.streams.window.slots._VERY_LARGE", 100)
+    assert results() == expected
+
+
+def test_stored_camps_take_under_half_a_pseudonym_for_each_account_of_a_topic():
+    pairs = [(f"{camp}{n}", f"{camp}hub{n % 5}") for camp in "xy" for n in range(10_000)]
+    pairs += [(f"{camp}hub{n}", f"{other}hub0") for camp, other in ("xx", "yy") for n in range(5)]
+    events = likes(*pairs, ("xhub0", "yhub0")).with_columns(layer=pl.lit("repost"))
+    monitor = Monitor()
+    monitor.add_frame(pl.concat(events.with_columns(topic=pl.lit(f"t{n}")) for n in range(19)))
+    assert len(monitor.measure(START + DAY).select("topic_accounts")) == 20
+    assert len(monitor.memory()) < 4 * 20 * len(pairs)
+
+
 def test_a_refit_that_a_midnight_has_overtaken_is_not_shown():
     monitor = Monitor()
     monitor.add_frame(pl.concat([two_camps(0, 60, 40), two_camps(0, 80, 40, hour=20)]))
