@@ -11,6 +11,7 @@ from riftwatch.schemas.settings.kafka import KafkaSettings
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.kafka.checkpoints import Checkpoint, sweep
 from riftwatch.streams.kafka.topics import Topic
+from riftwatch.streams.window.ledger import Ledger
 
 ARRAYS = {"window/rows": np.arange(10_000)}
 
@@ -29,6 +30,13 @@ def test_a_checkpoint_is_private_and_serves_only_its_own_log_key_and_settings(tm
     assert stat.S_IMODE(own.file.stat().st_mode) == 0o600
     for change in ({"key": b"other"}, {"log_id": "b"}, {"window": "1d"}):
         assert checkpoint(tmp_path, **change).load() is None
+
+
+def test_a_table_is_read_once_and_not_copied_again(tmp_path):
+    own, restored = checkpoint(tmp_path), Ledger()
+    own.save(Ledger().state())
+    restored.load_state(state := own.load())
+    assert restored.rows is state["rows"]
 
 
 def test_one_changed_byte_is_noticed(tmp_path):

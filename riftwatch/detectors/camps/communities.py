@@ -6,8 +6,10 @@ from riftwatch.detectors.camps.levels import (
     SHRINKAGE,
     Level,
     Rows,
+    by_group,
     contract,
     contract_within,
+    fetch_rows_ahead,
     group_volumes,
     lift,
     renumber,
@@ -29,7 +31,7 @@ def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Lev
     # All levels are held at once, so a large one must have shed most of the links below it.
     room = max(_LARGE, int(level.links.starts[-1]) // 8)
     while not (coarse := contract_within(level, groups, count, room)):
-        order = np.argsort(random.permutation(count)[groups]).astype(np.int32)
+        order = by_group(random.permutation(nodes[:count])[groups], count).columns
         merged, fewer = _joined(level, side, groups, count, order)
         if not 2 <= fewer <= SHRINKAGE * count:
             return contract(level, groups, count), groups
@@ -69,18 +71,17 @@ def _join_neighbours(
     for _ in range(_SWEEPS):
         end = 0
         while end <= last:
+            prefetch(volumes, units[min(end + AHEAD, last)])
+            prefetch(totals, groups[order[min(end + AHEAD // 2, last)]])
             first, unit, best = end, units[end], groups[order[end]]
             while end <= last and units[end] == unit:
                 groups[order[end]] = moving
                 end += 1
             found, ties[moving] = 0, 1  # Links inside the unit tie it to no group.
             for index in range(first, end):
-                prefetch(starts, order[min(index + AHEAD, last)])
                 prefetch(groups, order[min(index + AHEAD, last)])
-                prefetch(columns, starts[order[min(index + AHEAD // 2, last)]])
-                coming = order[min(index + 2, last)]
-                for entry in range(starts[coming], min(starts[coming + 1], starts[coming] + AHEAD)):
-                    prefetch(groups, columns[entry])
+                fetch_rows_ahead(starts, columns, groups, order, index)
+                prefetch(counts, starts[order[min(index + AHEAD // 2, last)]])
                 row = range(starts[order[index]], starts[order[index] + 1])
                 for entry in row:
                     seen[entry - row.start] = group = groups[columns[entry]]

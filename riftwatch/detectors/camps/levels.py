@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
 
@@ -58,7 +58,7 @@ def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
 def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:
     """Each connected stretch of one colour."""
     groups = np.full(len(colours), -1, np.int32)
-    return groups, _flood(level.links, colours, groups, np.empty_like(groups))
+    return groups, _flood(level.links, colours, groups, np.zeros_like(groups))
 
 
 def lift(side: Int8s, groups: Int32s, count: int) -> Int8s:
@@ -77,11 +77,12 @@ def contract(level: Level, groups: Int32s, count: int) -> Level:
 
 def contract_within(level: Level, groups: Int32s, count: int, room: int) -> Level | None:
     """The same, or None if its links would take more than `room` entries."""
-    links = _merged(level.links, groups, count, groups, count, room, loops=False)
+    members = by_group(groups, count)
+    links = _merged(level.links, members, groups, count, room, loops=False)
     if links is None:
         return None
     ranks, room = np.arange(level.ranks, dtype=np.int32), len(level.census.columns)
-    census = _merged(level.census, groups, count, ranks, level.ranks, room, loops=True)
+    census = _merged(level.census, members, ranks, level.ranks, room, loops=True)
     assert census
     return Level(links, census, group_volumes(level, groups, count), level.ranks)
 
@@ -92,47 +93,61 @@ def group_volumes(level: Level, groups: Int32s, count: int) -> Int64s:
     return volumes
 
 
+def by_group(groups: Int32s, count: int) -> Rows:
+    """The nodes of each group, ascending."""
+    members = Rows(np.zeros(count + 1, np.int64), np.empty_like(groups), np.empty(0, np.int32))
+    _sort_members(groups, members.starts, members.columns)
+    return members
+
+
+@kernel
+def fetch_rows_ahead(
+    starts: Int64s, columns: Int32s, labels: Int32s, order: Int32s, now: int
+) -> None:
+    """Start fetching the rows that come soon after `order[now]`, and their columns' labels."""
+    last = len(order) - 1
+    prefetch(starts, order[min(now + AHEAD, last)])
+    prefetch(columns, starts[order[min(now + AHEAD // 2, last)]])
+    coming = order[min(now + AHEAD // 6, last)]
+    for entry in range(starts[coming], min(starts[coming + 1], starts[coming] + AHEAD)):
+        prefetch(labels, columns[entry])
+
+
 def _merged(
-    rows: Rows,
-    groups: Int32s,
-    count: int,
-    column_groups: Int32s,
-    width: int,
-    room: int,
-    *,
-    loops: bool,
+    rows: Rows, members: Rows, column_groups: Int32s, width: int, room: int, *, loops: bool
 ) -> Rows | None:
-    room = min(room, count * width)
-    merged = Rows(np.zeros(count + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int32))
-    first, following = np.full(count, -1, np.int32), np.empty_like(groups)
-    places = np.full(width, -1, np.int64)
-    fits = _merge_rows(rows, groups, column_groups, loops, merged, first, following, places)
+    room = min(room, (len(members.starts) - 1) * width)
+    merged = Rows(np.zeros_like(members.starts), np.empty(room, np.int32), np.empty(room, np.int32))
+    fits = _merge_rows(rows, members, column_groups, loops, merged, np.full(width, -1, np.int32))
     return merged if fits else None  # Memory past the last row is never touched, and costs nothing.
 
 
 @kernel
+def _sort_members(groups: Int32s, starts: Int64s, nodes: Int32s) -> None:
+    for group in groups:
+        starts[group] += 1
+    for group in range(1, len(starts)):
+        starts[group] += starts[group - 1]
+    for node in range(len(groups) - 1, -1, -1):
+        starts[groups[node]] -= 1
+        nodes[starts[groups[node]]] = node
+
+
+@kernel
 def _merge_rows(
-    rows: Rows,
-    groups: Int32s,
-    column_groups: Int32s,
-    loops: bool,
-    merged: Rows,
-    first: Int32s,
-    following: Int32s,
-    places: Int64s,
+    rows: Rows, members: Rows, column_groups: Int32s, loops: bool, merged: Rows, places: Int32s
 ) -> bool:
-    """Sum rows and columns by group, if there is room. `first` and `following` chain members."""
+    """Sum rows and columns by group, if there is room."""
     starts, columns, counts = rows
+    member_starts, order, _ = members
     merged_starts, merged_columns, merged_counts = merged
-    for row in range(len(groups) - 1, -1, -1):
-        following[row] = first[groups[row]]
-        first[groups[row]] = row
     end = 0
-    for group in range(len(first)):
+    for group in range(len(member_starts) - 1):
         start = end
-        row = first[group]
-        while row >= 0:
-            for entry in range(starts[row], starts[row + 1]):
+        for index in range(member_starts[group], member_starts[group + 1]):
+            fetch_rows_ahead(starts, columns, column_groups, order, index)
+            prefetch(counts, starts[order[min(index + AHEAD // 2, len(order) - 1)]])
+            for entry in range(starts[order[index]], starts[order[index] + 1]):
                 column = column_groups[columns[entry]]
                 count = counts[entry] if len(counts) else 1
                 if places[column] >= start:
@@ -144,7 +159,6 @@ def _merge_rows(
                     merged_columns[end] = column
                     merged_counts[end] = count
                     end += 1
-            row = following[row]
         merged_starts[group + 1] = end
     return True
 
@@ -160,6 +174,7 @@ def _flood(links: Rows, colours: Int8s, groups: Int32s, queue: Int32s) -> int:
         queue[tail] = origin
         tail += 1
         while head < tail:
+            fetch_rows_ahead(starts, columns, groups, queue, head)
             node = queue[head]
             head += 1
             for entry in range(starts[node], starts[node + 1]):

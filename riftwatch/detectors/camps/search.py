@@ -31,6 +31,7 @@ _LEADERS = 2  # With one, a split that needs several attempts to come good never
 _SMALL = 10  # times the least share; a smaller camp is checked for padding
 _SPECTRAL_EVERY, _REWORK_EVERY, _LATE_ATTEMPT_EVERY = 6, 3, 4  # rounds
 _RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
+_MOST_RANDOM_NODES = 50_000  # Among more, a random start is slow and ends at hubs against audience.
 _SHAKEN_LEVEL, _SHAKEN_SHARE = 2, 0.2
 _COOLING = np.linspace(1.6, 0.3, 10)
 
@@ -111,8 +112,12 @@ def _attempt(
     level: Level, turn: int, min_share: float, random: np.random.Generator
 ) -> Split | None:
     if turn % _SPECTRAL_EVERY == 1:
-        return anneal(level, spectral_sides(level, random), _COOLING, random)
+        return _from_spectrum(level, random)
     return _from_communities(level, min_share, random)
+
+
+def _from_spectrum(level: Level, random: np.random.Generator) -> Split:
+    return anneal(level, spectral_sides(level, random), _COOLING, random)
 
 
 def _from_communities(level: Level, min_share: float, random: np.random.Generator) -> Split | None:
@@ -126,6 +131,8 @@ def _from_communities(level: Level, min_share: float, random: np.random.Generato
             return (
                 refined if refined.allowed(min_share) else replace(coarse, side=coarse.side[groups])
             )
+    if size > _MOST_RANDOM_NODES:
+        return shortest([_from_spectrum(level, random)], min_share)
     starts = random.integers(2, size=(_RANDOM_STARTS, size), dtype=np.int8)
     return shortest((descend(level, side) for side in starts), min_share)
 

@@ -7,9 +7,11 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from riftwatch.schemas.arrays import Arrays
 from riftwatch.schemas.settings import Settings
@@ -45,6 +47,11 @@ def _digest(settings: Settings) -> str:
     return blake2b(msgspec.json.encode(shaping, enc_hook=str), digest_size=8).hexdigest()
 
 
+def _owner(array: NDArray[Any]) -> NDArray[Any]:
+    """numpy reads views, which the window would have to copy before its tables could grow."""
+    return array if array.base is None or array.ndim != 1 else array.base
+
+
 class Checkpoint:
     """One election's file. One from another log, key, format or settings is ignored."""
 
@@ -57,7 +64,9 @@ class Checkpoint:
             return None
         # Reading an array checks it against its CRC-32 in the zip file.
         with np.load(self.file, allow_pickle=False) as arrays:
-            return dict(arrays) if arrays["origin"] == self._origin else None
+            if arrays["origin"] != self._origin:
+                return None
+            return {name: _owner(array) for name, array in arrays.items()}
 
     def set_aside(self) -> None:
         with suppress(OSError):
