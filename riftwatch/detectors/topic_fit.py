@@ -21,8 +21,8 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt8s, UInt32s, UInt
 _SEARCH_TURNOVER = 0.1
 # A side is a swarm with less than this part of its fair share of the accounts with several links.
 _SWARM_SHARE = 0.25
-# So many absent accounts are enough to give the camps their names back.
-_MOST_ABSENT = 20_000
+# A graph that shrinks remembers all that it lost. One that keeps its size needs few of the absent.
+_MORE_ABSENT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class TopicFit:
 
     # The rest serves only the next refit.
     known: Kept
-    most_accounts: int  # in any graph so far; no more absent accounts than this are remembered
+    most_accounts: int  # in any graph so far; it bounds how many absent accounts are remembered
     adopted_at: int | None  # the first and the last fit that published the established split
     published_at: int | None
     rival: Int8s  # for `accounts`, the sides of a shorter but unpublished split; else empty
@@ -125,7 +125,8 @@ def fit_topic(
         camps, saved = 1, evidence(rival or split) if rival_since is None else -math.inf
         camp = np.zeros(len(graph.accounts), np.int8)
 
-    known = Kept.of(present, memory, min(most_accounts, _MOST_ABSENT), settled_at)
+    room = most_accounts - max(len(graph.accounts) - _MORE_ABSENT, 0)
+    known = Kept.of(present, memory, room, settled_at)
     elite = find_elite(graph, camp)
     groups = 2 * camp + ~elite
     return TopicFit(

@@ -167,7 +167,7 @@ class Monitor:
         return WindowView(self.settings, self.roster, *graphs, self._fits.latest, texts, self._key)
 
     def refit_job(self) -> Callable[[], Refit]:
-        """A refit of the window as it is now, to run in any thread and then to `accept`."""
+        """A refit of the window as it is now, to run once, in any thread, and to `accept`."""
         return self._fits.refit_job(self._window.topic_links(), self.time)
 
     def accept(self, refit: Refit) -> None:

@@ -112,6 +112,8 @@ class TopicFits:
 
         def job() -> Refit:
             with self._fitting:
+                if generation != self.version:  # overtaken already, so `accept` will drop it
+                    return Refit(generation, time, {}, ())
                 fits = fit_topics(links, previous, time, self._settings, use_up=True)
             return Refit(generation, time, fits, tuple(fit_samples(fits)))
 

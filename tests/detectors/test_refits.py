@@ -179,14 +179,20 @@ def test_a_graph_that_can_afford_one_attempt_a_search_still_follows_new_camps(mo
     assert graphs.agreement(fits[45].camp, truth[fits[45].accounts]) > 0.9
 
 
-def test_a_sample_of_the_absent_gives_the_camps_their_names_back(monkeypatch):
-    monkeypatch.setattr("riftwatch.detectors.topic_fit._MOST_ABSENT", 50)
-    mixed = SHUFFLE[LINKS]
-    b_is_larger = with_campaign(mixed, [SHUFFLE[600]], accounts=500)
-    fits = replay([mixed, NOTHING, NOTHING, b_is_larger])
-    assert len(fits[2].known.absent.accounts) == 50
-    assert fits[-1].camp.mean() > 0.5
-    assert kept(fits[0], fits[-1]) > 0.97
+def test_a_large_topic_that_returns_with_few_of_its_people_has_the_same_camps(monkeypatch):
+    monkeypatch.setattr("riftwatch.detectors.topic_fit._MORE_ABSENT", 10)
+    few, camp = graphs.planted((30, 40), 8, 0.02, 0)
+    people = np.r_[570:640]
+    fits = replay([LINKS] * 5 + [NOTHING, NOTHING, people[few]])
+    assert (changes(fits), fits[-1].camps) == ([], 2)
+    assert fits[-1].camp.tolist() == camp.tolist()
+
+
+def test_a_large_topic_that_keeps_its_size_remembers_few_of_the_absent(monkeypatch):
+    monkeypatch.setattr("riftwatch.detectors.topic_fit._MORE_ABSENT", 10)
+    owners = [np.arange(1000) + 1000 * ((day + np.arange(1000) % 5) // 5) for day in range(12)]
+    fits = replay(owner[LINKS] for owner in owners)
+    assert len(fits[-1].known.absent.accounts) == 10
     assert not changes(fits)
 
 

@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.times import DAY, HOUR
 from tests.watch.world import (
+    LISTED,
+    ROSTER,
     START,
     at,
     background,
@@ -129,3 +132,16 @@ def test_a_watch_without_camps_or_events_has_nothing_to_say():
 def test_a_memory_that_cannot_be_read_is_refused(stored, message):
     with pytest.raises(InputError, match=message):
         new_watch().restore(stored)
+
+
+def test_an_account_that_joins_the_roster_has_all_its_reposts_counted_to_a_long_spikes_end():
+    watch = new_watch()
+    watch.set_roster(Roster(), LISTED[:0])
+    rows = np.concatenate([background(18), campaign(8.99, hours=9 * 24, reposts=90_000)])
+    watch.observe(batch(rows))
+    watch.set_roster(ROSTER, LISTED)
+    move(watch, START, at(18))
+    alert = watch.episodes()[0]
+    assert (alert.ended - alert.started).days >= 7
+    evidence = alert.evidence
+    assert evidence.amplified_posts[0].reposts == evidence.amplified_accounts[0].reposts > 60_000

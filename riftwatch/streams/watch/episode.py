@@ -8,7 +8,7 @@ import msgspec
 from riftwatch.detectors.spikes.buckets import PER_DAY
 from riftwatch.schemas.alerts import Alert
 
-_LONGEST_DAYS = 7
+LONGEST_DAYS = 7
 
 
 class Episode(msgspec.Struct):
@@ -28,7 +28,7 @@ class Episode(msgspec.Struct):
     @property
     def deadline(self) -> int:
         """A spike that lasts to this midnight is closed, and becomes the new normal."""
-        return (self.raised // PER_DAY + 1 + _LONGEST_DAYS) * PER_DAY
+        return (self.raised // PER_DAY + 1 + LONGEST_DAYS) * PER_DAY
 
 
 def moment(time: int) -> datetime:

@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from riftwatch.detectors.matching import places_in
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
 from riftwatch.schemas.arrays import Arrays, Bools, Records, UInt64s, nest, unnest
-from riftwatch.schemas.batch import ABSENT, Batch
+from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.streams.watch.episode import LONGEST_DAYS
 from riftwatch.streams.watch.segment import REPOST, Segment
 
 HISTORY_DAYS = 21
+# Posts serve only the evidence of open spikes, which start at most a day before they are raised.
+_POST_DAYS = LONGEST_DAYS + 2
 UNTAGGED = 0
 
 
@@ -28,8 +30,7 @@ class History:
         self._segments: dict[int, list[Segment]] = {}
         self._post_names: defaultdict[int, dict[int, str]] = defaultdict(dict)
 
-    def add(self, batch: Batch, roster: UInt64s) -> None:
-        """Only the roster's posts are kept, since no alert may name another."""
+    def add(self, batch: Batch) -> None:
         if not len(batch):
             return
         # The last entry serves NO_TOPIC, which is -1.
@@ -37,9 +38,8 @@ class History:
         for index in np.flatnonzero(np.bincount(batch.rows["topic"] + 1)[1:]):
             numbers[index] = self.topics.setdefault(batch.topics[index], len(self.topics) + 1)
         reposts = np.empty(len(batch), REPOST)
-        reposts["source"], reposts["target"] = batch.rows["source"], batch.rows["target"]
-        is_public = pl.Series(batch.rows["target"]).is_in(pl.Series(roster).implode())
-        reposts["post"] = np.where(is_public, batch.rows["post"], ABSENT)
+        for field in ("source", "target", "post"):
+            reposts[field] = batch.rows[field]
         reposts["bucket"] = batch.rows["time"] // BUCKET
         reposts["topic"] = numbers[batch.rows["topic"]]
         self._add_by_day(reposts, batch.post_names)
@@ -72,6 +72,10 @@ class History:
                 self._waiting[day] += [segment.reposts() for segment in segments]
                 segments.clear()
         self.admit(today - 1)
+        for day, segments in self._segments.items():
+            if day < today - _POST_DAYS:
+                segments[:] = [each._replace(posts=np.empty(0, np.uint64)) for each in segments]
+                self._post_names.pop(day, None)
 
     def admit(self, today: int) -> list[Segment]:
         """Make segments of all that waits up to the end of today, and give the new ones."""

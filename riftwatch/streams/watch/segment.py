@@ -1,12 +1,12 @@
 """Reposts of one day, packed for the many passes that recount them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from riftwatch.detectors.spikes.buckets import PER_DAY
 from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
+from riftwatch.schemas.batch import ABSENT
 
 # Buckets count from 1970. A topic is a number in `History.topics`.
 REPOST = np.dtype(
@@ -15,27 +15,27 @@ REPOST = np.dtype(
 
 
 class Segment(NamedTuple):
-    """In order of topic. Accounts are places in `accounts`, and posts in `posts`."""
+    """In order of topic. Accounts are places in `accounts`."""
 
     accounts: UInt64s
-    posts: UInt64s
     sources: Int32s
     targets: Int32s
     buckets: Int32s
-    reposted: NDArray[np.unsignedinteger[Any]]
+    posts: UInt64s  # empty once they are of no more use
     starts: Int64s  # of each topic's rows, and then their end
 
     @classmethod
     def of(cls, reposts: Records) -> "Segment":
         # Narrow numbers get a radix sort.
-        order = np.argsort(_narrow(reposts["topic"]), kind="stable")
+        narrow = reposts["topic"].astype(np.min_scalar_type(reposts["topic"].max()))
+        order = np.argsort(narrow, kind="stable")
         ends = np.concatenate([reposts["source"][order], reposts["target"][order]])
         accounts, places = np.unique(ends, return_inverse=True)
         sources, targets = np.split(places.astype(np.int32), 2)
-        posts = np.unique(reposts["post"])
-        reposted = _narrow(np.searchsorted(posts, reposts["post"]))[order]
         starts = np.append(0, np.cumsum(np.bincount(reposts["topic"])))
-        return cls(accounts, posts, sources, targets, reposts["bucket"][order], reposted, starts)
+        return cls(
+            accounts, sources, targets, reposts["bucket"][order], reposts["post"][order], starts
+        )
 
     @property
     def day(self) -> int:
@@ -52,10 +52,6 @@ class Segment(NamedTuple):
         reposts = np.empty(len(topics[rows]), REPOST)
         reposts["source"] = self.accounts[self.sources[rows]]
         reposts["target"] = self.accounts[self.targets[rows]]
-        reposts["post"], reposts["bucket"] = self.posts[self.reposted[rows]], self.buckets[rows]
-        reposts["topic"] = topics[rows]
+        reposts["post"] = self.posts[rows] if len(self.posts) else ABSENT
+        reposts["bucket"], reposts["topic"] = self.buckets[rows], topics[rows]
         return reposts
-
-
-def _narrow(numbers: Int32s | Int64s) -> NDArray[np.unsignedinteger[Any]]:
-    return numbers.astype(np.min_scalar_type(numbers.max()))

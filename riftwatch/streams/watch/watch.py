@@ -49,7 +49,7 @@ class Watch:
 
     def observe(self, batch: Batch) -> None:
         """Take reposts in any order. A late one still counts in the windows yet to be judged."""
-        self._history.add(batch, self._members.pseudonyms)
+        self._history.add(batch)
 
     def advance(self, settled: int) -> None:
         """Judge every whole bucket before `settled`."""
