@@ -203,7 +203,9 @@ _NO_FIT = TopicFit(
     links=np.zeros((4, 4), np.int64),
     sizes=np.zeros(4, np.int64),
     outside=0,
-    known=Kept.of(_NOBODY, _NOBODY, 0, 0),
+    known=Kept(
+        np.empty((2, 2, 0), np.uint8), 0, np.empty(0, np.int32), _NOBODY.first_seen, _NOBODY
+    ),
     most_accounts=0,
     adopted_at=None,
     published_at=None,
