@@ -33,7 +33,7 @@ _REMEMBERED = 60 * DAY
 # Below this many links, threads cost more than they save.
 _WORTH_THREADS = 10_000
 # Each thread holds a graph and its search, so memory would follow the number of cores.
-_MOST_THREADS = 4
+_MOST_THREADS, _THREADS_WHEN_LARGE = 4, 2
 # From this many links on, a window's `all` is fitted last and alone, in the memory of the links.
 _TOO_LARGE_TO_COPY = 5_000_000
 
@@ -64,17 +64,17 @@ def fit_topics(
     if len(links.pairs) < _WORTH_THREADS:
         return {topic: fit(topic) for topic in topics}
     if not use_up or len(links.pairs) < _TOO_LARGE_TO_COPY:
-        return _in_threads(fit, topics)
+        return _in_threads(fit, topics, _MOST_THREADS)
     trim_heap()
-    fits = _in_threads(fit, [topic for topic in topics if topic != ALL_TOPICS])
+    fits = _in_threads(fit, [topic for topic in topics if topic != ALL_TOPICS], _THREADS_WHEN_LARGE)
     trim_heap()
     fits = {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits
     trim_heap()
     return fits
 
 
-def _in_threads(fit: Callable[[str], TopicFit], topics: list[str]) -> Fits:
-    with ThreadPoolExecutor(min(cpu_count() or 1, _MOST_THREADS)) as pool:
+def _in_threads(fit: Callable[[str], TopicFit], topics: list[str], most: int) -> Fits:
+    with ThreadPoolExecutor(min(cpu_count() or 1, most)) as pool:
         return dict(zip(topics, pool.map(fit, topics), strict=True))
 
 
