@@ -42,8 +42,9 @@ def without(fits: Mapping[str, TopicFit], accounts: UInt64s) -> dict[str, TopicF
 
 
 def _unlabelled(fit: TopicFit, accounts: UInt64s) -> TopicFit:
-    known, stays = fit.known, ~np.isin(fit.accounts, accounts)
-    present = known.present(fit.accounts, 0).select(stays)
+    known, labelled = fit.known, fit.accounts
+    stays = ~np.isin(labelled, accounts)
+    present = known.present(labelled, 0).select(stays)
     absent = known.absent.select(~np.isin(known.absent.accounts, accounts))
     return replace(
         fit,

@@ -29,13 +29,16 @@ def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
     for topic, fit in present.items():
         yield from _camp_samples(topic, fit)
         yield from _aei_samples(topic, fit)
-    divided = {topic: fit for topic, fit in present.items() if fit.camps == 2}
-    divided.pop(ALL_TOPICS, None)
-    for topic, other, tables in camp_tables(divided):
+    for topic, other, tables in camp_tables(divided_topics(present)):
         for tier, table in zip(TIERS, tables, strict=True):
             if (value := normalised_mutual_information(table)) is not None:
                 yield metrics.ALIGNMENT.sample(value, topic, other, tier)
                 yield metrics.ALIGNMENT_ACCOUNTS.sample(int(table.sum()), topic, other, tier)
+
+
+def divided_topics(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
+    """The fits that take part in alignment, in order of topic."""
+    return {t: fits[t] for t in sorted(fits) if fits[t].camps == 2 and t != ALL_TOPICS}
 
 
 def _camp_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:

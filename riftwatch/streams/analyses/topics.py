@@ -14,9 +14,9 @@ from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import TIERS
-from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.streams.analyses.apart import Apart
 from riftwatch.streams.analyses.samples import defined
+from riftwatch.streams.samples import divided_topics
 from riftwatch.streams.window import TopicLinks
 
 _NORMALISED = (
@@ -40,9 +40,8 @@ def topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) ->
             result = normalised_aei(links.graph(topic), seed, partial(child.call, bisect))
             yield from defined(_NORMALISED, result, topic)
 
-    divided = sorted(topic for topic, fit in fits.items() if fit.camps == 2 and topic != ALL_TOPICS)
     points = []
-    for topic, other, tables in camp_tables({topic: fits[topic] for topic in divided}):
+    for topic, other, tables in camp_tables(divided_topics(fits)):
         elite, mass = intervals = [alignment_interval(table, seed) for table in tables]
         for tier, interval in zip(TIERS, intervals, strict=True):
             yield from defined(_ALIGNMENT, interval, topic, other, tier)
