@@ -21,17 +21,20 @@ import polars as pl
 
 from benchmarks import graphs
 from riftwatch import measures
-from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
-from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
-from riftwatch.detectors.hierarchy.bisection import bisect
-from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
-from riftwatch.detectors.multiplex.cohesion import modularity
-from riftwatch.detectors.multiplex.layer import layer_of
+from riftwatch.detectors.measures.alignment import (
+    alignment_interval,
+    camp_tables,
+    normalised_mutual_information,
+)
+from riftwatch.detectors.measures.bisection import bisect
+from riftwatch.detectors.measures.layer import layer_of
+from riftwatch.detectors.measures.modularity import modularity
+from riftwatch.detectors.measures.normalised_aei import normalised_aei
+from riftwatch.engine.analyses import WindowView, slow_samples
+from riftwatch.engine.monitor import Monitor
 from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.analyses import WindowView, slow_samples
-from riftwatch.streams.monitor import Monitor
 from riftwatch.streams.simulator import Scenario, simulate
 
 SHARED = Path("../shared")

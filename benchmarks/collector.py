@@ -16,9 +16,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from riftwatch.streams.bluesky.memory import Fate
 from riftwatch.streams.bluesky.position import Position
-from riftwatch.streams.bluesky.state import STATE_FILE, open_state
+from riftwatch.streams.bluesky.state import STATE_FILE, Fate, open_state
 from tests.bluesky.feed import LIKE, START, busy_feed, did, kept, uri
 from tests.bluesky.process import Mission, event_files, written
 from tests.servers.jetstream import Jetstream

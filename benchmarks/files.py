@@ -7,11 +7,10 @@ import polars as pl
 
 from benchmarks.timing import Timing, in_fresh_process
 from riftwatch import AnalysisSettings, CampSettings, Replay, Roster, Scenario, Settings, simulate
+from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
+from riftwatch.engine.window import Window
 from riftwatch.schemas.times import DAY, STAMP_FORMAT
-from riftwatch.streams.intake import roster_pseudonyms
-from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.replay.recording import Recording
-from riftwatch.streams.window import Window
 
 WINDOW = 60 * DAY
 COLUMNS = ("time", "source", "target", "layer", "topic")

@@ -20,13 +20,13 @@ import numpy as np
 
 from benchmarks import graphs
 from benchmarks.reference import elite_length
-from riftwatch.detectors.aei import aei_spectrum
+from riftwatch.detectors.camps.elite import find_elite
+from riftwatch.detectors.camps.fit import TopicFit, fit_topic
 from riftwatch.detectors.camps.length import one_block_length
 from riftwatch.detectors.camps.levels import finest_level
 from riftwatch.detectors.camps.split import descend, measure
-from riftwatch.detectors.elite import find_elite
 from riftwatch.detectors.graph import Graph, topic_graph
-from riftwatch.detectors.topic_fit import TopicFit, fit_topic
+from riftwatch.detectors.measures.aei import aei_spectrum
 
 SHARED = Path("../shared")
 LARGE = ["CLIMATE_p1", "IMMIGRATION_p1", "SOCIALSECURITY_p1", "ECONOMICPOLICY_p1", "EDUCATION_p1"]

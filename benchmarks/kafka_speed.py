@@ -24,7 +24,7 @@ import polars as pl
 from aiokafka import AIOKafkaProducer
 
 from riftwatch import Scenario, simulate
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import STAMP_FORMAT
 from riftwatch.streams.kafka.publish import as_messages
 from tests.servers import eventually

@@ -12,8 +12,8 @@ from pyarrow.parquet import ParquetFile
 
 from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes, timed
 from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
+from riftwatch.engine.analyses import WindowView, slow_samples
 from riftwatch.schemas.times import DAY, HOUR, next_multiple
-from riftwatch.streams.analyses import WindowView, slow_samples
 from riftwatch.streams.simulator import Topic
 
 SHARES = (0.1, 1)

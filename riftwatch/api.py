@@ -1,18 +1,16 @@
 """What `import riftwatch` offers."""
 
+from riftwatch.engine.analyses import to_networkx
+from riftwatch.engine.monitor import Monitor
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.alerts import AlertSettings
-from riftwatch.schemas.settings.analyses import AnalysisSettings
-from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.schemas.settings.tables import AlertSettings, AnalysisSettings, CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.graphml import write_graphml
 from riftwatch.sinks.table import metrics_table
-from riftwatch.streams.analyses import to_networkx
-from riftwatch.streams.monitor import Monitor
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.simulator import Scenario, simulate
 

@@ -17,25 +17,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from riftwatch.detectors.aei import Spectrum, aei_spectrum
-from riftwatch.detectors.hierarchy import checks, impact, regression
-from riftwatch.detectors.hierarchy import normalised_aei as normalised
-from riftwatch.detectors.hierarchy.alignment_interval import alignment_interval
-from riftwatch.detectors.hierarchy.bisection import bisect
-from riftwatch.detectors.multiplex import cohesion, information, similarity, structure, words
-from riftwatch.detectors.multiplex import demodularity as between
-from riftwatch.detectors.multiplex.communities import find_communities
-from riftwatch.detectors.multiplex.layer import Layer, among, group_weights
-from riftwatch.detectors.topic_fit import fit_topic
-from riftwatch.detectors.uncertainty import Estimate, Interval
+from riftwatch.detectors.camps.fit import fit_topic
+from riftwatch.detectors.measures import aei as index
+from riftwatch.detectors.measures import alignment as issues
+from riftwatch.detectors.measures import checks, modularity, similarity, structure, words
+from riftwatch.detectors.measures import demodularity as between
+from riftwatch.detectors.measures import normalised_aei as normalised
+from riftwatch.detectors.measures.bisection import bisect
+from riftwatch.detectors.measures.communities import find_communities
+from riftwatch.detectors.measures.layer import Layer, among, group_weights
+from riftwatch.detectors.measures.uncertainty import Estimate, Interval
+from riftwatch.engine.analyses.apart import Apart
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.analyses import AnalysisSettings
-from riftwatch.schemas.settings.camps import CampSettings
-from riftwatch.streams.analyses import inputs
-from riftwatch.streams.analyses.apart import Apart
-from riftwatch.streams.analyses.inputs import Labels, Links, Network
+from riftwatch.schemas.settings.tables import AnalysisSettings, CampSettings
+from riftwatch.streams import graphs
+from riftwatch.streams.graphs import Labels, Links, Network
 from riftwatch.streams.sources import Frame
 
 Accounts = Iterable[Hashable]
@@ -54,14 +52,14 @@ class Camps(NamedTuple):
 
 def party_modularity(links: Links, parties: Labels, *, unaligned: bool = False) -> Estimate | None:
     """Directed, weighted modularity. With `unaligned`, accounts without a party are one more."""
-    network = Network(links, None if unaligned else inputs.labelled(parties))
-    return cohesion.modularity(network.layer(), inputs.numbered(parties, network.accounts)[0] + 1)
+    network = Network(links, None if unaligned else graphs.labelled(parties))
+    return modularity.modularity(network.layer(), graphs.numbered(parties, network.accounts)[0] + 1)
 
 
 def party_inside_share(links: Links, parties: Labels) -> Estimate | None:
     """The share of the weight between aligned accounts that stays inside a party."""
     layer, groups, _ = _aligned(links, parties)
-    return cohesion.inside_share(layer, groups)
+    return modularity.inside_share(layer, groups)
 
 
 def demodularity(links: Links, parties: Labels) -> dict[tuple[Any, Any], float]:
@@ -85,8 +83,8 @@ def party_structure(
     links: Links, parties: Labels, *, seed: int = 0
 ) -> dict[Any, structure.Structure]:
     """In-degree centralization, mean path length and the largest k-core inside each party."""
-    network = Network(links, inputs.labelled(parties))
-    layer, (groups, names) = network.unweighted(), inputs.numbered(parties, network.accounts)
+    network = Network(links, graphs.labelled(parties))
+    layer, (groups, names) = network.unweighted(), graphs.numbered(parties, network.accounts)
     inside = {name: among(layer, np.flatnonzero(groups == n)) for n, name in enumerate(names)}
     return {name: s for name, own in inside.items() if (s := structure.party_structure(own, seed))}
 
@@ -116,7 +114,7 @@ def communities(links: Links, *, seed: int = 0) -> Communities | None:
 def group_nmi(groups: Labels, other: Labels) -> float | None:
     """The share of the information in `groups` that `other` holds too, over accounts in both."""
     accounts = list(groups.keys())
-    return information.group_nmi(*(inputs.numbered(each, accounts)[0] for each in (groups, other)))
+    return similarity.group_nmi(*(graphs.numbered(each, accounts)[0] for each in (groups, other)))
 
 
 def characteristic_words(
@@ -128,8 +126,8 @@ def characteristic_words(
 ) -> dict[Any, dict[str, float]]:
     """Each group's words and their PMI in bits, strongest first, from `account` and `text`."""
     checked = AnalysisSettings(languages=tuple(languages), stop_words=tuple(stop_words))
-    accounts, written = inputs.columns(texts, "account", "text")
-    numbers, names = inputs.numbered(groups, accounts)
+    accounts, written = graphs.columns(texts, "account", "text")
+    numbers, names = graphs.numbered(groups, accounts)
     table = pl.select(
         author=pl.Series(map(str, accounts), dtype=pl.String),
         community=numbers,
@@ -150,9 +148,9 @@ def find_camps(links: Links, *, min_share: float = 0.02, seed: int = 0) -> Camps
     return Camps(camps, {accounts[node] for node in np.flatnonzero(fit.elite)}, fit.camp_evidence)
 
 
-def aei(links: Links, camps: Labels, elite: Accounts = ()) -> Spectrum | None:
+def aei(links: Links, camps: Labels, elite: Accounts = ()) -> index.Spectrum | None:
     """The AEI of the largest component, and its parts. Pairs follow the camps' sorted labels."""
-    return aei_spectrum(*inputs.group_totals(links, camps, elite)[:2])
+    return index.aei_spectrum(*graphs.group_totals(links, camps, elite)[:2])
 
 
 def normalised_aei(links: Links, *, seed: int = 0) -> normalised.NormalisedAei | None:
@@ -167,50 +165,50 @@ def marginal_polarization(
     links: Links, camps: Labels, elite: Accounts
 ) -> dict[tuple[Any, str], float]:
     """For each (camp, tier), an index of what one more account adds. The camp None is both."""
-    counts, sizes, names = inputs.group_totals(links, camps, elite)
-    return _by_name(impact.marginal_polarization(counts, sizes), names)
+    counts, sizes, names = graphs.group_totals(links, camps, elite)
+    return _by_name(index.marginal_polarization(counts, sizes), names)
 
 
 def aei_contributions(
     links: Links, camps: Labels, elite: Accounts
-) -> dict[tuple[Any, str], impact.Contribution]:
+) -> dict[tuple[Any, str], index.Contribution]:
     """For each (camp, tier), its share of what raises the AEI, and its share of the accounts."""
-    counts, sizes, names = inputs.group_totals(links, camps, elite)
-    return _by_name(impact.contributions(counts, sizes), names)
+    counts, sizes, names = graphs.group_totals(links, camps, elite)
+    return _by_name(index.contributions(counts, sizes), names)
 
 
 def alignment(
     camps: Labels, other: Labels, accounts: Accounts | None = None, *, seed: int = 0
 ) -> Interval | None:
     """The NMI of two topics' camps. For the elite's, give the `accounts` that are elite in both."""
-    shared = inputs.labelled(camps).keys() & inputs.labelled(other).keys()
+    shared = graphs.labelled(camps).keys() & graphs.labelled(other).keys()
     chosen = list(shared if accounts is None else shared.intersection(accounts))
-    first, second = (inputs.two_camps(each, chosen)[0] for each in (camps, other))
-    return alignment_interval(np.bincount(2 * first + second, minlength=4).reshape(2, 2), seed)
+    first, second = (graphs.two_camps(each, chosen)[0] for each in (camps, other))
+    return issues.alignment_interval(
+        np.bincount(2 * first + second, minlength=4).reshape(2, 2), seed
+    )
 
 
-def alignment_regression(
-    elite: Sequence[float], mass: Sequence[float]
-) -> regression.Regression | None:
+def alignment_regression(elite: Sequence[float], mass: Sequence[float]) -> issues.Regression | None:
     """The Bayesian line of mass on elite alignment, from one value of each for a pair of topics."""
     if len(elite) != len(mass) or not np.isfinite(points := np.array([elite, mass], float)).all():
         raise InputError("each pair of topics needs a number for the elite and one for the mass")
-    return regression.alignment_regression(*points)
+    return issues.alignment_regression(*points)
 
 
 def elite_roster_ratio(
     camps: Labels, elite: Accounts, roster: Accounts, *, seed: int = 0
 ) -> Interval | None:
     """How many times likelier an elite account is to be on the roster than a mass account is."""
-    accounts = inputs.labelled(camps)
-    is_elite, is_listed = (inputs.among_accounts(each, accounts) for each in (elite, roster))
+    accounts = graphs.labelled(camps)
+    is_elite, is_listed = (graphs.among_accounts(each, accounts) for each in (elite, roster))
     return checks.elite_roster_ratio(is_elite, is_listed, seed)
 
 
 def elite_inflow_share(links: Links, camps: Labels, elite: Accounts) -> dict[Any, Estimate]:
     """For each camp, the share of the weight between its elite and mass that goes to the elite."""
-    network = Network(links, inputs.labelled(camps))
-    groups, names = inputs.camp_groups(camps, elite, network.accounts)
+    network = Network(links, graphs.labelled(camps))
+    groups, names = graphs.camp_groups(camps, elite, network.accounts)
     layer = network.layer()
     shares = {name: checks.elite_inflow_share(layer, groups, n) for n, name in enumerate(names)}
     return {name: share for name, share in shares.items() if share}
@@ -218,29 +216,29 @@ def elite_inflow_share(links: Links, camps: Labels, elite: Accounts) -> dict[Any
 
 def camp_parties(camps: Labels, parties: Labels) -> dict[Any, dict[Any, int]]:
     """For each camp, how many accounts of each party it holds."""
-    make_up, camp_labels, party_labels = inputs.make_up(camps, parties)
+    make_up, camp_labels, party_labels = graphs.make_up(camps, parties)
     rows = zip(camp_labels, make_up.tolist(), strict=False)
     return {camp: dict(zip(party_labels, row, strict=True)) for camp, row in rows}
 
 
 def camp_names(camps: Labels, parties: Labels) -> dict[Any, str]:
     """A name such as `Green + Teal` for each camp in which some party mostly sits."""
-    make_up, camp_labels, party_labels = inputs.make_up(camps, parties)
+    make_up, camp_labels, party_labels = graphs.make_up(camps, parties)
     names = [checks.camp_name(make_up, camp, list(map(str, party_labels))) for camp in range(2)]
     return {camp: name for camp, name in zip(camp_labels, names, strict=False) if name}
 
 
 def _aligned(links: Links, parties: Labels) -> tuple[Layer, Int64s, list[Any]]:
-    network = Network(links, inputs.labelled(parties))
-    return network.layer(), *inputs.numbered(parties, network.accounts)
+    network = Network(links, graphs.labelled(parties))
+    return network.layer(), *graphs.numbered(parties, network.accounts)
 
 
 def _layers(links: Links, other: Links, accounts: Accounts | None) -> tuple[Layer, Layer]:
-    everyone = inputs.accounts_of(links, other) if accounts is None else set(accounts)
+    everyone = graphs.accounts_of(links, other) if accounts is None else set(accounts)
     return Network(links, everyone).unweighted(), Network(other, everyone).unweighted()
 
 
-def _by_name(values: Mapping[impact.Group, Any], names: list[Any]) -> dict[tuple[Any, str], Any]:
+def _by_name(values: Mapping[index.Group, Any], names: list[Any]) -> dict[tuple[Any, str], Any]:
     return {
         (None if camp is None else names[camp], TIERS[tier]): value
         for (camp, tier), value in values.items()

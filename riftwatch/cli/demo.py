@@ -23,8 +23,8 @@ def command(out: Path, port: int, then_exit: bool) -> None:
     """Run an invented election, with no broker and no data of your own."""
     from riftwatch.cli.replaying import replay_into
     from riftwatch.schemas.settings import Settings
-    from riftwatch.schemas.settings.report import ReportSettings
-    from riftwatch.schemas.settings.server import ServerSettings
+    from riftwatch.schemas.settings.servers import ServerSettings
+    from riftwatch.schemas.settings.tables import ReportSettings
     from riftwatch.schemas.snapshot import Snapshot
     from riftwatch.sinks.folder import REPORT
     from riftwatch.sinks.prometheus import serve_metrics

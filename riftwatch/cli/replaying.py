@@ -6,14 +6,15 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from riftwatch.engine.analyses import to_networkx
+from riftwatch.engine.pseudonyms import LOCAL_KEY
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.folder import FLOW, OutputFolder
 from riftwatch.sinks.graphml import write_graphml
 from riftwatch.sinks.summary import print_summary
-from riftwatch.streams.analyses import to_networkx
-from riftwatch.streams.pseudonyms import LOCAL_KEY, load_key
+from riftwatch.streams.keys import load_key
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.sources import Source
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from riftwatch.detectors.camps.keeping import Kept
-from riftwatch.detectors.camps.names import Memory
-from riftwatch.detectors.subsets import Subset, on_one_table
-from riftwatch.detectors.topic_fit import TopicFit
+from riftwatch.detectors.accounts import Subset, on_one_table
+from riftwatch.detectors.camps.fit import TopicFit
+from riftwatch.detectors.camps.names import KnownAccounts, PackedAccounts
 from riftwatch.schemas.arrays import Arrays, nest, unnest
 
 
@@ -32,7 +31,7 @@ def fits_from_arrays(arrays: Arrays) -> dict[str, TopicFit]:
         values: dict[str, Any] = {field.name: own.get(field.name) for field in fields(TopicFit)}
         values["members"] = Subset(arrays["table"], own["members"])
         known: dict[str, Any] = unnest("known", own)
-        values["known"] = Kept(**known, absent=Memory(**unnest("absent", own)))
+        values["known"] = PackedAccounts(**known, absent=KnownAccounts(**unnest("absent", own)))
         fits[topic] = TopicFit(**values)
     return fits
 

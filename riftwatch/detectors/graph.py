@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from riftwatch.detectors.accounts import Subset
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
-from riftwatch.detectors.subsets import Subset
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
 
 # With more table entries than this for each link, sorting the links beats a pass over the table.

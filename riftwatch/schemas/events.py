@@ -1,4 +1,6 @@
-"""The fields of an event, and the layers with rules of their own."""
+"""The fields of an event, the layers with rules of their own, and the one spelling of a name."""
+
+import unicodedata
 
 REQUIRED_FIELDS = ("time", "source", "target", "layer")
 OPTIONAL_FIELDS = ("topic", "id", "text", "post", "election", "deleted")
@@ -26,3 +28,18 @@ def layer_name(written: str) -> str:
     """The one spelling of a layer."""
     name = written.strip().lower()
     return LAYER_SYNONYMS.get(name, name)
+
+
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
+
+
+def plain_name(written: str) -> str:
+    """A name in one Unicode form, with single spaces between its words and none around them."""
+    name = " ".join(unicodedata.normalize("NFC", written.translate(_INVISIBLE)).split())
+    # A space before a quoted cell leaves its quotation marks in the value.
+    return name.strip('" ') if name[:1] == name[-1:] == '"' else name
+
+
+def name_key(written: str) -> str:
+    """What two spellings of one name have in common."""
+    return plain_name(unicodedata.normalize("NFKC", written)).casefold().rstrip(". ")

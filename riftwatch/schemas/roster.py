@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 ROSTER_FIELDS = ("account", "party", "name")
+NO_PARTY = -1
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,9 @@ class Roster:
     @property
     def parties(self) -> tuple[str, ...]:
         return tuple(sorted(self.party_sizes))
+
+    @cached_property
+    def party_numbers(self) -> list[int]:
+        """Each member's party as its index in `parties`, or NO_PARTY."""
+        numbers = {party: number for number, party in enumerate(self.parties)}
+        return [numbers[member.party] if member.party else NO_PARTY for member in self.members]

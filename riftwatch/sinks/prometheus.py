@@ -15,7 +15,7 @@ from prometheus_client.registry import Collector, CollectorRegistry
 from riftwatch.schemas.catalogue.metric import Metric, Sample
 from riftwatch.schemas.catalogue.pipeline import EVENT_TIME
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.settings.servers import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
 
 PREFIX = "riftwatch_"

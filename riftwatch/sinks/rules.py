@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from riftwatch.schemas.alerts import SHIFT, SPIKE
-from riftwatch.schemas.catalogue import alerts, evidence, pipeline
+from riftwatch.schemas.catalogue import alerts, pipeline
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.times import HOUR, MINUTE
 from riftwatch.sinks import runbook
@@ -98,19 +98,19 @@ AMPLIFICATION = Rule(
     "({{ .Labels.election }})",
     description=(
         Figure(alerts.ALERT_OBSERVED, f"{_COUNT} reposts"),
-        Figure(evidence.ALERT_ACCOUNTS, f" by {_COUNT} accounts"),
-        Figure(evidence.ALERT_STARTED, f" since {_TIME}"),
+        Figure(alerts.ALERT_ACCOUNTS, f" by {_COUNT} accounts"),
+        Figure(alerts.ALERT_STARTED, f" since {_TIME}"),
         Figure(alerts.ALERT_EXPECTED, f", where about {_COUNT} were expected"),
-        Figure(evidence.ALERT_NEW_SHARE, f". New accounts: {_SHARE}"),
-        Figure(evidence.ALERT_USUAL_NEW_SHARE, f" (usually {_SHARE})"),
-        Figure(evidence.ALERT_TOP_SHARE, f". Made by the 50 busiest accounts: {_SHARE}"),
-        Figure(evidence.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
+        Figure(alerts.ALERT_NEW_SHARE, f". New accounts: {_SHARE}"),
+        Figure(alerts.ALERT_USUAL_NEW_SHARE, f" (usually {_SHARE})"),
+        Figure(alerts.ALERT_TOP_SHARE, f". Made by the 50 busiest accounts: {_SHARE}"),
+        Figure(alerts.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
         Figure(
-            evidence.ALERT_AMPLIFIED,
+            alerts.ALERT_AMPLIFIED,
             ". Most reposted on the roster: {{ .Labels.account }}, " + _COUNT + " times",
         ),
         Figure(
-            evidence.ALERT_ONE_CAMP,
+            alerts.ALERT_ONE_CAMP,
             "{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}",
         ),
         ". The data cannot show who is behind it.",
@@ -127,11 +127,11 @@ POLARIZATION = Rule(
     "{{ with .Labels.topic }} on {{ . }}{{ end }}"
     "{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})",
     description=(
-        Figure(evidence.ALERT_CHANGE, "The {{ .Labels.measure }}"),
+        Figure(alerts.ALERT_CHANGE, "The {{ .Labels.measure }}"),
         "{{ with .Labels.camp }} of camp {{ . }}{{ end }}",
         Figure(alerts.ALERT_EXPECTED, f" went from {_INDEX}"),
         Figure(alerts.ALERT_OBSERVED, f" to {_INDEX}"),
-        Figure(evidence.ALERT_STARTED, f" since {_TIME}"),
+        Figure(alerts.ALERT_STARTED, f" since {_TIME}"),
         ". Rule out a change in collection or in the roster first.",
     ),
     dashboard="d/{{ if or .Labels.layer .Labels.other_topic }}"

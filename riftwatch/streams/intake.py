@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from riftwatch.schemas.arrays import Int32s, Records, UInt64s
+from riftwatch.engine.pseudonyms import pseudonyms, roster_pseudonyms
+from riftwatch.schemas.arrays import Int32s, Records
 from riftwatch.schemas.batch import ABSENT, DELETION, EVENT, NO_TOPIC, Batch
 from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
-from riftwatch.streams.pseudonyms import pseudonyms
 
 OTHER_ELECTION = "the row names another election than the settings do"
 
@@ -64,13 +64,6 @@ class Intake:
         named = np.flatnonzero(is_repost & is_public & (rows["post"] != ABSENT))
         posts, first = np.unique(rows["post"][named], return_index=True)
         return dict(zip(posts.tolist(), events["post"].gather(named[first]), strict=True))
-
-
-def roster_pseudonyms(roster: Roster, key: bytes) -> UInt64s:
-    """One pseudonym for each member, in the roster's order."""
-    return pseudonyms(
-        pl.Series([member.account for member in roster.members], dtype=pl.String), key
-    )
 
 
 def _encode(names: pl.Series, missing: int) -> tuple[tuple[str, ...], Int32s]:

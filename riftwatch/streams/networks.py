@@ -3,21 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
+from riftwatch.engine.analyses import network_samples
+from riftwatch.engine.fits import fit_topics
+from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
+from riftwatch.engine.samples import fit_samples
+from riftwatch.engine.window import TopicLinks
+from riftwatch.engine.window.accounts import Accounts
+from riftwatch.schemas.catalogue.polarization import GROUPS
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import Run, first_of_each_reason, refusals
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.streams.analyses import network_samples
-from riftwatch.streams.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.streams.readers.edges import read_edges
-from riftwatch.streams.samples import fit_samples
-from riftwatch.streams.topic_fits import fit_topics
-from riftwatch.streams.window import TopicLinks
-from riftwatch.streams.window.accounts import Accounts
 
 
 class Networks:
@@ -61,13 +60,8 @@ class Networks:
         spellings = pl.concat(
             edges.select(normal=end, account=f"written_{end}") for end in ("source", "target")
         ).unique("normal", keep="first", maintain_order=True)
-        fitted = pl.DataFrame(
-            {
-                "pseudonym": fit.accounts,
-                "camp": pl.Series(CAMP_NAMES).gather(fit.camp),
-                "tier": pl.Series(TIERS).gather((~fit.elite).astype(np.int8)),
-            }
-        )
+        groups = pl.DataFrame(GROUPS, ["camp", "tier"], orient="row")
+        fitted = groups[fit.groups].with_columns(pseudonym=fit.accounts)
         return (
             spellings.with_columns(pseudonym=pseudonyms(spellings["normal"], LOCAL_KEY))
             .join(fitted, on="pseudonym", maintain_order="left")

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.analyses import view_of
 from riftwatch import Scenario, Settings, simulate
-from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch.schemas.settings.tables import AnalysisSettings
 
 
 @pytest.fixture(scope="package")

@@ -4,8 +4,8 @@ import networkx as nx
 import pytest
 
 from riftwatch import measures
+from riftwatch.engine.analyses import to_networkx
 from riftwatch.sinks.graphml import write_graphml
-from riftwatch.streams.analyses import to_networkx
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks import graphs
 from benchmarks.analyses import NORMALISED_AEI, configuration_model, sampling_coverage
 from riftwatch import measures
-from riftwatch.detectors.hierarchy.bisection import bisect
-from riftwatch.detectors.hierarchy.normalised_aei import normalised_aei
+from riftwatch.detectors.measures.bisection import bisect
+from riftwatch.detectors.measures.normalised_aei import normalised_aei
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, LAYERS, PARTIES
 

@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 
 from benchmarks.analyses import view_of
 from riftwatch import Member, Roster, Snapshot, measures
-from riftwatch.streams.analyses import slow_samples
+from riftwatch.engine.analyses import slow_samples
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, FULL_PARTIES, LAYERS, PARTIES
 

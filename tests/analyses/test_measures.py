@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from riftwatch import InputError, Settings, measures
-from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch.schemas.settings.tables import AnalysisSettings
 from riftwatch.streams.networks import Networks
 
 PARTIES = {"a": "Red", "b": "Red", "c": "Blue", "d": "Blue"}

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from scipy.stats import pearsonr
 
 from riftwatch import measures
-from riftwatch.detectors.multiplex import structure
+from riftwatch.detectors.measures import structure
 from tests.analyses import plain
 from tests.analyses.plain import FULL_PARTIES, LAYERS, PARTIES
 

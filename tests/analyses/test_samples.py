@@ -12,13 +12,13 @@ import pytest
 
 from benchmarks.analyses import view_of
 from riftwatch import Member, Monitor, Roster, Scenario, Settings, Snapshot, measures, simulate
+from riftwatch.engine.analyses import network_samples, quick_samples, slow_samples
+from riftwatch.engine.analyses.apart import Apart
+from riftwatch.engine.pseudonyms import pseudonyms
+from riftwatch.engine.samples import fit_samples
 from riftwatch.schemas.catalogue import analyses as catalogue
 from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.schemas.settings.analyses import AnalysisSettings
-from riftwatch.streams.analyses import network_samples, quick_samples, slow_samples
-from riftwatch.streams.analyses.apart import Apart
-from riftwatch.streams.pseudonyms import pseudonyms
-from riftwatch.streams.samples import fit_samples
+from riftwatch.schemas.settings.tables import AnalysisSettings
 
 DECLARED = {metric.name for metric in vars(catalogue).values() if isinstance(metric, Metric)}
 

@@ -12,7 +12,7 @@ from contextlib import closing
 import pytest
 
 from riftwatch import InputError, Settings
-from riftwatch.schemas.settings.bluesky import BlueskySettings
+from riftwatch.schemas.settings.servers import BlueskySettings
 from riftwatch.schemas.times import DAY, HOUR, stamp
 from riftwatch.streams.bluesky import collector, connection, progress
 from riftwatch.streams.bluesky.collector import Collector

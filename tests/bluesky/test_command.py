@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from riftwatch import Replay
-from riftwatch.schemas.settings.camps import CampSettings
+from riftwatch.schemas.settings.tables import CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from tests.bluesky.feed import MP, ROSTER, Feed, busy_feed, kept, standing
 from tests.bluesky.loopback import LeftLoopback, only_loopback

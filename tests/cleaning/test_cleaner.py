@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.inputs import InputSettings
+from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import Cleaner, normal_account, reasons
 
 NOW = 1_800_000_000

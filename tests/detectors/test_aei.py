@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.fits import fit
 from benchmarks.graphs import graph_of, links_of, planted
-from riftwatch.detectors.aei import aei_spectrum
+from riftwatch.detectors.measures.aei import aei_spectrum
 
 
 def test_a_hand_worked_case_gives_its_fractions():

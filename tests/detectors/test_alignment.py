@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from benchmarks.fits import fit
 from benchmarks.graphs import graph_of
-from riftwatch.detectors.alignment import camp_tables, normalised_mutual_information
-from riftwatch.detectors.subsets import Subset
-from riftwatch.detectors.topic_fit import packed_labels
+from riftwatch.detectors.accounts import Subset
+from riftwatch.detectors.camps.fit import packed_labels
+from riftwatch.detectors.measures.alignment import camp_tables, normalised_mutual_information
 
 ACCOUNTS = [*range(30), *range((1 << 64) - 10, 1 << 64)]
 LABELS = st.lists(

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import graphs
 from benchmarks.fits import LABELLED
 from benchmarks.reference import elite_length, tier_blocks
-from riftwatch.detectors.elite import find_elite
+from riftwatch.detectors.camps.elite import find_elite
 
 
 def hub_and_spoke(size, core, densities, seed):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from benchmarks import graphs
+from riftwatch.detectors.camps.fit import fit_topic
 from riftwatch.detectors.fit_arrays import fits_as_arrays, fits_from_arrays
-from riftwatch.detectors.topic_fit import fit_topic
 
 DAY = 86400
 NOTHING = np.empty((0, 2), np.int64)
@@ -180,7 +180,7 @@ def test_a_graph_that_can_afford_one_attempt_a_search_still_follows_new_camps(mo
 
 
 def test_a_large_topic_that_returns_with_few_of_its_people_has_the_same_camps(monkeypatch):
-    monkeypatch.setattr("riftwatch.detectors.topic_fit._MORE_ABSENT", 10)
+    monkeypatch.setattr("riftwatch.detectors.camps.fit._MORE_ABSENT", 10)
     few, camp = graphs.planted((30, 40), 8, 0.02, 0)
     people = np.r_[570:640]
     fits = replay([LINKS] * 5 + [NOTHING, NOTHING, people[few]])
@@ -189,7 +189,7 @@ def test_a_large_topic_that_returns_with_few_of_its_people_has_the_same_camps(mo
 
 
 def test_a_large_topic_that_keeps_its_size_remembers_few_of_the_absent(monkeypatch):
-    monkeypatch.setattr("riftwatch.detectors.topic_fit._MORE_ABSENT", 10)
+    monkeypatch.setattr("riftwatch.detectors.camps.fit._MORE_ABSENT", 10)
     owners = [np.arange(1000) + 1000 * ((day + np.arange(1000) % 5) // 5) for day in range(12)]
     fits = replay(owner[LINKS] for owner in owners)
     assert len(fits[-1].known.absent.accounts) == 10

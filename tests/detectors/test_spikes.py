@@ -17,14 +17,14 @@ def running(first, total, share):
     return np.pad(np.cumsum([first, total, total * share], axis=1), ((0, 0), (1, 0)))
 
 
-def plain_score(first, total, share, clumping, wander, freedom):
+def plain_score(first, total, share, overdispersion, wander, freedom):
     if total == 0 or first == total * share:
         return 0
     deviance = 2 * (
         stats.binom.logpmf(first, total, first / total) - stats.binom.logpmf(first, total, share)
     )
     change = math.log((first + share) / (total - first + 1 - share) * (1 - share) / share)
-    t = (clumping / deviance + wander / change**2) ** -0.5
+    t = (overdispersion / deviance + wander / change**2) ** -0.5
     return math.copysign(stats.norm.isf(stats.t.sf(t, freedom)), change)
 
 
@@ -60,8 +60,8 @@ def test_planted_noise_is_recovered(clump, wander):
     total = np.repeat(rng.choice([4, 100], halves), 6)
     share = np.repeat(1 / (1 + np.exp(wander * rng.normal(size=halves))), 6)
     sums = running(clump * rng.binomial(total, share), clump * total, 0.5)
-    clumping, variance, _ = scores.measure_noise(sums[None])[0, 0]
-    assert clumping == pytest.approx(clump, rel=0.2)
+    overdispersion, variance, _ = scores.measure_noise(sums[None])[0, 0]
+    assert overdispersion == pytest.approx(clump, rel=0.2)
     assert math.sqrt(variance) == pytest.approx(wander, rel=0.15)
 
 

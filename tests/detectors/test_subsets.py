@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from riftwatch.detectors.subsets import Subset, on_one_table
+from riftwatch.detectors.accounts import Subset, on_one_table
 
 ACCOUNTS = st.sets(st.integers(0, 150) | st.integers((1 << 64) - 9, (1 << 64) - 1), max_size=140)
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from benchmarks import graphs
 from benchmarks.fits import fit
 from benchmarks.reference import camps_length
+from riftwatch.detectors.camps.fit import fit_topic
 from riftwatch.detectors.camps.levels import finest_level
 from riftwatch.detectors.camps.split import descend
 from riftwatch.detectors.graph import topic_graph
-from riftwatch.detectors.topic_fit import fit_topic
 
 
 @pytest.mark.parametrize("hubs", [False, True])

@@ -8,7 +8,7 @@ import pytest
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import AEI, CAMPS, WINDOW_COVERAGE
-from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.settings.servers import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.grafana.dashboards import BOARDS, overview, runbook, topic
 from riftwatch.sinks.prometheus import serve_metrics

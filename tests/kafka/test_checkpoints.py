@@ -6,12 +6,12 @@ from zipfile import BadZipFile
 import numpy as np
 import pytest
 
+from riftwatch.engine.window.ledger import Ledger
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.kafka.checkpoints import Checkpoint, sweep
 from riftwatch.streams.kafka.topics import Topic
-from riftwatch.streams.window.ledger import Ledger
 
 ARRAYS = {"window/rows": np.arange(10_000)}
 

@@ -7,10 +7,10 @@ import pytest
 from kafka.admin import ConfigResource
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import DAY
-from riftwatch.streams.kafka.key import create_key, default_key_file
 from riftwatch.streams.kafka.topics import ensure_topics
+from riftwatch.streams.keys import create_key, default_key_file
 from tests.kafka.events import NOON, like, published
 from tests.servers import eventually
 from tests.servers.site import Site

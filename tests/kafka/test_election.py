@@ -7,7 +7,7 @@ from riftwatch.schemas.times import DAY
 from riftwatch.streams.intake import Intake
 from riftwatch.streams.kafka import log
 from riftwatch.streams.kafka.election import Election
-from riftwatch.streams.kafka.key import fingerprint
+from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.simulator import Campaign
 from tests.kafka.events import COUNTS, like, small_election
 from tests.servers.site import expected

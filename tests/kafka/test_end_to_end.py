@@ -4,7 +4,7 @@ import stat
 import pytest
 from msgspec.structs import replace
 
-from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch.schemas.settings.tables import AnalysisSettings
 from riftwatch.streams.replay import Replay
 from tests.servers import eventually, fetch
 from tests.servers.prometheus import lint_metrics, running_prometheus

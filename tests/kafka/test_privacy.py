@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.streams.kafka import log
-from riftwatch.streams.pseudonyms import pseudonyms
 from tests.kafka.events import like, send_frame, small_election, wait_for_replay, write_roster
 from tests.servers import eventually, fetch
 

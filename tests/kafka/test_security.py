@@ -2,7 +2,7 @@ import pytest
 from kafka.admin import UserScramCredentialUpsertion
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.kafka import PASSWORD_VARIABLE
+from riftwatch.schemas.settings.servers import PASSWORD_VARIABLE
 from riftwatch.streams.kafka.topics import ensure_topics
 from tests.kafka.events import NOON
 

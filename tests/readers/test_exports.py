@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member, Roster
-from riftwatch.schemas.settings.inputs import InputSettings
+from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import reasons
 
 X_FORMS = ("x-v2-pages.jsonl", "x-v2-flat.jsonl", "x-twarc.csv")

@@ -9,7 +9,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import FIELDS
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NESTING
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.inputs import InputSettings
+from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import Cleaner, reasons
 from riftwatch.streams.readers.json_events import decode_events
 

@@ -7,7 +7,7 @@ import xlsxwriter
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.inputs import InputSettings
+from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.readers.roster import read_roster, roster_from_frame
 
 CLEAN = "account,party,name\nann,Greens,Ann A\nNA,NA,\n906123456789012345,Greens,\nbo,,Bo\n"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.inputs import InputSettings
+from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers import read_events, source
 from riftwatch.streams.readers.edges import read_edges

@@ -7,8 +7,7 @@ import polars as pl
 from riftwatch.cli.replaying import replay_into
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.analyses import AnalysisSettings
-from riftwatch.schemas.settings.report import ReportSettings
+from riftwatch.schemas.settings.tables import AnalysisSettings, ReportSettings
 from riftwatch.streams.simulator import Campaign, Outage, Scenario, Shift, Topic, simulate
 
 PLAIN = {"campaigns": (), "news": (), "outages": (), "accounts": 400}

@@ -9,7 +9,7 @@ from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.pipeline import EVENT_TIME
 from riftwatch.schemas.catalogue.polarization import AEI, AEI_COMPONENT, WINDOW_EVENTS
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.settings.servers import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.prometheus import serve_metrics
 from tests.servers import fetch

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from riftwatch import InputError, Monitor, Replay, Scenario, Settings, simulate
+from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.schemas.times import DAY, HOUR, unix_time
 from riftwatch.streams.intake import Intake
-from riftwatch.streams.pseudonyms import LOCAL_KEY, pseudonyms
 
 START = unix_time("2024-05-01")
 ROSTER = pl.DataFrame({"account": ["a", "b", "c", "d"], "party": ["Red", "Red", "Blue", "Blue"]})
@@ -164,9 +164,9 @@ def test_the_ways_of_a_very_large_window_give_the_same_results(election, monkeyp
         return [monitor.measure(election.start + hours * HOUR) for hours in range(30, 200, 30)]
 
     expected = results()
-    monkeypatch.setattr("riftwatch.streams.topic_fits._WORTH_THREADS", 1)
-    monkeypatch.setattr("riftwatch.streams.topic_fits._TOO_LARGE_TO_COPY", 1)
-    monkeypatch.setattr("riftwatch.streams.window.slots._VERY_LARGE", 100)
+    monkeypatch.setattr("riftwatch.engine.fits._WORTH_THREADS", 1)
+    monkeypatch.setattr("riftwatch.engine.fits._TOO_LARGE_TO_COPY", 1)
+    monkeypatch.setattr("riftwatch.engine.window.slots._VERY_LARGE", 100)
     assert results() == expected
 
 

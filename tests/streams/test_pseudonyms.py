@@ -2,9 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from riftwatch.engine.pseudonyms import pseudonyms, siphash_each
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.errors import InputError
-from riftwatch.streams.pseudonyms import load_key, pseudonyms, siphash_each
+from riftwatch.streams.keys import load_key
 
 MASK = 2**64 - 1
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from riftwatch import InputError, Member, Replay, Roster, Settings, metrics_table
-from riftwatch.schemas.settings.analyses import AnalysisSettings
+from riftwatch.schemas.settings.tables import AnalysisSettings
 from riftwatch.schemas.times import stamp
 from riftwatch.streams.replay import spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days

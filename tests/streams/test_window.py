@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from riftwatch.detectors.modularity import party_modularity
+from riftwatch.detectors.measures.modularity import party_modularity
+from riftwatch.engine.window import Window
+from riftwatch.engine.window.window import OVERUSED, TOO_MANY_LAYERS, TOO_MANY_TOPICS
 from riftwatch.schemas.batch import DELETION, EVENT, NO_TOPIC, Batch
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
-from riftwatch.streams.window import Window
-from riftwatch.streams.window.window import OVERUSED, TOO_MANY_LAYERS, TOO_MANY_TOPICS
 
 LENGTH = 20
 

@@ -1,12 +1,13 @@
 """Who was last in which camp, so that each name stays with its people."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.matching import places_in
-from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
+from riftwatch.detectors.accounts import places_in
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt8s, UInt32s, UInt64s
 
 UNKNOWN = -1
 # The correlation below which two splits are very different. Equal camps fall to it when 15% of
@@ -14,7 +15,7 @@ UNKNOWN = -1
 _ALIKE = 0.7
 
 
-class Memory(NamedTuple):
+class KnownAccounts(NamedTuple):
     """Accounts, ascending, and what is known of their camps."""
 
     accounts: UInt64s
@@ -23,13 +24,13 @@ class Memory(NamedTuple):
     first_seen: UInt32s  # the times of the first and last fits that gave the account a camp
     last_seen: UInt32s
 
-    def recall(self, accounts: UInt64s, time: int) -> "Memory":
+    def recall(self, accounts: UInt64s, time: int) -> "KnownAccounts":
         """The entries of these accounts, seen now."""
         places = places_in(self.accounts, accounts)
         first_seen = np.append(self.first_seen, np.uint32(time))[places]
         camp, former_camp = carry(self.camp, places), carry(self.former_camp, places)
         last_seen = np.full(len(accounts), time, np.uint32)
-        return Memory(accounts, camp, former_camp, first_seen, last_seen)
+        return KnownAccounts(accounts, camp, former_camp, first_seen, last_seen)
 
     def settled(self, time: int) -> Int8s:
         """The camps of the accounts that had one by `time`, or else of the earliest to have one.
@@ -40,7 +41,7 @@ class Memory(NamedTuple):
         time = max(time, *(times.min() if len(times) else time for times in labelled))
         return np.where(self.first_seen <= time, self.camp, np.int8(UNKNOWN))
 
-    def superseded(self) -> "Memory":
+    def superseded(self) -> "KnownAccounts":
         """The established split becomes the former one."""
         return self._replace(camp=np.full_like(self.camp, UNKNOWN), former_camp=self.camp)
 
@@ -48,8 +49,8 @@ class Memory(NamedTuple):
         known: Bools = (self.camp != UNKNOWN) | (self.former_camp != UNKNOWN)
         return known
 
-    def select(self, which: Bools | Int64s) -> "Memory":
-        return Memory._make(column[which] for column in self)
+    def select(self, which: Bools | Int64s) -> "KnownAccounts":
+        return KnownAccounts._make(column[which] for column in self)
 
 
 def carry(labels: Int8s, places: Int32s) -> Int8s:
@@ -76,3 +77,65 @@ def _table(first: Int8s, second: Int8s) -> list[int]:
     """How many accounts are labelled (0, 0), (0, 1), (1, 0) and (1, 1)."""
     cells = 3 * first + second  # Any cell with an UNKNOWN is negative, or 2.
     return [int(np.count_nonzero(cells == cell)) for cell in (0, 1, 3, 4)]
+
+
+class PackedAccounts(NamedTuple):
+    """KnownAccounts as they are held between two fits, in about half a byte an account.
+
+    `camps` and `newcomers` refer to the accounts of the fit's graph.
+    """
+
+    camps: UInt8s  # bits, for the established split and the former: who is in A, and who in B
+    settled_at: int  # when all but the newcomers count as first seen
+    newcomers: Int32s
+    first_seen: UInt32s  # of the newcomers
+    absent: KnownAccounts
+
+    @classmethod
+    def of(
+        cls, present: KnownAccounts, earlier: KnownAccounts, room: int, settled_at: int
+    ) -> "PackedAccounts":
+        """`present`, and up to `room` of the other accounts: those seen most lately.
+
+        Whoever was first seen by `settled_at` is settled for good, so those times are not kept.
+        """
+        absent = np.flatnonzero(places_in(present.accounts, earlier.accounts) < 0)
+        if len(absent) > room:
+            absent = np.sort(absent[np.argsort(~earlier.last_seen[absent], kind="stable")[:room]])
+        if len(present.accounts):
+            settled_at = max(settled_at, int(present.first_seen.min()))
+        newcomers = np.flatnonzero((present.first_seen > settled_at) & present.are_known())
+        splits = np.stack([present.camp, present.former_camp])
+        return cls(
+            np.packbits(np.stack([splits == 0, splits == 1], axis=1), axis=2),
+            max(settled_at, 0),
+            newcomers.astype(np.int32),
+            present.first_seen[newcomers],
+            earlier.select(absent),
+        )
+
+    def present(self, accounts: UInt64s, last_seen: int) -> KnownAccounts:
+        first_seen = np.full(len(accounts), self.settled_at, np.uint32)
+        first_seen[self.newcomers] = self.first_seen
+        is_in = np.unpackbits(self.camps, axis=2, count=len(accounts)).view(np.int8)
+        camp, former = UNKNOWN + is_in[:, 0] + 2 * is_in[:, 1]
+        return KnownAccounts(
+            accounts, camp, former, first_seen, np.full_like(first_seen, last_seen)
+        )
+
+    def exchanged(self) -> "PackedAccounts":
+        """With the names A and B of the established split the other way round."""
+        camp = self.absent.camp
+        absent = self.absent._replace(camp=np.where(camp == UNKNOWN, camp, 1 - camp))
+        return self._replace(camps=np.stack([self.camps[0, ::-1], self.camps[1]]), absent=absent)
+
+    def unpacked(self, accounts: UInt64s, last_seen: int) -> KnownAccounts:
+        """All that have had a camp, present or absent."""
+        present = self.present(accounts, last_seen)
+        if not (known := present.are_known()).all():
+            present = present.select(known)
+        if not len(self.absent.accounts):
+            return present
+        places = np.searchsorted(present.accounts, self.absent.accounts)
+        columns: Iterable[Any] = zip(present, self.absent, strict=True)
+        return KnownAccounts._make(np.insert(column, places, more) for column, more in columns)

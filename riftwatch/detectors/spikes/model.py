@@ -138,5 +138,5 @@ def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yards
 def _hourly_variance(sums: Floats, noise: Floats, usable: Bools) -> float:
     """The variance of the log odds of the flow against its reference, in an average hour."""
     own, total, _ = sums[scores.OWN_TO_REFERENCE, :, -1] * PER_HOUR / usable.sum()
-    clumping, wander, _ = noise[scores.OWN_TO_REFERENCE, scores.ONE_HOUR]
-    return float(clumping * (1 / own + 1 / (total - own)) + wander)
+    overdispersion, wander, _ = noise[scores.OWN_TO_REFERENCE, scores.ONE_HOUR]
+    return float(overdispersion * (1 / own + 1 / (total - own)) + wander)

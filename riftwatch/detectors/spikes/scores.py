@@ -20,9 +20,9 @@ ONE_HOUR, FOUR_HOURS = 2, 4  # places in WIDTHS
 # `sums` has shape (comparison, 3, buckets + 1): running sums of the first count, of n and of n p.
 OWN_TO_REFERENCE, OWN_TO_WITNESS, OWN_TO_CLOCK, WITNESS_TO_OTHERS, WITNESS_TO_CLOCK = range(5)
 # `noise` has shape (comparison, width, 3).
-CLUMPING, WANDER, FREEDOM = range(3)
+OVERDISPERSION, WANDER, FREEDOM = range(3)
 
-_CLUMPING_WIDTH = 6
+_OVERDISPERSION_WIDTH = 6
 _LEAST_WANDER = 0.04**2
 _BUSY = 0.9  # the quantile of size past which a window gains no more weight
 _OUTLIER = 10.0  # a squared residual counts as at most this many variances
@@ -38,16 +38,16 @@ def measure_noise(sums: Floats) -> Floats:
     """Fit a and t, so that a squared Pearson residual has the mean a + t n p (1 - p)."""
     noise = np.empty((len(sums), len(WIDTHS), 3))
     for comparison in range(len(sums)):
-        residuals = _residuals(sums[comparison], _CLUMPING_WIDTH)
-        clumping, wander = 1.0, 0.0
+        residuals = _residuals(sums[comparison], _OVERDISPERSION_WIDTH)
+        overdispersion, wander = 1.0, 0.0
         for _ in range(8):
-            clumping, wander = _refit_both(residuals, clumping, wander)
+            overdispersion, wander = _refit_both(residuals, overdispersion, wander)
         for scale, width in enumerate(WIDTHS):
             residuals = _residuals(sums[comparison], width)
             for _ in range(4):
-                wander = _refit_wander(residuals, clumping, wander)
+                wander = _refit_wander(residuals, overdispersion, wander)
             # The windows overlap by half.
-            noise[comparison, scale] = clumping, wander, max(len(residuals[0]) / 2 - 1, 2.0)
+            noise[comparison, scale] = overdispersion, wander, max(len(residuals[0]) / 2 - 1, 2.0)
         # Short windows of thin data cannot show the wander, which is at least that of longer ones.
         for scale in range(FOUR_HOURS - 1, -1, -1):
             wander = noise[comparison, scale + 1, WANDER]
@@ -66,14 +66,16 @@ def best_scores(
     buckets = sums.shape[2] - 1
     scores, widths = np.zeros(buckets), np.zeros(buckets, np.int64)
     for scale, width in enumerate(WIDTHS):
-        clumping = noise[OWN_TO_REFERENCE, scale, CLUMPING]
+        overdispersion = noise[OWN_TO_REFERENCE, scale, OVERDISPERSION]
         wander = noise[OWN_TO_REFERENCE, scale, WANDER]
         for end in range(width, buckets + 1):
             own, total, mean = _window(sums, OWN_TO_REFERENCE, end, width)
             if own <= mean or total <= mean:
                 continue
             variance = mean * (total - mean) / total
-            if (own - mean) ** 2 < _WORTH_SCORING**2 * variance * (clumping + wander * variance):
+            if (own - mean) ** 2 < _WORTH_SCORING**2 * variance * (
+                overdispersion + wander * variance
+            ):
                 continue
             expected = (total - own) * mean / (total - mean)
             if own < least_ratio * expected or own - expected < least_excess:
@@ -110,8 +112,11 @@ def _score(sums: Floats, noise: Floats, comparison: int, scale: int, end: int) -
     change = math.log((first / share + 1) / (second / (1 - share) + 1))
     if deviance <= 0 or change == 0:
         return 0.0
-    clumping, wander = noise[comparison, scale, CLUMPING], noise[comparison, scale, WANDER]
-    square = 1 / (clumping / deviance + wander / change**2)
+    overdispersion, wander = (
+        noise[comparison, scale, OVERDISPERSION],
+        noise[comparison, scale, WANDER],
+    )
+    square = 1 / (overdispersion / deviance + wander / change**2)
     # The noise was measured on few windows, so this is Student's t. Convert it to a normal score.
     freedom = noise[comparison, scale, FREEDOM]
     return math.copysign(math.sqrt((freedom - 0.5) * math.log1p(square / freedom)), change)
@@ -150,7 +155,7 @@ def _residuals(sums: Floats, width: int) -> Residuals:
 
 @kernel
 def _moments(
-    residuals: Residuals, clumping: float, wander: float
+    residuals: Residuals, overdispersion: float, wander: float
 ) -> tuple[float, float, float, float, float]:
     """The weighted sums of 1, v, v^2, s and s v, for one step of reweighted least squares."""
     squares, variances, busy = residuals
@@ -158,8 +163,8 @@ def _moments(
     for index in range(len(squares)):
         # A burst must not set the noise: neither by its residual, nor by the weight of its size.
         variance = min(variances[index], busy)
-        fitted = clumping + wander * variance
-        surprise = squares[index] / (clumping + wander * variances[index])
+        fitted = overdispersion + wander * variance
+        surprise = squares[index] / (overdispersion + wander * variances[index])
         weight, square = 1 / fitted**2, min(surprise, _OUTLIER) * fitted
         ones += weight
         v += weight * variance
@@ -170,15 +175,15 @@ def _moments(
 
 
 @kernel
-def _refit_both(residuals: Residuals, clumping: float, wander: float) -> tuple[float, float]:
-    ones, v, vv, s, sv = _moments(residuals, clumping, wander)
+def _refit_both(residuals: Residuals, overdispersion: float, wander: float) -> tuple[float, float]:
+    ones, v, vv, s, sv = _moments(residuals, overdispersion, wander)
     spread = ones * vv - v * v
     if spread > 0:
-        clumping = max(1.0, min((vv * s - v * sv) / spread, s / ones))
-    return clumping, _refit_wander(residuals, clumping, wander)
+        overdispersion = max(1.0, min((vv * s - v * sv) / spread, s / ones))
+    return overdispersion, _refit_wander(residuals, overdispersion, wander)
 
 
 @kernel
-def _refit_wander(residuals: Residuals, clumping: float, wander: float) -> float:
-    _, v, vv, _, sv = _moments(residuals, clumping, wander)
-    return max(_LEAST_WANDER, (sv - clumping * v) / vv) if vv > 0 else _LEAST_WANDER
+def _refit_wander(residuals: Residuals, overdispersion: float, wander: float) -> float:
+    _, v, vv, _, sv = _moments(residuals, overdispersion, wander)
+    return max(_LEAST_WANDER, (sv - overdispersion * v) / vv) if vv > 0 else _LEAST_WANDER

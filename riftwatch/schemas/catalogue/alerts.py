@@ -1,6 +1,9 @@
-"""The detectors' readiness, the flow that they watch, and their episodes."""
+"""The detectors' readiness, the flow that they watch, and their episodes with the evidence."""
 
-from riftwatch.schemas.catalogue.metric import Metric
+from collections.abc import Iterator
+
+from riftwatch.schemas.alerts import Alert, Movement, SpikeEvidence
+from riftwatch.schemas.catalogue.metric import Metric, Sample
 
 SPIKE_READY = Metric(
     "spike_ready",
@@ -39,3 +42,64 @@ ALERT_OBSERVED = Metric(
 ALERT_EXPECTED = Metric(
     "alert_expected", _EPISODE, "A spike's expected reposts, or the value before a shift."
 )
+
+
+ALERT_STARTED = Metric(
+    "alert_started_seconds", _EPISODE, "The event time from which the episode is counted."
+)
+ALERT_ACCOUNTS = Metric("alert_accounts", _EPISODE, "Distinct accounts behind a spike's reposts.")
+ALERT_NEW_SHARE = Metric(
+    "alert_new_account_share", _EPISODE, "Of a spike's accounts, the share not seen in three weeks."
+)
+ALERT_USUAL_NEW_SHARE = Metric(
+    "alert_usual_new_account_share", _EPISODE, "The share of new accounts just before a spike."
+)
+ALERT_TOP_SHARE = Metric(
+    "alert_top_sources_share", _EPISODE, "Of a spike's reposts, the 50 busiest accounts' share."
+)
+ALERT_USUAL_TOP_SHARE = Metric(
+    "alert_usual_top_sources_share", _EPISODE, "The 50 busiest accounts' share just before a spike."
+)
+ALERT_ONE_CAMP = Metric(
+    "alert_one_camp", _EPISODE, "1 if a spike has no opposing camp to be compared with, else 0."
+)
+ALERT_AMPLIFIED = Metric(
+    "alert_amplified",
+    (*_EPISODE, "account"),
+    "Reposts in a spike of one of the roster accounts that got the most.",
+)
+ALERT_CHANGE = Metric(
+    "alert_change", (*_EPISODE, "measure"), "How far the measure that leads a shift has moved."
+)
+
+
+def evidence_samples(alert: Alert, episode: tuple[str, ...]) -> Iterator[Sample]:
+    """`episode` holds the label values that all of the alert's series share."""
+    yield ALERT_STARTED.sample(int(alert.started.timestamp()), *episode)
+    if alert.evidence:
+        yield from _spike_samples(alert.evidence, episode)
+    for headline in alert.movements[:1]:
+        yield ALERT_CHANGE.sample(headline.after - headline.before, *episode, _measure(headline))
+
+
+def _spike_samples(evidence: SpikeEvidence, episode: tuple[str, ...]) -> Iterator[Sample]:
+    for metric, value in (
+        (ALERT_ACCOUNTS, evidence.accounts),
+        (ALERT_NEW_SHARE, evidence.new_account_share),
+        (ALERT_USUAL_NEW_SHARE, evidence.usual_new_account_share),
+        (ALERT_TOP_SHARE, evidence.top_sources_share),
+        (ALERT_USUAL_TOP_SHARE, evidence.usual_top_sources_share),
+        (ALERT_ONE_CAMP, int(evidence.one_camp)),
+    ):
+        if value is not None:
+            yield metric.sample(value, *episode)
+    for each in evidence.amplified_accounts:
+        details = ", ".join(filter(None, (each.name, each.party)))
+        account = f"{each.account} ({details})" if details else each.account
+        yield ALERT_AMPLIFIED.sample(each.reposts, *episode, account)
+
+
+def _measure(movement: Movement) -> str:
+    """Such as `AEI`, `mass amplification` or `elite alignment`."""
+    name = movement.labels.get("component", movement.metric).replace("_", " ").replace("aei", "AEI")
+    return f"{movement.labels.get('tier', '')} {name}".strip()

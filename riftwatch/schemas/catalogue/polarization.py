@@ -4,6 +4,7 @@ from riftwatch.schemas.catalogue.metric import Metric
 
 CAMP_NAMES = ("A", "B")
 TIERS = ("elite", "mass")
+GROUPS = tuple((camp, tier) for camp in CAMP_NAMES for tier in TIERS)
 
 WINDOW_EVENTS = Metric("window_events", ("layer",), "Events in the window.")
 WINDOW_COVERAGE = Metric(

@@ -1,11 +1,36 @@
-"""When a measure rests on too little to be trusted."""
+"""When a measure rests on too little to be trusted. Alerts and the report both ask here."""
 
+from collections.abc import Callable
+
+from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.catalogue.metric import Metric
 
-# Each measure, the count behind it, and the least count that is not thin.
+Labels = tuple[str, ...]  # in the catalogue's order, and empty where one does not apply
+
+# Each of these is the metric of a count, and the least count that is not thin.
+_PARTY_LINKS = metrics.PARTY_LINKS, 200
+_TOPIC_LINKS = metrics.TOPIC_LINKS, 500
+
+# The counts on which each measure rests.
 SUPPORT = {
-    metrics.PARTY_MODULARITY: (metrics.PARTY_LINKS, 200),
-    metrics.AEI: (metrics.TOPIC_LINKS, 500),
-    metrics.AEI_COMPONENT: (metrics.COMPONENT_LINKS, 200),
-    metrics.ALIGNMENT: (metrics.ALIGNMENT_ACCOUNTS, 30),
+    metrics.PARTY_MODULARITY: [_PARTY_LINKS],
+    metrics.AEI: [_TOPIC_LINKS],
+    # A component is a share of the whole topic, so both must have links enough.
+    metrics.AEI_COMPONENT: [(metrics.COMPONENT_LINKS, 200), _TOPIC_LINKS],
+    metrics.ALIGNMENT: [(metrics.ALIGNMENT_ACCOUNTS, 30)],
+    analyses.AEI_NORMALISED: [_TOPIC_LINKS],
+    analyses.PARTY_INSIDE_SHARE: [_PARTY_LINKS],
+    analyses.PARTY_MODULARITY_WITH_UNALIGNED: [_PARTY_LINKS],
+    analyses.COMMUNITY_MODULARITY: [_PARTY_LINKS],
 }
+
+
+def is_thin(
+    metric: Metric, labels: Labels, value_of: Callable[[Metric, Labels], float | None]
+) -> bool:
+    """`value_of` gives the other metrics' values in the same window."""
+    return any(
+        (value_of(count, labels[: len(count.labels)]) or 0) < least
+        for count, least in SUPPORT.get(metric, ())
+    )

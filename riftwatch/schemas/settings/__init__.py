@@ -8,15 +8,16 @@ import msgspec
 
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
-from riftwatch.schemas.settings.alerts import AlertSettings
-from riftwatch.schemas.settings.analyses import AnalysisSettings
-from riftwatch.schemas.settings.bluesky import BlueskySettings
-from riftwatch.schemas.settings.camps import CampSettings
-from riftwatch.schemas.settings.inputs import InputSettings
-from riftwatch.schemas.settings.kafka import KafkaSettings
-from riftwatch.schemas.settings.report import ReportSettings
-from riftwatch.schemas.settings.section import Section, about
-from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.settings.servers import BlueskySettings, KafkaSettings, ServerSettings
+from riftwatch.schemas.settings.tables import (
+    AlertSettings,
+    AnalysisSettings,
+    CampSettings,
+    InputSettings,
+    ReportSettings,
+    Section,
+    about,
+)
 from riftwatch.schemas.times import HOUR, seconds
 
 DEFAULT_ELECTION = "default"

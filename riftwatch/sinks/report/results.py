@@ -1,6 +1,7 @@
 """An output folder, in the shapes that the page asks for."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -11,23 +12,16 @@ from riftwatch.schemas.alerts import FLOW_COLUMNS
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.schemas.catalogue.thin import SUPPORT
+from riftwatch.schemas.catalogue.thin import Labels, is_thin
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import ALL_TOPICS
-from riftwatch.schemas.settings.report import ReportSettings
+from riftwatch.schemas.settings.tables import ReportSettings
 from riftwatch.schemas.times import seconds
 from riftwatch.sinks.folder import FLOW, read_alerts, read_flow, read_metrics, read_run
 from riftwatch.sinks.report.words import Clock, decimal
 
-Labels = tuple[str, ...]  # in the catalogue's order, and empty where one does not apply
 _ERRORS_IN_95 = 1.96
 _SHARES = (analyses.PARTY_INSIDE_SHARE, analyses.LAYER_OVERLAP, analyses.ELITE_INFLOW_SHARE)
-_AS_THIN_AS = {
-    analyses.AEI_NORMALISED: metrics.AEI,
-    analyses.PARTY_INSIDE_SHARE: metrics.PARTY_MODULARITY,
-    analyses.PARTY_MODULARITY_WITH_UNALIGNED: metrics.PARTY_MODULARITY,
-    analyses.COMMUNITY_MODULARITY: metrics.PARTY_MODULARITY,
-}
 _FLOW = pl.Schema(zip(FLOW_COLUMNS, (int, str, str, float, float), strict=True))
 
 
@@ -86,10 +80,7 @@ class Results:
         return self.last(metric).get(labels)
 
     def is_thin(self, metric: Metric, *labels: str) -> bool:
-        if (sibling := _AS_THIN_AS.get(metric, metric)) not in SUPPORT:
-            return False
-        support, least = SUPPORT[sibling]
-        return (self.value(support, *labels[: len(support.labels)]) or 0) < least
+        return is_thin(metric, labels, lambda count, of: self.value(count, *of))
 
     def estimate(self, metric: Metric, *labels: str) -> Estimate | None:
         """The last value with its 95% interval, if it has one or a standard error."""
@@ -107,12 +98,13 @@ class Results:
 
     def series(self, metric: Metric, *labels: str) -> list[Point]:
         """A point for every step, with None where the value is undefined."""
-        values = self._history(metric, labels)
-        if metric not in SUPPORT:
-            return [Point(time, values.get(time)) for time in self.times]
-        support, least = SUPPORT[metric]
-        counts = self._history(support, labels[: len(support.labels)])
-        return [Point(time, values.get(time), counts.get(time, 0) < least) for time in self.times]
+        history = cache(self._history)
+
+        def point(time: int) -> Point:
+            thin = is_thin(metric, labels, lambda count, of: history(count, of).get(time))
+            return Point(time, history(metric, labels).get(time), thin)
+
+        return [point(time) for time in self.times]
 
     def ranked(self, metric: Metric) -> list[str]:
         """Every value of the metric's first label, from the largest in the last window down."""

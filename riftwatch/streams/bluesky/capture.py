@@ -10,9 +10,9 @@ import polars as pl
 
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.bluesky.memory import Memory
 from riftwatch.streams.bluesky.messages import V2_METHOD, decode
 from riftwatch.streams.bluesky.selection import Selector
+from riftwatch.streams.bluesky.state import Memory
 
 _LINES_AT_ONCE = 50_000
 

@@ -9,9 +9,9 @@ from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import STAMP_FORMAT
-from riftwatch.streams.bluesky.memory import Fate, Memory
 from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, Unreadable
 from riftwatch.streams.bluesky.records import Content, is_did
+from riftwatch.streams.bluesky.state import Fate, Memory
 from riftwatch.streams.cleaning.topics import TopicMatcher
 
 _TEXTS = ("source", "target", "layer", "topic", "id", "post")

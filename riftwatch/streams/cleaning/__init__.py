@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM
+from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM, name_key, plain_name
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_SECONDS_AHEAD
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import reasons
@@ -22,8 +22,6 @@ from riftwatch.streams.cleaning.names import (
     clean_deleted,
     clean_layer,
     impersonal,
-    name_key,
-    plain_name,
     respell,
 )
 from riftwatch.streams.cleaning.tables import TableContext

@@ -8,7 +8,7 @@ import polars as pl
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PROBLEM
-from riftwatch.schemas.settings.inputs import DateOrder
+from riftwatch.schemas.settings.tables import DateOrder
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import as_text
 

@@ -6,30 +6,17 @@ from collections.abc import Callable
 
 import polars as pl
 
-from riftwatch.schemas.events import layer_name
+from riftwatch.schemas.events import layer_name, name_key, plain_name
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.accounts import MISSING_WORDS
 from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.faults import Faults
 
-_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 # Stands for a name that must not be published. No cleaned name holds this character.
 PERSONAL = "\0"
 _HANDLE_OR_LINK = re.compile(r"(?:^| )(?:@\w|https?://)")
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "", *map(str.lower, MISSING_WORDS))
-
-
-def plain_name(written: str) -> str:
-    """A name in one Unicode form, with single spaces between its words and none around them."""
-    name = " ".join(unicodedata.normalize("NFC", written.translate(_INVISIBLE)).split())
-    # A space before a quoted cell leaves its quotation marks in the value.
-    return name.strip('" ') if name[:1] == name[-1:] == '"' else name
-
-
-def name_key(written: str) -> str:
-    """What two spellings of one name have in common."""
-    return plain_name(unicodedata.normalize("NFKC", written)).casefold().rstrip(". ")
 
 
 def clean_layer(written: str) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 
 import polars as pl
 
+from riftwatch.schemas.events import name_key
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning.accounts import refuse_zeroed_ids
 from riftwatch.streams.cleaning.dates import DateColumn
-from riftwatch.streams.cleaning.names import name_key, respell
+from riftwatch.streams.cleaning.names import respell
 
 
 class TableContext:

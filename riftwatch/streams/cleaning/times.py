@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 import pyarrow as pa
 
-from riftwatch.schemas.settings.inputs import DateOrder
+from riftwatch.schemas.settings.tables import DateOrder
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.dates import read_date

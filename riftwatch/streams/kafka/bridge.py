@@ -15,7 +15,7 @@ import faust
 from aiokafka import TopicPartition
 
 from riftwatch.schemas.limits import MAX_ELECTIONS
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import seconds
 from riftwatch.streams.kafka.faust_app import AsItIs, BatchApp
 from riftwatch.streams.kafka.group_consumer import GroupConsumer, Membership

@@ -15,11 +15,10 @@ from numpy.typing import NDArray
 
 from riftwatch.schemas.arrays import Arrays
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.settings.kafka import KafkaSettings
-from riftwatch.schemas.settings.server import ServerSettings
+from riftwatch.schemas.settings.servers import KafkaSettings, ServerSettings
 from riftwatch.schemas.times import DAY, seconds
-from riftwatch.streams.kafka.key import fingerprint
 from riftwatch.streams.kafka.topics import Topic
+from riftwatch.streams.keys import fingerprint
 
 log = logging.getLogger(__name__)
 

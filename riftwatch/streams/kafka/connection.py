@@ -14,7 +14,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from kafka import KafkaAdminClient
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.kafka import PASSWORD_VARIABLE, KafkaSettings
+from riftwatch.schemas.settings.servers import PASSWORD_VARIABLE, KafkaSettings
 
 T = TypeVar("T")
 

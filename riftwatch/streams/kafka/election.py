@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
+from riftwatch.engine.monitor import Monitor
 from riftwatch.schemas.arrays import Arrays, nest, unnest
 from riftwatch.schemas.catalogue import pipeline
 from riftwatch.schemas.catalogue.metric import Sample
@@ -13,10 +14,9 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import seconds
 from riftwatch.streams.kafka import log
-from riftwatch.streams.kafka.key import fingerprint
 from riftwatch.streams.kafka.progress import Progress
 from riftwatch.streams.kafka.topics import RETENTION_MARGIN, reach
-from riftwatch.streams.monitor import Monitor
+from riftwatch.streams.keys import fingerprint
 
 
 class Election:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import normal_account
 from riftwatch.streams.kafka.registry import open_registry
 from riftwatch.streams.kafka.topics import ensure_topics
-from riftwatch.streams.pseudonyms import pseudonyms
 from riftwatch.streams.sources import as_roster
 
 

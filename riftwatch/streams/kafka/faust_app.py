@@ -9,7 +9,7 @@ from faust.app import base
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message
 
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.streams.kafka.group_consumer import GroupConsumer
 from riftwatch.streams.kafka.lanes import Turn
 

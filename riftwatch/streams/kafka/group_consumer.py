@@ -10,7 +10,7 @@ from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import CommitFailedError, IllegalStateError, OffsetOutOfRangeError
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import WEEK, seconds
 from riftwatch.streams.kafka.assignor import SteadyAssignor
 from riftwatch.streams.kafka.connection import client_options, is_passing

@@ -17,11 +17,11 @@ from riftwatch.streams.intake import Intake, Prepared
 from riftwatch.streams.kafka import log as election_log
 from riftwatch.streams.kafka.connection import persistently
 from riftwatch.streams.kafka.deployment import Deployment
-from riftwatch.streams.kafka.key import fingerprint
 from riftwatch.streams.kafka.lanes import Delivery
 from riftwatch.streams.kafka.log import NO_EVENTS, Entry, Span, place
 from riftwatch.streams.kafka.messages import decode_messages
 from riftwatch.streams.kafka.progress import REPORT_EVERY
+from riftwatch.streams.keys import fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -14,11 +14,11 @@ from dataclasses import dataclass, field
 
 from aiokafka import TopicPartition
 
+from riftwatch.engine.analyses import slow_samples
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import LOG_LAG, REBUILDING
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import seconds
-from riftwatch.streams.analyses import slow_samples
 from riftwatch.streams.kafka.bridge import Bridge
 from riftwatch.streams.kafka.checkpoints import Checkpoint
 from riftwatch.streams.kafka.connection import is_passing, lone_reader, offset_range

@@ -15,15 +15,15 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ELECTIONS
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.streams.kafka.connection import (
     client_options,
     lone_reader,
     persistently,
     read_range,
 )
-from riftwatch.streams.kafka.key import create_key, default_key_file, find_key, fingerprint
 from riftwatch.streams.kafka.topics import Topic
+from riftwatch.streams.keys import create_key, default_key_file, find_key, fingerprint
 
 FORMAT_VERSION = 1
 _ACCOUNTS_PER_NOTICE = 10_000

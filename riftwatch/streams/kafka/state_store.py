@@ -12,7 +12,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError, TopicAuthorizationFailedError
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.settings.kafka import KafkaSettings
+from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.streams.kafka.connection import (
     MAX_VALUE_BYTES,
     client_options,

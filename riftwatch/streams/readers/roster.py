@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.schemas.events import PLACE, PROBLEM, name_key, plain_name
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_PARTIES
 from riftwatch.schemas.roster import ROSTER_FIELDS, Member, Roster
 from riftwatch.schemas.settings import Settings
@@ -17,7 +17,7 @@ from riftwatch.schemas.spreadsheet import unguarded
 from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refuse_zeroed_ids
 from riftwatch.streams.cleaning.columns import Layout, no_text, with_places
 from riftwatch.streams.cleaning.faults import Faults
-from riftwatch.streams.cleaning.names import name_key, plain_name, respell
+from riftwatch.streams.cleaning.names import respell
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from riftwatch.engine.monitor import Monitor
+from riftwatch.engine.pseudonyms import LOCAL_KEY
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import Run
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
-from riftwatch.streams.monitor import Monitor
-from riftwatch.streams.pseudonyms import LOCAL_KEY
 from riftwatch.streams.replay.recording import Progress, Recording
 from riftwatch.streams.sources import Source, as_roster
 

@@ -2,13 +2,16 @@
 
 import time as wall_clock
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from riftwatch.engine.pseudonyms import roster_pseudonyms
 from riftwatch.schemas.arrays import Records
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.errors import InputError
@@ -16,13 +19,11 @@ from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
-from riftwatch.streams.intake import OTHER_ELECTION, Intake, roster_pseudonyms
+from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
-from riftwatch.streams.replay.ahead import one_ahead
-from riftwatch.streams.replay.citizens import CitizenNames
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
-from riftwatch.streams.replay.texts import RosterTexts
+from riftwatch.streams.replay.texts import CitizenNames, RosterTexts
 from riftwatch.streams.sources import Source
 
 Progress = Callable[[float], object]  # is told the share of the reading that is done
@@ -160,3 +161,15 @@ def _once_each(sources: Iterable[Source]) -> list[Source]:
 def _nothing_usable(name: str, refused: list[pl.DataFrame]) -> InputError:
     reasons = first_of_each_reason(pl.concat([pl.DataFrame(schema=REFUSED_SCHEMA), *refused]))
     return InputError("\n  ".join([f"{name} has no usable row", *reasons]))
+
+
+Item = TypeVar("Item")
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made in another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from riftwatch.detectors.alignment import normalised_mutual_information
+from riftwatch.detectors.measures.alignment import normalised_mutual_information
 from riftwatch.schemas.arrays import Int64s, Records
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.times import DAY, HOUR, MINUTE

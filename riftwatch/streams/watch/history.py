@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 import numpy as np
 
-from riftwatch.detectors.matching import places_in
+from riftwatch.detectors.accounts import places_in
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY
 from riftwatch.schemas.arrays import Arrays, Bools, Records, UInt64s, nest, unnest
 from riftwatch.schemas.batch import Batch

@@ -5,8 +5,8 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from riftwatch.detectors.matching import places_in
-from riftwatch.detectors.topic_fit import TopicFit
+from riftwatch.detectors.accounts import places_in
+from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.schemas.arrays import Bools, Int8s, Records, UInt64s
 from riftwatch.schemas.roster import Member, Roster
 

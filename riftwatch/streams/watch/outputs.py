@@ -7,7 +7,7 @@ import polars as pl
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_HOUR
 from riftwatch.schemas.alerts import FLOW_COLUMNS, SHIFT, SPIKE, Alert
 from riftwatch.schemas.catalogue import alerts as metrics
-from riftwatch.schemas.catalogue.evidence import evidence_samples
+from riftwatch.schemas.catalogue.alerts import evidence_samples
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.streams.watch.day import Day

@@ -1,7 +1,7 @@
 """Keeps each measure's daily values, and opens and closes shifts in them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from math import ceil
 
 import msgspec
@@ -10,12 +10,13 @@ import numpy as np
 from riftwatch.detectors.shifts import READY_VALUES, Shift, find_shift, has_settled, values_needed
 from riftwatch.schemas.alerts import Alert, Movement
 from riftwatch.schemas.catalogue import polarization as metrics
-from riftwatch.schemas.catalogue.metric import Metric, Sample
-from riftwatch.schemas.catalogue.thin import SUPPORT
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.thin import is_thin
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.watch.shift_alert import Subject, shift_alert
 
+WATCHED = (metrics.PARTY_MODULARITY, metrics.AEI, metrics.AEI_COMPONENT, metrics.ALIGNMENT)
 _LEAST_CHANGE = 0.02
 _LEAST_ALIGNMENT_CHANGE = 0.05  # a few accounts that join or leave an elite move it by less
 
@@ -115,13 +116,13 @@ class Shifts(msgspec.Struct):
         days = max(values.get((metrics.WINDOW_COVERAGE, ()), 1.0) * window_days, 1.0)
         kept, subjects = {}, set()
         for sample in samples:
-            if sample.metric in SUPPORT:
+            if sample.metric in WATCHED:
                 key = msgspec.json.encode([sample.metric.name, *sample.label_values]).decode()
                 series = self.series.get(key)
                 if not series or any(topic in changed_topics for topic in series.subject[:2]):
                     series = Series(sample.metric.name, sample.labels)
                 subjects.add(series.subject)
-                if not _is_thin(sample.metric, sample.label_values, values):
+                if not is_thin(sample.metric, sample.label_values, lambda *key: values.get(key)):
                     series.values = [*series.values, float(sample.value)][
                         -values_needed(window_days) :
                     ]
@@ -197,13 +198,3 @@ class Shifts(msgspec.Struct):
             if (series.metric, series.labels) == (movement.metric, movement.labels):
                 return msgspec.structs.replace(movement, after=series.values[-1])
         return movement
-
-
-def _is_thin(
-    metric: Metric, labels: tuple[str, ...], values: Mapping[tuple[Metric, tuple[str, ...]], float]
-) -> bool:
-    """A component is a share of the whole topic, so both must have links enough."""
-    if metric is metrics.AEI_COMPONENT and _is_thin(metrics.AEI, labels, values):
-        return True
-    support, least = SUPPORT[metric]
-    return values.get((support, labels[: len(support.labels)]), 0) < least

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.detectors.spikes.buckets import BUCKET, PER_DAY, PER_HOUR
-from riftwatch.detectors.topic_fit import TopicFit
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.arrays import Arrays, UInt64s
 from riftwatch.schemas.batch import Batch

@@ -1,7 +1,7 @@
 """The tables of alerts, with their evidence."""
 
 from riftwatch.schemas.alerts import SHIFT, SPIKE
-from riftwatch.schemas.catalogue import alerts, evidence
+from riftwatch.schemas.catalogue import alerts
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.sinks.grafana.board import SHOWN
 from riftwatch.sinks.grafana.panels import (
@@ -31,14 +31,14 @@ def spikes(*matchers: str) -> Panel:
         "again. Neither shows who is behind it. Read the runbook before you report one.",
         {"topic": "Topic", "camp": "Camp", "alert_id": "Alert"},
         column("Last open", alerts.ALERT_ACTIVE, MOMENT),
-        column("Started", evidence.ALERT_STARTED, MOMENT),
+        column("Started", alerts.ALERT_STARTED, MOMENT),
         column("Reposts", alerts.ALERT_OBSERVED),
         column("Expected", alerts.ALERT_EXPECTED),
-        column("Accounts", evidence.ALERT_ACCOUNTS),
-        column("New accounts", evidence.ALERT_NEW_SHARE, SHARE),
-        column("Usually new", evidence.ALERT_USUAL_NEW_SHARE, SHARE),
-        column("By 50 busiest", evidence.ALERT_TOP_SHARE, SHARE),
-        column("Usually by 50", evidence.ALERT_USUAL_TOP_SHARE, SHARE),
+        column("Accounts", alerts.ALERT_ACCOUNTS),
+        column("New accounts", alerts.ALERT_NEW_SHARE, SHARE),
+        column("Usually new", alerts.ALERT_USUAL_NEW_SHARE, SHARE),
+        column("By 50 busiest", alerts.ALERT_TOP_SHARE, SHARE),
+        column("Usually by 50", alerts.ALERT_USUAL_TOP_SHARE, SHARE),
         missing=_NONE,
     )
     topic = "d/riftwatch-topic?${election:queryparam}&var-topic=${__value.raw:percentencode}"
@@ -56,10 +56,10 @@ def shifts(*matchers: str) -> Panel:
         "once a day, at midnight UTC. A change in collection or in the roster moves them too.",
         {"measure": "Measure", **subject, "alert_id": "Alert"},
         column("Last open", alerts.ALERT_ACTIVE, MOMENT),
-        column("Started", evidence.ALERT_STARTED, MOMENT),
+        column("Started", alerts.ALERT_STARTED, MOMENT),
         column("From", alerts.ALERT_EXPECTED),
         column("To", alerts.ALERT_OBSERVED),
-        column("Change", evidence.ALERT_CHANGE),
+        column("Change", alerts.ALERT_CHANGE),
         missing=_NONE,
     )
 

@@ -1,6 +1,6 @@
 """One topic: its flow, its alerts and its polarization spectrum."""
 
-from riftwatch.schemas.catalogue import alerts, analyses, evidence, polarization
+from riftwatch.schemas.catalogue import alerts, analyses, polarization
 from riftwatch.sinks.grafana.board import ELECTION, SHOWN, TOPIC, Board, of_topic
 from riftwatch.sinks.grafana.dashboards import episodes
 from riftwatch.sinks.grafana.panels import (
@@ -59,7 +59,7 @@ BOARD = Board(
             "The roster accounts that were reposted most in each spike. Being amplified is no "
             "sign of having asked for it. Accounts outside the roster are never named.",
             {"alert_id": "Alert", "camp": "Camp", "account": "Roster account"},
-            Column("Reposts", last_known(evidence.ALERT_AMPLIFIED, SHOWN, ELECTION, TOPIC)),
+            Column("Reposts", last_known(alerts.ALERT_AMPLIFIED, SHOWN, ELECTION, TOPIC)),
             missing="None in this period",
         ),
         chart(

@@ -1,0 +1,61 @@
+"""Whether the fitted elites and camps are what their names say (Salloum et al., A.1 to A.3)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from riftwatch.detectors.measures.layer import Layer
+from riftwatch.detectors.measures.uncertainty import TAIL, Estimate, Interval, share_of_links
+from riftwatch.schemas.arrays import Bools, Int8s, Int64s
+
+_DRAWS = 4000
+_JEFFREYS = 0.5
+# A party lends its name to the camp that holds two thirds of its accounts, and at least three.
+_FEWEST_ACCOUNTS = 3
+_NAMED_PARTIES = 3
+
+
+def elite_roster_ratio(elite: Bools, on_roster: Bools, seed: int) -> Interval | None:
+    """P(roster | elite) / P(roster | mass), with each share drawn from its Jeffreys posterior.
+
+    None without an elite, without a roster account in the mass, or if everyone is on the roster.
+    """
+    tiers = on_roster[elite], on_roster[~elite]
+    if not len(tiers[0]) or not tiers[1].any() or on_roster.all():
+        return None
+    random = np.random.default_rng(seed)
+    above, below = (
+        random.beta(tier.sum() + _JEFFREYS, (~tier).sum() + _JEFFREYS, _DRAWS) for tier in tiers
+    )
+    value = float(tiers[0].mean() / tiers[1].mean())
+    low, high = np.quantile(above / below, [TAIL, 1 - TAIL]).tolist()
+    return Interval(value, min(low, value), max(high, value))
+
+
+def elite_inflow_share(reposts: Layer, groups: Int8s, camp: int) -> Estimate | None:
+    """Of the reposts between a camp's elite and its mass, the share whose target is the elite."""
+    elite, mass = groups == 2 * camp, groups == 2 * camp + 1
+    inward = mass * (reposts @ elite) + elite * (mass @ reposts)
+    outward = elite * (reposts @ mass) + mass * (elite @ reposts)
+    return share_of_links(inward, inward + outward)
+
+
+def party_make_up(camps: Int8s, parties: Int64s, count: int) -> Int64s:
+    """The accounts of each party (column) in each camp (row)."""
+    return np.bincount(parties * 2 + camps, minlength=2 * count).reshape(count, 2).T
+
+
+def camp_name(make_up: Int64s, camp: int, parties: Sequence[str]) -> str | None:
+    """The parties that mostly sit in the camp, largest first: `Green + Teal`.
+
+    They must also be most of the camp. Where one party fills both camps, each is `mostly Green`.
+    """
+    here = make_up[camp]
+    belongs = (here >= 2 * make_up[1 - camp]) & (here >= _FEWEST_ACCOUNTS)
+    if 2 * here[belongs].sum() <= here.sum():
+        is_dominated = here.max(initial=0) >= max(here.sum() // 2 + 1, _FEWEST_ACCOUNTS)
+        return f"mostly {parties[here.argmax()]}" if is_dominated else None
+    names = [parties[party] for party in np.argsort(-here, kind="stable") if belongs[party]]
+    if len(names) > _NAMED_PARTIES:
+        names[_NAMED_PARTIES:] = [f"{len(names) - _NAMED_PARTIES} more"]
+    return " + ".join(names)

@@ -1,0 +1,68 @@
+"""The AEI beyond what the degrees alone explain (Salloum, Chen and Kivelä 2022)."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from riftwatch.detectors.graph import Graph, group_links, topic_graph
+from riftwatch.detectors.measures.aei import aei_spectrum
+from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+
+Bisect = Callable[[Int64s, Int32s, int, int], Int8s]
+
+_FEWEST_ACCOUNTS = 10
+# One run of METIS often misses a real divide altogether, so the least cut of several is taken.
+_TRIES = 5
+# It misses more often in a dense graph, so the real one gets as many tries as its mean degree.
+_MOST_TRIES, _LINKS_IN_REAL_TRIES = 30, 20_000_000
+# Large random graphs are all alike, and so are their cuts: they get fewer draws and tries.
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 10
+_LINKS_IN_ALL_DRAWS = 200_000
+_LINKS_IN_ALL_TRIES = 50_000
+
+
+class NormalisedAei(NamedTuple):
+    """`value` is `bisection` less `null`. `error` is its spread among random graphs."""
+
+    value: float
+    error: float
+    bisection: float
+    null: float
+
+
+def normalised_aei(graph: Graph, seed: int, bisect: Bisect) -> NormalisedAei | None:
+    """The AEI of a METIS bisection, less its mean on configuration-model graphs.
+
+    `bisect` is `bisection.bisect`, perhaps in another process. None for a graph that is too small.
+    """
+    if len(graph.accounts) < _FEWEST_ACCOUNTS:
+        return None
+    random = np.random.default_rng(seed)
+    links = len(graph.neighbours) // 2
+    draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
+    tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
+    real_tries = min(2 * links // len(graph.accounts), _MOST_TRIES, _LINKS_IN_REAL_TRIES // links)
+    observed = _bisection_aei(graph, max(real_tries, _TRIES), random, bisect)
+    drawn = [_bisection_aei(_rewired(graph, random), tries, random, bisect) for _ in range(draws)]
+    nulls = np.array([aei for aei in drawn if aei is not None])
+    if observed is None or len(nulls) < _FEWEST_DRAWS:
+        return None
+    null, error = float(nulls.mean()), float(nulls.std(ddof=1) * np.sqrt(1 + 1 / len(nulls)))
+    return NormalisedAei(observed - null, error, observed, null)
+
+
+def _rewired(graph: Graph, random: np.random.Generator) -> Graph:
+    """Pair the links' ends at random, then clean the result like any topic's graph."""
+    sources, targets = random.permutation(graph.neighbours).reshape(2, -1)
+    return topic_graph(sources, targets, graph.accounts)
+
+
+def _bisection_aei(
+    graph: Graph, tries: int, random: np.random.Generator, bisect: Bisect
+) -> float | None:
+    if len(graph.accounts) < 4:
+        return None
+    groups = 2 * bisect(graph.starts, graph.neighbours, tries, int(random.integers(2**31)))
+    spectrum = aei_spectrum(group_links(graph, groups, 4), np.bincount(groups, minlength=4))
+    return spectrum.aei if spectrum else None

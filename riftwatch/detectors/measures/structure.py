@@ -1,0 +1,84 @@
+"""Hierarchy, reach and resilience inside one party (Garcia et al., D). Weights are ignored."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sknetwork.topology import get_core_decomposition
+
+from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.measures.layer import Layer
+from riftwatch.schemas.arrays import Int64s
+
+# Paths start from a sample of accounts once starts times links would pass this.
+_PATH_WORK = 10**9
+_FEWEST_STARTS = 512
+
+
+class Structure(NamedTuple):
+    centralization: float
+    path_length: float
+    core: int
+    core_accounts: int
+
+
+def party_structure(layer: Layer, seed: int) -> Structure | None:
+    """From the links among all of a party's accounts. None without any."""
+    if not layer.nnz:
+        return None
+    cores = get_core_decomposition(csr_matrix((layer + layer.T).sign(), dtype=bool))
+    core = int(cores.max())
+    return Structure(
+        _centralization(layer), _path_length(layer, seed), core, int((cores == core).sum())
+    )
+
+
+def _centralization(layer: Layer) -> float:
+    """sum_i (k_max - k_i) / (n - 1)^2 over in-degrees k; the divisor is a star's sum."""
+    size = layer.shape[0]
+    return float((size * np.bincount(layer.indices).max() - layer.nnz) / (size - 1) ** 2)
+
+
+def _path_length(layer: Layer, seed: int) -> float:
+    """The mean over the ordered pairs that a directed path joins."""
+    starts = np.random.default_rng(seed).permutation(np.flatnonzero(np.diff(layer.indptr)))
+    starts = starts[: max(_FEWEST_STARTS, _PATH_WORK // layer.nnz)]
+    steps, paths = _walk(layer.indptr.astype(np.int64), layer.indices.astype(np.int64), starts)
+    return steps / paths
+
+
+@kernel
+def _walk(rows: Int64s, targets: Int64s, starts: Int64s) -> tuple[int, int]:
+    """The total length and the number of shortest paths. Each bit of a word is one search."""
+    size = len(rows) - 1
+    one = np.uint64(1)
+    steps = paths = 0
+    front, arriving = np.zeros(size, np.uint64), np.zeros(size, np.uint64)
+    active, reached = np.empty(size, np.int64), np.empty(size, np.int64)
+    for first in range(0, len(starts), 64):
+        seen = np.zeros(size, np.uint64)
+        count = min(64, len(starts) - first)
+        for bit in range(count):
+            active[bit] = starts[first + bit]
+            seen[active[bit]] = front[active[bit]] = one << np.uint64(bit)
+        distance = 0
+        while count:
+            distance += 1
+            found = 0
+            for node in active[:count]:
+                for target in targets[rows[node] : rows[node + 1]]:
+                    new = front[node] & ~seen[target]
+                    if new and not arriving[target]:
+                        reached[found] = target
+                        found += 1
+                    arriving[target] |= new
+                    seen[target] |= new
+            for node in reached[:found]:
+                bits = front[node] = arriving[node]
+                arriving[node] = 0
+                while bits:
+                    bits &= bits - one
+                    steps += distance
+                    paths += 1
+            active, reached, count = reached, active, found
+    return steps, paths

@@ -1,0 +1,83 @@
+"""Each topic's elite and camps against the roster, and against the direction of reposts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from riftwatch.detectors.accounts import places_in
+from riftwatch.detectors.measures import checks
+from riftwatch.detectors.measures.layer import Layer, layer_of
+from riftwatch.engine.analyses.view import WindowView
+from riftwatch.engine.samples import defined, largest_parties
+from riftwatch.engine.window import Interactions
+from riftwatch.schemas.arrays import Int32s, Int64s
+from riftwatch.schemas.catalogue import analyses as metrics
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
+from riftwatch.schemas.events import ALL_TOPICS, layer_name
+from riftwatch.schemas.roster import NO_PARTY
+
+_RATIO = (
+    metrics.ELITE_ROSTER_RATIO,
+    metrics.ELITE_ROSTER_RATIO_LOW,
+    metrics.ELITE_ROSTER_RATIO_HIGH,
+)
+_INFLOW = (metrics.ELITE_INFLOW_SHARE, metrics.ELITE_INFLOW_SHARE_ERROR)
+
+
+def check_samples(view: WindowView) -> Iterator[Sample]:
+    events = view.interactions
+    by_pseudonym = np.argsort(events.accounts)
+    pseudonyms = events.accounts[by_pseudonym]
+    parties, names = np.array(view.roster.party_numbers, np.int64), view.roster.parties
+    shown = largest_parties(view.roster, view.settings)
+    layer = layer_name(view.settings.camps.layer)
+    for topic, fit in sorted(view.fits.items()):
+        places = np.empty(len(pseudonyms), np.int32)  # of each account in the fit, or -1
+        places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
+
+        if events.is_whole:
+            reposts = _reposts(events, layer, topic, places, fit.members.size())
+            groups = fit.groups
+            for camp in range(fit.camps):
+                inflow = checks.elite_inflow_share(reposts, groups, camp)
+                yield from defined(_INFLOW, inflow, topic, CAMP_NAMES[camp])
+
+        members = places[events.members]
+        on_roster = np.zeros(fit.members.size(), np.bool_)
+        on_roster[members[members >= 0]] = True
+        ratio = checks.elite_roster_ratio(fit.elite, on_roster, view.settings.seed)
+        yield from defined(_RATIO, ratio, topic)
+
+        if fit.camps == 2:
+            aligned = (members >= 0) & (parties != NO_PARTY)
+            make_up = checks.party_make_up(fit.camp[members[aligned]], parties[aligned], len(names))
+            yield from _make_up_samples(topic, make_up, names, shown)
+
+
+def _reposts(events: Interactions, layer: str, topic: str, places: Int32s, size: int) -> Layer:
+    """The reposts inside the topic's graph, between the accounts' places in its fit."""
+    chosen = events.layers == _code(events.layer_names, layer)
+    if topic != ALL_TOPICS:
+        chosen &= events.topics == _code(events.topic_names, topic)
+    sources, targets = places[events.sources[chosen]], places[events.targets[chosen]]
+    inside = (sources >= 0) & (targets >= 0)
+    return layer_of(sources[inside], targets[inside], size)
+
+
+def _code(names: tuple[str, ...], name: str) -> int:
+    return names.index(name) if name in names else -1
+
+
+def _make_up_samples(
+    topic: str, make_up: Int64s, names: Sequence[str], shown: Mapping[str, int]
+) -> Iterator[Sample]:
+    for camp, camp_label in enumerate(CAMP_NAMES):
+        accounts = make_up[camp].tolist()
+        total = sum(accounts)
+        for party, number in shown.items() if total else ():
+            labels = topic, camp_label, party
+            yield metrics.CAMP_PARTY_ACCOUNTS.sample(accounts[number], *labels)
+            yield metrics.CAMP_PARTY_SHARE.sample(accounts[number] / total, *labels)
+        if name := checks.camp_name(make_up, camp, names):
+            yield metrics.CAMP_NAME.sample(1, topic, camp_label, name)

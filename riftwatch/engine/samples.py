@@ -1,0 +1,135 @@
+"""The measures that every snapshot can afford, under the names that users see."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
+from math import isnan
+
+from riftwatch.detectors.camps.fit import TopicFit
+from riftwatch.detectors.measures.aei import aei_spectrum, contributions, marginal_polarization
+from riftwatch.detectors.measures.alignment import camp_tables, normalised_mutual_information
+from riftwatch.detectors.measures.demodularity import demodularity
+from riftwatch.detectors.measures.modularity import party_modularity
+from riftwatch.engine.window import LayerTotals, Window
+from riftwatch.schemas.catalogue import analyses
+from riftwatch.schemas.catalogue import polarization as metrics
+from riftwatch.schemas.catalogue.metric import Metric, Sample
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, GROUPS, TIERS
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.settings import Settings
+
+
+def window_samples(window: Window) -> Iterator[Sample]:
+    if window.since is not None:
+        yield metrics.WINDOW_COVERAGE.sample(min(1.0, (window.end - window.since) / window.length))
+    for layer, totals in sorted(window.layers().items()):
+        yield metrics.WINDOW_EVENTS.sample(totals.events, layer)
+        aligned = totals.party_weights[1:, 1:]
+        if (modularity := party_modularity(aligned)) is not None:
+            yield metrics.PARTY_MODULARITY.sample(modularity, layer)
+            yield metrics.PARTY_LINKS.sample(int(aligned.sum()), layer)
+
+
+def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
+    present = {topic: fits[topic] for topic in sorted(fits) if fits[topic].members.size()}
+    for topic, fit in present.items():
+        yield from _camp_samples(topic, fit)
+        yield from _aei_samples(topic, fit)
+    for topic, other, tables in camp_tables(divided_topics(present)):
+        for tier, table in zip(TIERS, tables, strict=True):
+            if (value := normalised_mutual_information(table)) is not None:
+                yield metrics.ALIGNMENT.sample(value, topic, other, tier)
+                yield metrics.ALIGNMENT_ACCOUNTS.sample(int(table.sum()), topic, other, tier)
+
+
+def divided_topics(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
+    """The fits that take part in alignment, in order of topic."""
+    return {t: fits[t] for t in sorted(fits) if fits[t].camps == 2 and t != ALL_TOPICS}
+
+
+def _camp_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
+    sizes, links = fit.sizes.tolist(), fit.links
+    yield metrics.TOPIC_ACCOUNTS.sample(sum(sizes), topic)
+    yield metrics.TOPIC_LINKS.sample(int(links.sum() + links.trace()) // 2, topic)
+    yield metrics.TOPIC_OUTSIDE.sample(fit.outside, topic)
+    yield metrics.CAMPS.sample(fit.camps, topic)
+    if fit.camp_evidence is not None:
+        yield metrics.CAMP_EVIDENCE.sample(fit.camp_evidence, topic)
+    for group in range(2 * fit.camps):
+        yield metrics.GROUP_SIZE.sample(sizes[group], topic, *GROUPS[group])
+
+
+def _aei_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
+    spectrum = aei_spectrum(fit.links, fit.sizes)
+    if spectrum is None:
+        return
+    yield metrics.AEI.sample(spectrum.aei, topic)
+    for component, shares, tiers in (
+        ("elite_cohesion", spectrum.elite_cohesion, (0, 0)),
+        ("mass_amplification", spectrum.mass_amplification, (0, 1)),
+        ("mass_cohesion", spectrum.mass_cohesion, (1, 1)),
+    ):
+        links = fit.links[:2, :2][tiers], fit.links[2:, 2:][tiers]
+        for camp, share, count in zip(CAMP_NAMES, shares, links, strict=True):
+            yield metrics.AEI_COMPONENT.sample(share, topic, camp, component)
+            yield metrics.COMPONENT_LINKS.sample(int(count), topic, camp, component)
+    yield metrics.AEI_COMPONENT.sample(spectrum.bridge, topic, "", "bridge")
+    yield metrics.COMPONENT_LINKS.sample(int(fit.links[:2, 2:].sum()), topic, "", "bridge")
+
+
+def quick_samples(
+    layers: Mapping[str, LayerTotals],
+    fits: Mapping[str, TopicFit],
+    roster: Roster,
+    settings: Settings,
+) -> Iterator[Sample]:
+    """The measures that every snapshot can afford."""
+    parties = largest_parties(roster, settings)
+    for layer, totals in sorted(layers.items()):
+        yield from _party_samples(layer, totals, parties)
+    yield from impact_samples(fits)
+
+
+def impact_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
+    for topic, fit in sorted(fits.items()):
+        for (camp, tier), value in marginal_polarization(fit.links, fit.sizes).items():
+            yield analyses.MARGINAL_POLARIZATION.sample(value, topic, *_group(camp, tier))
+        for (camp, tier), (part, accounts) in contributions(fit.links, fit.sizes).items():
+            yield analyses.AEI_CONTRIBUTION.sample(part, topic, *_group(camp, tier))
+            yield analyses.GROUP_SHARE.sample(accounts, topic, *_group(camp, tier))
+
+
+def _group(camp: int | None, tier: int) -> tuple[str, str]:
+    return "" if camp is None else CAMP_NAMES[camp], TIERS[tier]
+
+
+def _party_samples(layer: str, totals: LayerTotals, parties: Mapping[str, int]) -> Iterator[Sample]:
+    aligned = totals.party_weights[1:, 1:]
+    # Among the unaligned alone modularity is always 0, which would read as a finding.
+    has_parties = totals.party_weights.sum() > totals.party_weights[0, 0]
+    if has_parties and (value := party_modularity(totals.party_weights)) is not None:
+        yield analyses.PARTY_MODULARITY_WITH_UNALIGNED.sample(value, layer)
+    if not aligned.any():
+        return
+    yield analyses.PARTY_INSIDE_SHARE.sample(int(aligned.trace()) / int(aligned.sum()), layer)
+    scores = demodularity(aligned)
+    for party, other in permutations(parties, 2):
+        if not isnan(score := float(scores[parties[party], parties[other]])):
+            yield analyses.DEMODULARITY.sample(score, layer, party, other)
+
+
+def largest_parties(roster: Roster, settings: Settings) -> dict[str, int]:
+    """The number of each party that gets results of its own. This bounds the series."""
+    numbered = sorted(enumerate(roster.parties), key=lambda entry: -roster.party_sizes[entry[1]])
+    return {party: n for n, party in sorted(numbered[: settings.analyses.largest_parties])}
+
+
+def defined(
+    metrics: Sequence[Metric | None], values: Sequence[float | None] | None, *labels: str
+) -> Iterator[Sample]:
+    """A sample of each metric from the value in its place. None skips one published elsewhere."""
+    if values is None:
+        return
+    for metric, value in zip(metrics, values, strict=True):
+        if metric and value is not None:
+            yield metric.sample(value, *labels)

@@ -1,0 +1,9 @@
+"""A sliding window over a multiplex graph, in event time.
+
+Moving it costs what enters and leaves, not what it holds.
+"""
+
+from riftwatch.engine.window.copies import Interactions, LayerTotals, TopicLinks
+from riftwatch.engine.window.window import Window
+
+__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window"]

@@ -1,0 +1,267 @@
+"""Every event that the window holds, indexed by id for duplicates and deletions, and by time."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.graph import rank_pairs
+from riftwatch.engine.window.accounts import NOBODY
+from riftwatch.engine.window.slots import END, SlotTable, bucket, fetch_ahead, insert, remove
+from riftwatch.engine.window.vocabulary import DISPUTED, NO_CODE
+from riftwatch.schemas.arrays import (
+    Arrays,
+    Bools,
+    Int32s,
+    Int64s,
+    Records,
+    UInt8s,
+    UInt32s,
+    UInt64s,
+)
+from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
+
+TOMBSTONE = NO_CODE  # the layer of a deletion, which is held and expires like any event
+
+# An event waits for the clock and is then counted. A deleted one is void, and stays so that
+# a second copy is still known as a duplicate.
+FREE, WAITING, COUNTED, VOID = range(4)
+
+# In place of a slot, for an event that was not stored.
+DUPLICATE, ID_OVERUSED = -2, -3
+
+_FIELDS = [("time", "u4"), ("source", "i4"), ("target", "i4")]
+_FIELDS += [("layer", "u1"), ("topic", "u1"), ("state", "u1")]
+
+
+class Ledger(SlotTable):
+    def __init__(self) -> None:
+        super().__init__(_FIELDS)
+
+    def store(
+        self,
+        ids: UInt64s,
+        times: UInt32s,
+        sources: Int32s,
+        targets: Int32s,
+        layers: UInt8s,
+        topics: UInt8s,
+    ) -> tuple[Int32s, Int64s]:
+        """Hold these events. Gives each one's slot, or DUPLICATE or ID_OVERUSED.
+
+        It also gives how many events each topic has gained. The searches for two topics may both
+        have found an event, so a duplicate can give a held event its topic, or dispute it.
+        """
+        self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
+        gains = np.zeros(NO_CODE + 1, np.int64)
+        return _store(*self.parts, ids, times, sources, targets, layers, topics, gains), gains
+
+    def admit(self, slots: Int32s) -> tuple[Records, Records]:
+        """Let waiting events take effect. Gives those now counted, and those now deleted."""
+        rows, heads, _ = self.parts
+        counted, deleted = _admit(rows, heads, slots)
+        return self.rows.take(counted), self.rows.take(deleted)
+
+    def discard(self, slots: Int32s) -> Records:
+        """Free these slots, and give what they held."""
+        events = self.rows.take(slots)
+        _discard(*self.parts, slots)
+        return events
+
+    def topics(self, which: Int32s | Bools) -> UInt8s:
+        """The topics of these slots, with NO_CODE for a disputed one."""
+        topics: UInt8s = self.rows["topic"][which]
+        topics[topics == DISPUTED] = NO_CODE
+        return topics
+
+    def links(self, layer: int, ranks: Int32s) -> tuple[Int64s, dict[int, slice]]:
+        """The layer's counted events but for loops, as pairs of ranks, and each topic's span."""
+        rows = self.rows[: self.extent]
+        bounds = np.append(0, np.cumsum(_count_links(rows, layer)))
+        pairs = np.empty(bounds[-1], np.int64)
+        _copy_links(rows, layer, bounds.copy(), pairs)
+        rank_pairs(pairs, ranks)
+        spans = enumerate(pairwise(bounds.tolist()))
+        return pairs, {topic: slice(a, b) for topic, (a, b) in spans if a < b}
+
+    def blank(self, slots: Int32s) -> None:
+        """Make these events void and nameless. Their slots stay taken until they expire."""
+        _unindex(*self.parts, slots)
+        for field, value in (("source", NOBODY), ("target", NOBODY), ("state", VOID)):
+            self.rows[field][slots] = value
+
+
+def is_counted(events: Records) -> Bools:
+    """Which of these events are in the graph."""
+    counted: Bools = (events["state"] == COUNTED) & (events["layer"] != TOMBSTONE)
+    return counted
+
+
+@kernel
+def _store(
+    rows: Records,
+    heads: Int32s,
+    counters: Int64s,
+    ids: UInt64s,
+    times: UInt32s,
+    sources: Int32s,
+    targets: Int32s,
+    layers: UInt8s,
+    topics: UInt8s,
+    gains: Int64s,
+) -> Int32s:
+    slots = np.empty(len(ids), np.int32)
+    for i in range(len(ids)):
+        verdict, original = WAITING, END
+        if ids[i]:
+            fetch_ahead(rows, heads, ids, i)
+            verdict, original = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
+        if verdict == DUPLICATE and topics[i] != NO_CODE and topics[i] != rows[original]["topic"]:
+            held = rows[original]
+            gains[held["topic"]] -= 1
+            held["topic"] = topics[i] if held["topic"] == NO_CODE else DISPUTED
+            gains[held["topic"]] += 1
+        if verdict < 0:
+            slots[i] = verdict
+            continue
+        slots[i] = insert(rows, heads, counters, ids[i])
+        row = rows[slots[i]]
+        row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
+        row["layer"], row["topic"], row["state"] = layers[i], topics[i], verdict
+        gains[topics[i]] += 1
+    return slots
+
+
+@kernel
+def _judge(
+    rows: Records, heads: Int32s, id_: np.uint64, source: int, target: int, layer: int
+) -> tuple[int, int]:
+    """The state in which an event starts, or why it is not stored; and a copy's original."""
+    verdict, namesakes = WAITING, 0
+    slot = heads[bucket(heads, id_)]
+    while slot != END:
+        other, here = rows[slot], slot
+        slot = other["next"]
+        if other["key"] != id_:
+            continue
+        namesakes += 1
+        if other["layer"] != TOMBSTONE:
+            if other["layer"] == layer and other["target"] == target:
+                return DUPLICATE, here
+        elif other["source"] == source:
+            if layer == TOMBSTONE:
+                return DUPLICATE, here
+            if other["state"] == COUNTED:
+                verdict = VOID
+    # A deletion gets more room, so that an id at its limit can still be deleted.
+    limit = MAX_EVENTS_PER_ID * (2 if layer == TOMBSTONE else 1)
+    return verdict if namesakes < limit else ID_OVERUSED, END
+
+
+@kernel
+def _admit(rows: Records, heads: Int32s, slots: Int32s) -> tuple[Int32s, Int32s]:
+    counted, size = np.empty(len(slots), np.int32), 0
+    deleted = [np.int32(0) for _ in range(0)]
+    for slot in slots:
+        row = rows[slot]
+        if row["state"] != WAITING:
+            continue
+        row["state"] = COUNTED
+        if row["layer"] != TOMBSTONE:
+            counted[size] = slot
+            size += 1
+            continue
+        victim = heads[bucket(heads, row["key"])]
+        while victim != END:
+            other = rows[victim]
+            if victim != slot and other["key"] == row["key"] and other["source"] == row["source"]:
+                if other["state"] == COUNTED:
+                    deleted.append(victim)
+                other["state"] = VOID
+            victim = other["next"]
+    return counted[:size], np.array(deleted, np.int32)
+
+
+@kernel
+def _discard(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
+    for slot in slots:
+        remove(rows, heads, counters, slot)
+        rows[slot]["state"] = FREE
+
+
+@kernel
+def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
+    for slot in slots:
+        remove(rows, heads, counters, slot)
+        insert(rows, heads, counters, np.uint64(0))  # takes the slot just freed
+
+
+@kernel
+def _is_link(row: np.void, layer: int) -> bool:
+    return row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]  # type: ignore[no-any-return]
+
+
+@kernel
+def _count_links(rows: Records, layer: int) -> Int64s:
+    by_topic = np.zeros(NO_CODE + 1, np.int64)
+    for row in rows:
+        by_topic[row["topic"]] += _is_link(row, layer)
+    return by_topic
+
+
+@kernel
+def _copy_links(rows: Records, layer: int, free: Int64s, pairs: Int64s) -> None:
+    for row in rows:
+        if _is_link(row, layer):
+            pairs[free[row["topic"]]] = (np.int64(row["source"]) << 32) | row["target"]
+            free[row["topic"]] += 1
+
+
+# Events that arrive together lie together. At worst, each one taken costs a look at a block.
+_BLOCK = 128  # slots
+_NEVER = np.iinfo(np.uint32).max
+
+
+class Timeline:
+    """For each block of the ledger's slots, the earliest time that has not been taken."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._earliest: UInt32s = np.empty(0, np.uint32)
+
+    def earliest(self) -> int | None:
+        time = int(self._earliest.min(initial=_NEVER))
+        return None if time == _NEVER else time
+
+    def add(self, slots: Int32s, times: UInt32s) -> None:
+        if (missing := len(self._ledger.rows) // _BLOCK + 1 - len(self._earliest)) > 0:
+            self._earliest = np.append(self._earliest, np.full(missing, _NEVER, np.uint32))
+        np.minimum.at(self._earliest, slots // _BLOCK, times)
+
+    def take(self, start: int, end: int) -> Int32s:
+        """The slots of the events in [start, end). All earlier ones must have been taken."""
+        blocks = np.flatnonzero(self._earliest < min(end, _NEVER))
+        return _take(self._ledger.rows, blocks, self._earliest, start, end)
+
+    def state(self) -> Arrays:
+        return {"earliest": self._earliest}
+
+    def load_state(self, state: Arrays) -> None:
+        self._earliest = state["earliest"].copy()
+
+
+@kernel
+def _take(rows: Records, blocks: Int64s, earliest: UInt32s, start: int, end: int) -> Int32s:
+    taken, count = np.empty(len(blocks) * _BLOCK, np.int32), 0
+    for block in blocks:
+        earliest[block] = _NEVER
+        for slot in range(block * _BLOCK, min((block + 1) * _BLOCK, len(rows))):
+            time = rows[slot]["time"]
+            if rows[slot]["state"] == FREE or time < start:
+                continue
+            if time < end:
+                taken[count] = slot
+                count += 1
+            else:
+                earliest[block] = min(earliest[block], time)
+    return taken[:count]
