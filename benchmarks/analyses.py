@@ -20,7 +20,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks import graphs
-from riftwatch import measures
+from riftwatch import Monitor, measures
 from riftwatch.detectors.measures.alignment import (
     alignment_interval,
     camp_tables,
@@ -31,7 +31,6 @@ from riftwatch.detectors.measures.layer import layer_of
 from riftwatch.detectors.measures.modularity import modularity
 from riftwatch.detectors.measures.normalised_aei import normalised_aei
 from riftwatch.engine.analyses import WindowView, slow_samples
-from riftwatch.engine.monitor import Monitor
 from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings

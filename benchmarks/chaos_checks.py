@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.chaos_input import KEY, Traffic, Truth
-from riftwatch import AlertSettings, Monitor, Replay, Roster, Snapshot
+from riftwatch import Monitor, Replay, Snapshot
+from riftwatch.engine.state import State
 from riftwatch.schemas.alerts import SPIKE
 from riftwatch.schemas.times import HOUR
-from riftwatch.streams.kafka.checkpoints import Checkpoint
-from riftwatch.streams.kafka.election import Election
+from riftwatch.streams.live.checkpoints import Checkpoint
 from tests.servers import eventually
 from tests.servers.site import Worker, expected, results
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 COMPARED = ("window_events", "party_modularity", "party_links")
 _SECONDS_TO_SETTLE = 240
-_KEENER = 0.5  # false alerts a topic-week, which lowers the threshold by about an eighth
 
 Spike = tuple[str, int]  # a topic, and the event time at which its alert was raised
 
@@ -99,9 +98,6 @@ def faults_at_the_end(fleet: "Fleet", witness: Witness, traffic: Traffic) -> lis
     faults = []
     for name, truth in traffic.elections.items():
         settings = replace(fleet.site.settings, election=name)
-        # Some events come days late, after a worker has judged without them, and that can tip a
-        # score that is at the threshold. So its alerts must be among those of a keener replay.
-        settings = replace(settings, alerts=AlertSettings(false_alerts_per_topic_week=_KEENER))
         replay = Replay(truth.events, roster=truth.roster, settings=settings, key=KEY.encode())
         *_, last = replay
         compare = partial(_compare, fleet, witness, name, replay.monitor, last)
@@ -122,7 +118,7 @@ def faults_at_the_end(fleet: "Fleet", witness: Witness, traffic: Traffic) -> lis
 
 def _compare(
     fleet: "Fleet", witness: Witness, name: str, replayed: Monitor, last: Snapshot
-) -> Election:
+) -> Monitor:
     time.sleep(1)
     owner = witness.owners.get(name)
     assert owner is not None, "no worker shows it"
@@ -131,13 +127,15 @@ def _compare(
     assert found.keys() == wanted.keys(), f"the series are {sorted(found)}"
     for key, value in wanted.items():
         assert abs(found[key] - value) <= 1e-12, f"{key} is {found[key]}, not {value}"
-    stored = _checkpointed(fleet, owner, name)
-    assert stored.progress.settled > stored.progress.newest, "the last events are not settled"
-    assert _graphs(stored.monitor) == _graphs(replayed), "the topic graphs differ"
+    state = _checkpoint(fleet, owner, name)
+    assert state.progress.watermark > state.progress.newest, "the last events are not judged"
+    stored = Monitor(replayed.settings, key=KEY.encode())
+    stored.take_over(state)
+    assert _graphs(stored) == _graphs(replayed), "the topic graphs differ"
     return stored
 
 
-def _checkpointed(fleet: "Fleet", owner: int, name: str) -> Election:
+def _checkpoint(fleet: "Fleet", owner: int, name: str) -> State:
     """The owner's whole window, which /metrics shows only in sum."""
     site = fleet.site
     settings = replace(
@@ -146,11 +144,9 @@ def _checkpointed(fleet: "Fleet", owner: int, name: str) -> Election:
     )
     claims = [json.loads(record.value).get("election") for record in site.records("registry")]
     partition = list(dict.fromkeys(filter(None, claims))).index(name)
-    state = Checkpoint(settings, KEY.encode(), site.topics.log, partition).load()
+    state = Checkpoint(settings, KEY.encode(), site.topics.log.id, partition).load()
     assert state, "its owner has no checkpoint"
-    election = Election(name, settings, Roster(), KEY.encode())
-    election.load_state(state)
-    return election
+    return state
 
 
 def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
@@ -159,24 +155,21 @@ def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
     return {topic: set(map(tuple, ends[span].tolist())) for topic, span in links.spans.items()}
 
 
-def _alert_faults(
-    witness: Witness, stored: Election, truth: Truth, last: Snapshot
-) -> Iterator[str]:
+def _alert_faults(witness: Witness, stored: Monitor, truth: Truth, last: Snapshot) -> Iterator[str]:
     """The run is so fast that an alert can leave /metrics unseen, so the stored ones count too."""
-    seen = {
-        alert: spike for (of, alert), spike in witness.spikes.copy().items() if of == stored.name
-    }
-    alerts = list((seen | _spikes(stored.monitor.snapshot())).values())
+    election, replayed = stored.settings.election, _spikes(last)
+    seen = {alert: spike for (of, alert), spike in witness.spikes.copy().items() if of == election}
+    raised = seen | _spikes(stored.snapshot())
     for campaign in truth.campaigns:
         span = campaign.topic, campaign.start, campaign.end + HOUR
-        if (count := _count(alerts, *span)) != 1:
+        if (count := _count(raised.values(), *span)) != 1:
             yield f"{campaign} was alerted {count} times"
         if campaign is truth.campaigns[-1] and not _count(seen.values(), *span):
             yield f"{campaign} never showed on /metrics"
-    replayed = _spikes(last).values()
-    for topic, raised in alerts:
-        if not _count(replayed, topic, raised - 4 * HOUR, raised + 4 * HOUR):
-            yield f"an alert on {topic} at {raised} is not in the replay"
+    for alert in sorted(raised.keys() - replayed.keys()):
+        yield f"the alert {alert} on {raised[alert][0]} is not in the replay"
+    for alert in sorted(replayed.keys() - raised.keys()):
+        yield f"the replay's alert {alert} on {replayed[alert][0]} was never raised"
 
 
 def _spikes(snapshot: Snapshot) -> dict[str, Spike]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 from pyarrow.parquet import ParquetFile
 
@@ -92,9 +91,9 @@ def _day_of_a_worker(monitor: Monitor, file: Path) -> int:
         for hour in (8, 16):
             monitor.advance(midnight - DAY + hour * HOUR)
             refit = background.submit(monitor.refit_job())
-            monitor.memory()
+            monitor.state().to_bytes()
             with TemporaryFile(dir=file.parent) as checkpoint:
-                np.savez(checkpoint, **monitor.state())
+                monitor.state(with_events=True).write(checkpoint)
             monitor.accept(refit.result())
         child = in_fresh_process(_slow_measures, monitor.view(live=True))
         with_child = resident_bytes() + child.peak_bytes
@@ -111,8 +110,14 @@ def _year(scenario: Scenario) -> tuple[float, float]:
     election = simulate(scenario)
     monitor = Monitor(roster=election.roster)
     sizes = [
-        (peak_bytes(), sum(array.nbytes for array in monitor.state().values()))
+        (peak_bytes(), _checkpoint_bytes(monitor))
         for _ in _days(([day] for day in election.days()), monitor)
     ]
     (memory, stored), (last_memory, last_stored) = sizes[120], sizes[-1]
     return last_memory / memory, last_stored / stored
+
+
+def _checkpoint_bytes(monitor: Monitor) -> int:
+    with TemporaryFile() as checkpoint:
+        monitor.state(with_events=True).write(checkpoint)
+        return checkpoint.tell()

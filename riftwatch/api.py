@@ -1,7 +1,6 @@
 """What `import riftwatch` offers."""
 
 from riftwatch.engine.analyses import to_networkx
-from riftwatch.engine.monitor import Monitor
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Member, Roster
@@ -11,8 +10,11 @@ from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.graphml import write_graphml
 from riftwatch.sinks.table import metrics_table
+from riftwatch.streams.frames import FrameMonitor
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.simulator import Scenario, simulate
+
+Monitor = FrameMonitor
 
 __all__ = [
     "Alert",

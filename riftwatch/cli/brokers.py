@@ -31,5 +31,5 @@ def quiet_clients() -> None:
     for name in ("kafka", "aiokafka", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # Faust's classes log under the module that subclasses them.
-    for name in ("faust", "mode", "riftwatch.streams.kafka.faust_app"):
+    for name in ("faust", "mode", "riftwatch.streams.kafka.agents"):
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -28,10 +28,10 @@ def command(settings: "Settings", accounts: tuple[str, ...], file: TextIO | None
     """
     import asyncio
 
-    from riftwatch.streams.kafka.erasure import forget
+    from riftwatch.streams.kafka.registry import erase
 
     quiet_clients()
-    count = asyncio.run(forget([*accounts, *(file.read().splitlines() if file else ())], settings))
+    count = asyncio.run(erase([*accounts, *(file.read().splitlines() if file else ())], settings))
     click.echo(
         f"Barred {count:,} {'account' if count == 1 else 'accounts'}. Running workers erase any "
         "such events within seconds, and older records leave Kafka with retention. The spelling "

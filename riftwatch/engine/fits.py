@@ -8,18 +8,15 @@ import ctypes
 import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import cpu_count
 from threading import Lock
 
-import numpy as np
-
 from riftwatch.detectors.camps.fit import TopicFit, fit_topic, named_like, without
-from riftwatch.detectors.fit_arrays import fits_as_arrays, fits_from_arrays
 from riftwatch.detectors.graph import Graph
 from riftwatch.engine.samples import fit_samples
 from riftwatch.engine.window import TopicLinks
-from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
+from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
 from riftwatch.schemas.events import ALL_TOPICS
@@ -43,7 +40,7 @@ def fit_topics(
 ) -> Fits:
     """Fit every topic that has links, and every one whose camps are still remembered.
 
-    With `use_up`, `links` are a window's and serve nothing else.
+    With `use_up`, the fit of `all` may overwrite `links`, whose pairs must all belong to it.
     """
 
     def fit(topic: str, graph: Graph | None = None) -> TopicFit:
@@ -65,11 +62,11 @@ def fit_topics(
         return {topic: fit(topic) for topic in topics}
     if not use_up or len(links.pairs) < _TOO_LARGE_TO_COPY:
         return _in_threads(fit, topics, _MOST_THREADS)
-    trim_heap()
+    _trim_heap()
     fits = _in_threads(fit, [topic for topic in topics if topic != ALL_TOPICS], _THREADS_WHEN_LARGE)
-    trim_heap()
+    _trim_heap()
     fits = {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits
-    trim_heap()
+    _trim_heap()
     return fits
 
 
@@ -82,100 +79,90 @@ def _in_threads(fit: Callable[[str], TopicFit], topics: list[str], most: int) ->
 class Refit:
     """Fits made between midnights, perhaps in another thread."""
 
-    generation: int
+    revision: int
     time: int
     fits: Fits
     samples: tuple[Sample, ...]
 
 
+@dataclass(eq=False)
 class TopicFits:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.daily: Fits = {}
-        self.latest: Fits = {}
-        self.version = 0  # goes up whenever `state` has something new that must be stored
-        self._changed_at: dict[str, int] = {}
-        self._samples: tuple[Sample, ...] = ()
+    daily: Fits = field(default_factory=dict)  # the last midnight's
+    # The refits whose camps users have seen, but the midnight chain has not yet named.
+    provisional: Fits = field(default_factory=dict)
+    changed_at: dict[str, int] = field(default_factory=dict)  # when camps were last replaced
+
+    def __post_init__(self) -> None:
+        self.latest = self.daily | self.provisional
+        self.revision = 0  # This goes up whenever the fields have something new to store.
+        self._samples = tuple(fit_samples(self.latest))
         self._fitting = Lock()  # A midnight waits for a refit, or the two would add their memory.
 
-    def fit_midnight(self, copy_links: Callable[[], TopicLinks], midnight: int) -> None:
+    def fit_midnight(
+        self, copy_links: Callable[[], TopicLinks], midnight: int, settings: Settings
+    ) -> None:
         with self._fitting:
-            fits = fit_topics(copy_links(), self.daily, midnight, self._settings, use_up=True)
-        for topic in fits.keys() & self._provisional():
+            fits = fit_topics(copy_links(), self.daily, midnight, settings, use_up=True)
+        for topic in fits.keys() & self.provisional.keys():
             fits[topic] = named_like(fits[topic], self.latest[topic])
         self.daily = fits
         self._show(fits, midnight, tuple(fit_samples(fits)))
-        self.version += 1
+        self.revision += 1
 
-    def refit_job(self, links: TopicLinks, time: int) -> Callable[[], Refit]:
-        previous, generation = self.latest, self.version
+    def refit_job(self, links: TopicLinks, time: int, settings: Settings) -> Callable[[], Refit]:
+        previous, revision = self.latest, self.revision
 
         def job() -> Refit:
             with self._fitting:
-                if generation != self.version:  # overtaken already, so `accept` will drop it
-                    return Refit(generation, time, {}, ())
-                fits = fit_topics(links, previous, time, self._settings, use_up=True)
-            return Refit(generation, time, fits, tuple(fit_samples(fits)))
+                if revision != self.revision:  # `accept` will drop a refit this stale.
+                    return Refit(revision, time, {}, ())
+                fits = fit_topics(links, previous, time, settings, use_up=True)
+            return Refit(revision, time, fits, tuple(fit_samples(fits)))
 
         return job
 
     def accept(self, refit: Refit) -> None:
         """Show a refit, unless a midnight or an erasure has overtaken it."""
-        if refit.generation == self.version:
-            named_before = self._provisional()
+        if refit.revision == self.revision:
+            named_before = self.provisional.keys()
             self._show(refit.fits, refit.time, refit.samples)
-            self.version += bool(self._provisional() - named_before)
+            self.revision += bool(self.provisional.keys() - named_before)
 
-    def samples(self, time: int) -> list[Sample]:
-        since = time - seconds(self._settings.step)
+    def samples(self, since: int) -> list[Sample]:
+        """Camps count as changed if they were replaced after `since`."""
         changes = [
-            CAMPS_CHANGED.sample(int(self._changed_at.get(topic, since) > since), topic)
+            CAMPS_CHANGED.sample(int(self.changed_at.get(topic, since) > since), topic)
             for topic, fit in sorted(self.latest.items())
             if fit.camps == 2
         ]
         return [*self._samples, *changes]
 
     def forget(self, accounts: UInt64s) -> None:
-        self.daily, self.latest = without(self.daily, accounts), without(self.latest, accounts)
-        self.version += 1
-
-    def state(self) -> Arrays:
-        provisional = {topic: self.latest[topic] for topic in self._provisional()}
-        return {
-            "changed_topics": np.array(list(self._changed_at), str),
-            "changed_at": np.array(list(self._changed_at.values()), np.int64),
-            **nest("daily", fits_as_arrays(self.daily)),
-            **nest("provisional", fits_as_arrays(provisional)),
-        }
-
-    def load_state(self, state: Arrays) -> None:
-        changes = zip(state["changed_topics"].tolist(), state["changed_at"].tolist(), strict=True)
-        self._changed_at = dict(changes)
-        self.daily = fits_from_arrays(unnest("daily", state))
-        self.latest = self.daily | fits_from_arrays(unnest("provisional", state))
-        self._samples = tuple(fit_samples(self.latest))
-        self.version += 1
+        self.daily = without(self.daily, accounts)
+        self._set_latest(without(self.latest, accounts))
+        self.revision += 1
 
     def _show(self, fits: Fits, time: int, samples: tuple[Sample, ...]) -> None:
-        self.latest, self._samples = fits, samples
-        self._changed_at = {topic: at for topic, at in self._changed_at.items() if topic in fits}
-        self._changed_at |= {topic: time for topic, fit in fits.items() if fit.camps_changed}
+        self._samples = samples
+        self.changed_at = {topic: at for topic, at in self.changed_at.items() if topic in fits}
+        self.changed_at |= {topic: time for topic, fit in fits.items() if fit.camps_changed}
+        self._set_latest(fits)
 
-    def _provisional(self) -> set[str]:
-        """Topics whose camps users have seen, but the midnight chain has not yet named."""
-        return {
-            topic
-            for topic, fit in self.latest.items()
+    def _set_latest(self, fits: Fits) -> None:
+        self.latest = fits
+        self.provisional = {
+            topic: fit
+            for topic, fit in fits.items()
             if fit.camps == 2
             and (
                 topic not in self.daily
                 or self.daily[topic].camps < 2
-                or self._changed_at.get(topic, 0) > (self.daily[topic].published_at or 0)
+                or self.changed_at.get(topic, 0) > (self.daily[topic].published_at or 0)
             )
         }
 
 
-def trim_heap() -> None:
-    """glibc keeps what each thread has freed for that thread alone: much, after a large fit."""
+def _trim_heap() -> None:
+    """Give freed memory back to the system. glibc would keep it for the thread that freed it."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,7 +1,5 @@
-"""The one engine: batches of events in, snapshots out. Replays and workers both drive it."""
+"""The one engine: batches of events in, snapshots out. A replay or the live loop drives it."""
 
-import io
-import time as wall_clock
 from collections import Counter
 from collections.abc import Callable
 from datetime import date
@@ -9,47 +7,45 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from riftwatch.engine.analyses import NO_TEXTS, WindowView, quick_samples, slow_samples
+from riftwatch.detectors.alerts.reposts import HISTORY_DAYS
+from riftwatch.engine.alerting import Alerting
+from riftwatch.engine.analyses import NO_TEXTS, WindowView, slow_samples
 from riftwatch.engine.fits import Refit, TopicFits
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
-from riftwatch.engine.samples import window_samples
+from riftwatch.engine.samples import quick_samples, window_samples
+from riftwatch.engine.state import State
 from riftwatch.engine.window import TopicLinks, Window
-from riftwatch.schemas.arrays import Arrays, UInt64s, nest, unnest
+from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import ROSTER_ACCOUNTS
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import PLACE, layer_name
+from riftwatch.schemas.events import layer_name
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds, unix_time
-from riftwatch.streams.intake import OTHER_ELECTION, Intake
-from riftwatch.streams.sources import Frame, Source, as_roster
-from riftwatch.streams.watch import Watch
 
-FORMAT_VERSION = 1  # of `memory` and `state`
 FORGOTTEN = "an account has been forgotten"
 # Larger batches are taken in pieces, which bounds the memory that a step needs.
 _PIECE = 1 << 17
+
+
+def reach(settings: Settings) -> int:
+    """How many seconds of events the results rest on: the window, or the alerts' baseline."""
+    return max(seconds(settings.window), (HISTORY_DAYS + 1) * DAY)
 
 
 class Monitor:
     """One election's sliding window and its measures. Use it from one thread at a time.
 
     It keeps three weeks of alerts and a day of flow, or with `archive` all of both.
-
-    >>> monitor = Monitor(Settings(window="7d"))
-    >>> row = {"time": "2024-05-01T12:00Z", "source": "ann", "target": "bo", "layer": "like"}
-    >>> refused = monitor.add_frame(pl.DataFrame([row]))
-    >>> monitor.measure("2024-05-02").value("window_events", layer="like")
-    1
     """
 
     def __init__(
         self,
         settings: Settings | None = None,
-        roster: "Roster | Source | None" = None,
+        roster: Roster | None = None,
         *,
         key: bytes = LOCAL_KEY,
         archive: bool = False,
@@ -57,11 +53,10 @@ class Monitor:
         self.settings = settings = settings or Settings()
         self._key = key
         self._topic_layer = layer_name(settings.camps.layer) if settings.camps.enabled else None
-        self._window = Window(seconds(settings.window), self._topic_layer, settings.topics)
-        self._watch = Watch(settings, archive=archive)
-        self._fits = TopicFits(settings)
+        self._window = Window.empty(seconds(settings.window), self._topic_layer, settings.topics)
+        self._alerting = Alerting(settings, archive=archive)
+        self._fits = TopicFits()
         self._forgotten: UInt64s = np.empty(0, np.uint64)
-        self._last_midnight = 0  # the latest one whose fits are done
         self._changes_at_fit = 0
         self.set_roster(roster)
 
@@ -75,27 +70,13 @@ class Monitor:
         """How many valid events were not counted, or not in full, by reason."""
         return self._window.dropped
 
-    def set_roster(self, roster: "Roster | Source | None") -> None:
+    def set_roster(self, roster: Roster | None) -> None:
         """Use this roster from now on, also for the events already in the window."""
-        self.roster = roster = as_roster(roster, self.settings)
+        self.roster = roster = roster or Roster()
         parties = np.array(roster.party_numbers, np.int64) + 1
         members = roster_pseudonyms(roster, self._key)
         self._window.set_parties(members, parties)
-        self._watch.set_roster(roster, members)
-        self._intake = Intake(self.settings, self._key, roster)
-
-    def add_frame(self, frame: Frame) -> pl.DataFrame:
-        """Take raw events. Gives the `place` (row, from 0) and `reason` of those refused."""
-        rows = self._intake.cleaner.numbered(frame)
-        prepared = self._intake.prepare(rows, int(wall_clock.time()))
-        refused = [prepared.refused]
-        for election, batch in prepared.batches.items():
-            if election == self.settings.election:
-                self.add(batch)
-            else:
-                places = pl.DataFrame({PLACE: batch.rows[PLACE]})
-                refused.append(places.with_columns(reason=pl.lit(OTHER_ELECTION)))
-        return pl.concat(refused).sort(PLACE)
+        self._alerting.set_roster(roster, members)
 
     def add(self, batch: Batch) -> None:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
@@ -103,30 +84,30 @@ class Monitor:
             new = self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
             if self._topic_layer:
                 is_link = new.rows["layer"] == new.layers.index(self._topic_layer)
-                self._watch.observe(
+                self._alerting.history.add(
                     new.select(is_link & (new.rows["source"] != new.rows["target"]))
                 )
 
-    def advance(self, time: int | str | date, settled: int | None = None) -> None:
+    def advance(self, time: int | str | date, watermark: int | None = None) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
 
-        `settled` is the time before which no more events are expected, by default `time`.
-        The clock waits at a midnight until that is settled.
+        The `watermark` is the time before which no more events are expected, by default `time`.
+        The clock waits at a midnight until the watermark reaches it.
         """
         end = max(unix_time(time), self.time)
-        settled = end if settled is None else min(settled, end)
+        watermark = end if watermark is None else min(watermark, end)
         midnight = self._next_midnight(end)
-        while midnight <= settled:
+        while midnight <= watermark:
             self._window.move_to(midnight)
             if midnight > self._last_midnight:
                 self._close_day(midnight)
             midnight += DAY
         self._window.move_to(min(end, midnight))
-        self._watch.advance(settled)
+        self._alerting.advance(watermark)
 
     def end_input(self, last_event: int) -> None:
         """The time after this is unknown, not quiet: it closes no spike and has no flow."""
-        self._watch.last_event = last_event
+        self._alerting.context.last_event = last_event
 
     def measure(
         self, time: int | str | date, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
@@ -144,14 +125,14 @@ class Monitor:
     def snapshot(self) -> Snapshot:
         """Counts and party modularity as of now, and the camps as last fitted. This is quick."""
         quick = quick_samples(self._window.layers(), self._fits.latest, self.roster, self.settings)
-        samples = [*self._main_samples(), *quick, *self._watch.samples()]
+        samples = [*self._main_samples(), *quick, *self._alerting.samples()]
         if self.roster.members and self._window.since is not None:
             samples.append(ROSTER_ACCOUNTS.sample(self._window.active_members()))
-        return Snapshot(self.time, tuple(samples), self._watch.episodes())
+        return Snapshot(self.time, tuple(samples), self._alerting.alerts())
 
     def flow(self) -> pl.DataFrame:
         """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""
-        return self._watch.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
+        return self._alerting.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
 
     def view(self, texts: pl.DataFrame = NO_TEXTS, *, live: bool = False) -> WindowView:
         """A copy of the window, for the slow measures and for export.
@@ -167,7 +148,7 @@ class Monitor:
 
     def refit_job(self) -> Callable[[], Refit]:
         """A refit of the window as it is now, to run once, in any thread, and to `accept`."""
-        return self._fits.refit_job(self._window.topic_links(), self.time)
+        return self._fits.refit_job(self._window.topic_links(), self.time, self.settings)
 
     def accept(self, refit: Refit) -> None:
         # A window that is still being rebuilt is older than the camps that were restored.
@@ -181,38 +162,37 @@ class Monitor:
             self._forgotten = np.union1d(self._forgotten, new)
             self._window.erase(new)
             self._fits.forget(new)
-            self._watch.forget(new)
+            self._alerting.forget(new)
 
     @property
-    def memory_version(self) -> int:
-        """Goes up whenever `memory` must be stored again before results are shown."""
-        return self._fits.version + self._watch.version
+    def revision(self) -> int:
+        """Goes up whenever `state` must be stored again before results are shown."""
+        return self._fits.revision + self._alerting.revision
 
-    def memory(self) -> bytes:
-        """What cannot be rebuilt from the events that are still kept."""
-        file = io.BytesIO()
-        watch = np.frombuffer(self._watch.memory(), np.uint8)
-        np.savez(file, allow_pickle=False, watch=watch, **self._memory())
-        return file.getvalue()
+    def state(self, *, with_events: bool = False) -> State:
+        """What the events cannot rebuild, or `with_events` everything.
 
-    def restore(self, memory: bytes) -> None:
-        """Take over a stored memory. The midnights that it has seen are not fitted again."""
-        with np.load(io.BytesIO(memory), allow_pickle=False) as arrays:
-            _require_known_format(stored := dict(arrays))
-        self._watch.restore(stored["watch"].tobytes())
-        self._load_memory(stored)
+        These are the live objects, not copies: write them before the monitor next changes.
+        """
+        state = State(self._forgotten, self._fits, self._alerting.state)
+        if with_events:
+            state.window, state.history = self._window, self._alerting.history
+            state.history.compact()
+        return state
 
-    def state(self) -> Arrays:
-        """Everything, for a checkpoint. Store the arrays before the monitor next changes."""
-        window, watch = self._window.state(), self._watch.state()
-        return self._memory() | nest("window", window) | nest("watch", watch)
+    def take_over(self, state: State) -> None:
+        """Go on from a stored state. The midnights that it has seen are not fitted again."""
+        self._alerting.take_over(state.alerts, state.history)
+        if state.window:
+            self._window = state.window
+            self.set_roster(self.roster)
+        self._fits, self._changes_at_fit = state.fits, -1
+        erased, self._forgotten = self._forgotten, np.empty(0, np.uint64)
+        self.forget(np.union1d(erased, state.forgotten))
 
-    def load_state(self, state: Arrays) -> None:
-        _require_known_format(state)
-        self._window.load_state(unnest("window", state))
-        self._watch.load_state(unnest("watch", state))
-        self.set_roster(self.roster)
-        self._load_memory(state)
+    @property
+    def _last_midnight(self) -> int:
+        return self._alerting.state.last_midnight
 
     def _next_midnight(self, end: int) -> int:
         if self.time == 0:
@@ -222,13 +202,13 @@ class Monitor:
         return self.time if is_waiting_at_midnight else next_multiple(self.time, DAY)
 
     def _close_day(self, midnight: int) -> None:
-        self._fits.fit_midnight(self._window.topic_links, midnight)
+        self._fits.fit_midnight(self._window.topic_links, midnight, self.settings)
         self._changes_at_fit = self._window.changes
-        self._last_midnight = midnight
-        self._watch.new_day(midnight, self._fits.daily, self._main_samples())
+        self._alerting.close_day(midnight, self._fits.daily, self._main_samples())
 
     def _main_samples(self) -> list[Sample]:
-        return [*window_samples(self._window), *self._fits.samples(self.time)]
+        last_step = self.time - seconds(self.settings.step)
+        return [*window_samples(self._window), *self._fits.samples(last_step)]
 
     def _unforgotten(self, batch: Batch) -> Batch:
         if not len(self._forgotten):
@@ -237,26 +217,3 @@ class Monitor:
         barred |= np.isin(batch.rows["target"], self._forgotten)
         self.dropped.update({FORGOTTEN: int(barred.sum())} if barred.any() else {})
         return batch.select(~barred)
-
-    def _memory(self) -> Arrays:
-        return {
-            "format": np.array(FORMAT_VERSION),
-            "last_midnight": np.array(self._last_midnight),
-            "forgotten": self._forgotten,
-            **nest("fits", self._fits.state()),
-        }
-
-    def _load_memory(self, memory: Arrays) -> None:
-        self._last_midnight = int(memory["last_midnight"])
-        self._changes_at_fit = -1
-        self._fits.load_state(unnest("fits", memory))
-        erased, self._forgotten = self._forgotten, np.empty(0, np.uint64)
-        self.forget(np.union1d(erased, memory["forgotten"]))
-
-
-def _require_known_format(stored: Arrays) -> None:
-    if stored["format"] != FORMAT_VERSION:
-        raise InputError(
-            f"the stored state has format {stored['format']}, but this release reads "
-            f"{FORMAT_VERSION}: upgrade Riftwatch"
-        )

@@ -13,3 +13,5 @@ MAX_PARTIES = 1000
 MAX_ELECTIONS = 16
 # Clocks drift, so an event may be dated this many seconds after it is received.
 MAX_SECONDS_AHEAD = 300
+# A Kafka broker takes messages of about a million bytes unless it is told otherwise.
+MAX_VALUE_BYTES = 900_000

@@ -25,7 +25,7 @@ class Networks:
     def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
         self._settings = settings
         self._edges: dict[str, pl.DataFrame] = {}
-        accounts, ends, refused = Accounts(), {}, []
+        accounts, ends, refused = Accounts.empty(), {}, []
         for topic, path in _by_topic(paths).items():
             edges, unusable = read_edges(path)
             refused.append(refusals(unusable, str(path), "row"))

@@ -12,10 +12,10 @@ import pytest
 
 from benchmarks.analyses import view_of
 from riftwatch import Member, Monitor, Roster, Scenario, Settings, Snapshot, measures, simulate
-from riftwatch.engine.analyses import network_samples, quick_samples, slow_samples
+from riftwatch.engine.analyses import network_samples, slow_samples
 from riftwatch.engine.analyses.apart import Apart
 from riftwatch.engine.pseudonyms import pseudonyms
-from riftwatch.engine.samples import fit_samples
+from riftwatch.engine.samples import fit_samples, quick_samples
 from riftwatch.schemas.catalogue import analyses as catalogue
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.settings.tables import AnalysisSettings

@@ -1,6 +1,5 @@
 """Chains of fits, as a replay or a live worker makes them."""
 
-from copy import deepcopy
 from dataclasses import asdict
 
 import networkx as nx
@@ -9,7 +8,10 @@ import pytest
 
 from benchmarks import graphs
 from riftwatch.detectors.camps.fit import fit_topic
-from riftwatch.detectors.fit_arrays import fits_as_arrays, fits_from_arrays
+from riftwatch.engine.alerting import AlertState
+from riftwatch.engine.fits import TopicFits
+from riftwatch.engine.state import State
+from tests.stored import read_state
 
 DAY = 86400
 NOTHING = np.empty((0, 2), np.int64)
@@ -229,9 +231,11 @@ def test_whatever_follows_whatever_a_published_split_meets_the_conditions(seed):
 
 def test_a_fit_is_plain_data_that_a_refit_leaves_untouched():
     first = replay([LINKS, SHUFFLE[LINKS]])[-1]
-    fields, stored = asdict(first), fits_as_arrays({"tax": first})
-    assert not any(array.dtype.hasobject for array in stored.values())
-    loaded = fits_from_arrays(deepcopy(stored))["tax"]
+    fields, state = (
+        asdict(first),
+        State(first.accounts[:0], TopicFits({"tax": first}), AlertState()),
+    )
+    loaded = read_state(state.to_bytes()).fits.daily["tax"]
     refits = [replay([LINKS], previous=old)[0] for old in (first, loaded)]
     np.testing.assert_equal(asdict(first), fields)
     np.testing.assert_equal(*map(asdict, refits))

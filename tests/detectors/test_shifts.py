@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from riftwatch.detectors.shifts import READY_VALUES, find_shift, has_settled
+from riftwatch.detectors.alerts.shift_scores import READY_VALUES, find_shift, has_levelled_off
 
 WINDOW = 60
 
@@ -66,8 +66,8 @@ def test_a_change_below_the_least_is_no_shift_however_certain():
 
 def test_a_shift_has_settled_after_a_flat_week():
     rise = np.minimum(np.arange(18), 10) / 100
-    assert not has_settled(rise[:-1], 1, 0.02)
-    assert has_settled(rise, 1, 0.02)
+    assert not has_levelled_off(rise[:-1], 1, 0.02)
+    assert has_levelled_off(rise, 1, 0.02)
 
 
 def test_a_jump_that_noise_happens_to_follow_is_no_shift():

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from riftwatch.detectors.spikes import scores
-from riftwatch.detectors.spikes.extent import follow, is_burst, onset, peak
-from riftwatch.detectors.spikes.threshold import Tail, shared_shape
-from riftwatch.detectors.spikes.usual import usual_counts
+from riftwatch.detectors.alerts import spike_scores as scores
+from riftwatch.detectors.alerts.spike_extent import follow, is_burst, onset, peak
+from riftwatch.detectors.alerts.spike_model import usual_counts
+from riftwatch.detectors.alerts.spike_threshold import Tail, shared_shape
 
 
 def running(first, total, share):

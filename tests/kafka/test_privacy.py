@@ -1,13 +1,13 @@
 import shutil
 
-import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
 from riftwatch.engine.pseudonyms import pseudonyms
-from riftwatch.streams.kafka import log
+from riftwatch.schemas import log
 from tests.kafka.events import like, send_frame, small_election, wait_for_replay, write_roster
 from tests.servers import eventually, fetch
+from tests.stored import read_state
 
 KEY = "a key that must stay secret"
 MARK = "marked-citizen"
@@ -56,9 +56,9 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
     wait_for_replay(worker, site, events)
 
     def latest_state_lacks_pseudonym():
-        with np.load(next((site.folder / "cache").rglob("election-0.npz"))) as arrays:
-            holding = [name for name in arrays if PSEUDONYM in arrays[name].tobytes()]
-        assert holding == ["monitor/forgotten"]
+        checkpoint = checkpoint_bytes(site)
+        assert read_state(checkpoint).forgotten.tobytes() == PSEUDONYM
+        assert checkpoint.count(PSEUDONYM) == 1
 
     eventually(latest_state_lacks_pseudonym)
     outputs = [fetch(worker.url)[1], worker.log, forgetting.stdout, forgetting.stderr]

@@ -3,19 +3,19 @@ import random
 
 import pytest
 
-from riftwatch.streams.kafka.connection import MAX_VALUE_BYTES
-from riftwatch.streams.kafka.state_store import OwnershipLostError, own_state
+from riftwatch.schemas.limits import MAX_VALUE_BYTES
+from riftwatch.streams.kafka.storage import OwnershipLostError, own_state
 
 LARGE = random.Random(0).randbytes(9 * MAX_VALUE_BYTES + 5)
 
 
-def test_the_last_memory_comes_back_whole_whatever_its_size(site):
+def test_the_last_state_comes_back_whole_whatever_its_size(site):
     async def scenario():
         async with own_state(site.settings.kafka, site.topics.state, 0) as store:
             assert await store.load() is None
-            for memory in (b"small", LARGE, b"small again"):
-                await store.save(memory)
-                assert await store.load() == memory
+            for state in (b"small", LARGE, b"small again"):
+                await store.save(state)
+                assert await store.load() == state
 
     asyncio.run(scenario())
 
@@ -32,7 +32,7 @@ def freeze_before_commit(store):
     return frozen, thawed
 
 
-def test_a_former_owner_can_neither_finish_a_memory_nor_store_another(site):
+def test_a_former_owner_can_neither_finish_a_state_nor_store_another(site):
     async def scenario():
         place = site.settings.kafka, site.topics.state, 0
         async with own_state(*place) as former:

@@ -9,6 +9,7 @@ from riftwatch import InputError, Monitor, Replay, Scenario, Settings, simulate
 from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.schemas.times import DAY, HOUR, unix_time
 from riftwatch.streams.intake import Intake
+from tests.stored import reloaded
 
 START = unix_time("2024-05-01")
 ROSTER = pl.DataFrame({"account": ["a", "b", "c", "d"], "party": ["Red", "Red", "Blue", "Blue"]})
@@ -98,10 +99,10 @@ def test_the_clock_cannot_be_turned_back():
 def test_the_clock_waits_at_midnight_so_that_late_events_are_in_its_fit():
     monitor = Monitor()
     monitor.add_frame(likes("ab"))
-    monitor.advance(START + DAY + 60, settled=START + DAY - 60)
+    monitor.advance(START + DAY + 60, watermark=START + DAY - 60)
     assert monitor.time == START + DAY
     monitor.add_frame(two_camps(0, 60, 40, hour=23))
-    monitor.advance(START + DAY + 120, settled=START + DAY)
+    monitor.advance(START + DAY + 120, watermark=START + DAY)
     assert monitor.time == START + DAY + 120
     assert camp_sizes(monitor.snapshot()) == (65, 45)
 
@@ -121,7 +122,7 @@ def test_names_shown_before_the_first_midnight_outlive_it_and_a_restart():
     monitor.add_frame(morning)
     assert camp_sizes(monitor.measure(START + HOUR)) == (65, 45)
     restarted = Monitor()
-    restarted.restore(monitor.memory())
+    restarted.take_over(reloaded(monitor))
     restarted.add_frame(pl.concat([morning, evening]))
     assert camp_sizes(restarted.measure(START + DAY)) == (65, 105)
 
@@ -138,17 +139,17 @@ def test_midnight_results_do_not_depend_on_the_step_or_the_order_of_rows(electio
     assert daily == {time: finer[time] for time in daily}
 
 
-@pytest.mark.parametrize("source", ["memory", "checkpoint"])
+@pytest.mark.parametrize("source", ["state", "checkpoint"])
 def test_a_restarted_monitor_ends_as_an_undisturbed_one(election, source):
     days = list(election.days())
     undisturbed, restarted = (Monitor(SETTINGS, election.roster) for _ in range(2))
     undisturbed.add_frame(pl.concat(days[:6]))
     undisturbed.advance(election.start + 5 * DAY + HOUR)
-    if source == "memory":
-        restarted.restore(undisturbed.memory())
+    if source == "state":
+        restarted.take_over(reloaded(undisturbed))
         restarted.add_frame(pl.concat(days[:6]))
     else:
-        restarted.load_state({name: a.copy() for name, a in undisturbed.state().items()})
+        restarted.take_over(reloaded(undisturbed, with_events=True))
     results = []
     for monitor in (undisturbed, restarted):
         monitor.add_frame(pl.concat(days[6:]))
@@ -177,7 +178,7 @@ def test_stored_camps_take_under_half_a_pseudonym_for_each_account_of_a_topic():
     monitor = Monitor()
     monitor.add_frame(pl.concat(events.with_columns(topic=pl.lit(f"t{n}")) for n in range(19)))
     assert len(monitor.measure(START + DAY).select("topic_accounts")) == 20
-    assert len(monitor.memory()) < 4 * 20 * len(pairs)
+    assert len(monitor.state().to_bytes()) < 4 * 20 * len(pairs)
 
 
 def test_a_refit_that_a_midnight_has_overtaken_is_not_shown():
@@ -197,21 +198,17 @@ def test_a_forgotten_account_leaves_no_trace_and_stays_out_after_a_rebuild():
     monitor.add_frame(events)
     monitor.advance(START + DAY)
     monitor.forget(pseudonym)
-    holders = [name for name, a in monitor.state().items() if pseudonym.tobytes() in a.tobytes()]
-    assert holders == ["forgotten"]
+    state = monitor.state(with_events=True)
+    assert state.forgotten == pseudonym
+    assert state.to_bytes().count(pseudonym.tobytes()) == 1
 
     rebuilt = Monitor()
-    rebuilt.restore(monitor.memory())
+    rebuilt.take_over(reloaded(monitor))
     rebuilt.add_frame(events)
     for each in (monitor, rebuilt):
         snapshot = each.measure(START + DAY + HOUR)
         assert snapshot.value("window_events") == len(events) - 3
         assert camp_sizes(snapshot) == (64, 45)
-
-
-def test_state_of_a_later_format_is_refused():
-    with pytest.raises(InputError, match="upgrade"):
-        Monitor().load_state(Monitor().state() | {"format": np.array(2)})
 
 
 def test_only_the_reposted_posts_of_roster_accounts_keep_their_names():

@@ -10,10 +10,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riftwatch.detectors.measures.modularity import party_modularity
+from riftwatch.engine.alerting import AlertState
+from riftwatch.engine.fits import TopicFits
+from riftwatch.engine.state import State
 from riftwatch.engine.window import Window
 from riftwatch.engine.window.window import OVERUSED, TOO_MANY_LAYERS, TOO_MANY_TOPICS
 from riftwatch.schemas.batch import DELETION, EVENT, NO_TOPIC, Batch
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
+from tests.stored import read_state
 
 LENGTH = 20
 
@@ -124,15 +128,18 @@ def assert_equal(window, reference):
     assert set(window.topic_links().table.tolist()) - {0} == needed - {0}
 
 
+def stored(window):
+    return State(np.empty(0, np.uint64), TopicFits(), AlertState(), window).to_bytes()
+
+
 def reloaded(window, parties):
-    copy = Window(LENGTH, "repost")
-    copy.load_state({name: array.copy() for name, array in window.state().items()})
+    copy = read_state(stored(window)).window
     set_parties(copy, parties)
     return copy
 
 
 def play(actions):
-    window, reference = Window(LENGTH, "repost"), ListOfEvents()
+    window, reference = Window.empty(LENGTH, "repost"), ListOfEvents()
     for action, argument in [("move", 100), *actions]:
         if action == "add":
             events = [Event(**vars(e) | {"time": window.end + e.time}) for e in argument]
@@ -199,25 +206,25 @@ def test_tables_that_grow_and_reuse_their_slots_equal_a_fresh_computation():
 
 
 def test_the_window_includes_its_start_and_excludes_its_end():
-    window = Window(LENGTH, "repost")
+    window = Window.empty(LENGTH, "repost")
     window.add(batch([Event(time, 1, 2) for time in (79, 80, 99, 100)]))
     window.move_to(100)
     assert window.layers()["repost"].events == 2
 
 
 def test_memory_stays_flat_while_accounts_come_and_go():
-    window, sizes = Window(LENGTH, "repost"), []
+    window, sizes = Window.empty(LENGTH, "repost"), []
     for time in range(1, 365):
         people = range(50 * time, 50 * time + 100)
         window.add(batch([Event(time, a, a + 1, topic=f"t{time}", id=a + time) for a in people]))
         window.move_to(time + 1)
-        sizes.append(sum(array.nbytes for array in window.state().values()))
+        sizes.append(len(stored(window)))
     assert max(sizes[2 * LENGTH :]) <= 1.01 * sizes[2 * LENGTH]
     assert not window.dropped
 
 
 def test_a_flood_of_names_costs_only_the_rarest_and_only_until_it_has_expired():
-    window = Window(LENGTH, "repost")
+    window = Window.empty(LENGTH, "repost")
     real = [Event(1, 1, 2, "like"), Event(1, 1, 2, "repost", "tax")] * 2
     layers = [Event(1, 1, 2, f"layer{number}") for number in range(300)]
     topics = [Event(1, 1, 2, "repost", f"topic{number}") for number in range(300)]
@@ -237,14 +244,14 @@ def test_a_flood_of_names_costs_only_the_rarest_and_only_until_it_has_expired():
 
 
 def test_topics_that_differ_in_case_are_one_topic_as_the_settings_spell_it():
-    window = Window(LENGTH, "repost", ["Tax"])
+    window = Window.empty(LENGTH, "repost", ["Tax"])
     window.add(batch([Event(1, 1, 2, topic="tax"), Event(1, 2, 3, topic="TAX")]))
     window.move_to(2)
     assert topic_links(window)["Tax"] == {frozenset((1, 2)), frozenset((2, 3))}
 
 
 def test_an_overused_id_is_refused_past_the_limit_and_can_still_be_deleted():
-    window = Window(LENGTH, "repost")
+    window = Window.empty(LENGTH, "repost")
     window.add(batch([Event(1, 1, 2 + n, id=7) for n in range(MAX_EVENTS_PER_ID + 5)]))
     window.move_to(2)
     assert window.dropped == {OVERUSED: 5}

@@ -14,6 +14,7 @@ from riftwatch import Monitor, Replay, Roster
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, simulate
 from tests.grafana.elections import TOPIC, small_election
+from tests.stored import reloaded
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_an_account_that_leaves_the_roster_leaves_the_evidence():
     named = last.alerts[0].evidence.amplified_accounts[0].account
     others = Roster(tuple(each for each in election.roster.members if each.account != named))
     successor = Monitor(roster=others)
-    successor.restore(replay.monitor.memory())
+    successor.take_over(reloaded(replay.monitor))
     replay.monitor.set_roster(others)
     for monitor in (replay.monitor, successor):
         (alert,) = monitor.snapshot().alerts

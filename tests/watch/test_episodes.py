@@ -27,7 +27,7 @@ CALM = background()
 
 def test_a_swarm_is_one_episode_with_its_evidence():
     swarm = campaign(9.5, hours=3, reposts=900)
-    (alert,) = watched(CALM, swarm).episodes()
+    (alert,) = watched(CALM, swarm).alerts()
     assert (alert.kind, alert.topic, alert.camp) == ("mass_amplification", "tax", "A")
     assert 0 < alert.time.timestamp() - at(9.5) <= 20 * MINUTE
     assert alert.started.timestamp() == pytest.approx(at(9.5), abs=15 * MINUTE)
@@ -56,7 +56,7 @@ def test_a_swarm_is_one_episode_with_its_evidence():
 
 
 def test_a_few_dozen_repeaters_show_as_concentration():
-    (alert,) = watched(CALM, campaign(sources=MASS[:30], target=11)).episodes()
+    (alert,) = watched(CALM, campaign(sources=MASS[:30], target=11)).alerts()
     assert alert.camp == "B"
     assert alert.evidence.new_account_share == 0
     assert alert.evidence.top_sources_share > 0.7 > 2 * alert.evidence.usual_top_sources_share
@@ -66,7 +66,7 @@ def test_established_accounts_that_ramp_up_over_hours_are_caught_on_the_way():
     def ramp(day, kind):
         return np.where((kind == A) & (day > 9.4) & (day < 9.9), 1 + 4 * (day - 9.4), 1)
 
-    (alert,) = watched(background(lift=ramp)).episodes()
+    (alert,) = watched(background(lift=ramp)).alerts()
     assert at(9.4) < alert.time.timestamp() < at(9.7)
 
 
@@ -77,7 +77,7 @@ def test_a_topic_with_one_camp_is_watched_and_says_that_the_evidence_is_weaker()
         background(seed=1, topic=RAIL),
         campaign(),
         fits=lambda day: {"tax": fit(camps=1), "all": fit()},
-    ).episodes()
+    ).alerts()
     assert alert.topic == "tax"
     assert alert.evidence.one_camp
     assert "weaker" in alert.summary
@@ -86,44 +86,44 @@ def test_a_topic_with_one_camp_is_watched_and_says_that_the_evidence_is_weaker()
 @pytest.mark.parametrize(("share", "topics"), [(0, {"tax"}), (0.5, {"tax", "all"}), (1, {"all"})])
 def test_a_campaign_is_one_episode_however_much_of_it_is_tagged(share, topics):
     swarm = untagged(campaign(hours=6, reposts=6000), share)
-    (alert,) = watched(CALM, untagged(background(seed=2)), swarm).episodes()
+    (alert,) = watched(CALM, untagged(background(seed=2)), swarm).alerts()
     assert alert.topic in topics
 
 
 def test_campaigns_on_following_days_are_each_caught():
     swarms = [campaign(day + 0.5) for day in range(7, 16)]
-    alerts = watched(background(16), *swarms).episodes()
+    alerts = watched(background(16), *swarms).alerts()
     assert [int(alert.time.timestamp() - START) // DAY for alert in alerts] == [*range(7, 16)]
     assert len({alert.id for alert in alerts}) == 9
 
 
 def test_one_huge_burst_does_not_hide_the_next_campaign():
     huge = campaign(8.5, hours=0.3, reposts=50_000)
-    assert len(watched(CALM, huge, campaign(10.5)).episodes()) == 2
+    assert len(watched(CALM, huge, campaign(10.5)).alerts()) == 2
 
 
 def test_an_episode_in_a_stream_that_wanders_widely_still_ends_with_its_campaign():
     def moods(day, kind):
         return np.repeat(np.random.default_rng(kind).lognormal(0, 0.6, 14 * 6), 16)
 
-    (alert,) = watched(background(14, 20, moods), campaign(reposts=3000)).episodes()
+    (alert,) = watched(background(14, 20, moods), campaign(reposts=3000)).alerts()
     assert alert.ended.timestamp() == pytest.approx(at(9.5) + 3 * HOUR, abs=2 * HOUR)
 
 
 def test_a_larger_campaign_for_the_other_camp_does_not_split_an_episode():
     rival = campaign(9.55, hours=1, reposts=2500, target=11)
-    alerts = watched(CALM, campaign(9.5, hours=5, reposts=1500), rival).episodes()
+    alerts = watched(CALM, campaign(9.5, hours=5, reposts=1500), rival).alerts()
     assert [alert.camp for alert in alerts] == ["A", "B"]
 
 
 def test_a_spike_of_four_days_does_not_become_its_own_baseline():
-    (alert,) = watched(background(14, lift=during(8.5, 96, 3, (A,)))).episodes()
+    (alert,) = watched(background(14, lift=during(8.5, 96, 3, (A,)))).alerts()
     assert alert.ended.timestamp() == pytest.approx(at(12.5), abs=HOUR)
     assert alert.observed / alert.expected == pytest.approx(3, rel=0.1)
 
 
 def test_a_spike_that_never_ends_is_one_episode_and_then_the_new_normal():
-    (alert,) = watched(background(20, lift=during(8.5, 999, 3, (A,)))).episodes()
+    (alert,) = watched(background(20, lift=during(8.5, 999, 3, (A,)))).alerts()
     assert alert.ended.timestamp() == pytest.approx(at(16), abs=HOUR)
 
 
@@ -131,7 +131,7 @@ def test_a_refit_during_an_episode_does_not_change_the_labels_that_measure_it():
     def fits(day):
         return dict.fromkeys(["tax", "all"], fit(elite_a=TARGETS[A][int(day >= 10) :]))
 
-    (alert,) = watched(CALM, campaign(9.875, hours=6, reposts=1500), fits=fits).episodes()
+    (alert,) = watched(CALM, campaign(9.875, hours=6, reposts=1500), fits=fits).alerts()
     assert alert.ended.timestamp() == pytest.approx(at(10.125), abs=20 * MINUTE)
 
 
@@ -141,12 +141,12 @@ def test_busy_reposters_in_the_elite_still_count_but_its_voices_do_not(sources, 
         return dict.fromkeys(["tax", "all"], fit(elite_a=[*TARGETS[A], *MASS[: 30 * (day > 8)]]))
 
     campaigns = [campaign(day, sources=sources) for day in (8.5, 10.5)]
-    assert len(watched(CALM, *campaigns, fits=fits).episodes()) == alerts
+    assert len(watched(CALM, *campaigns, fits=fits).alerts()) == alerts
 
 
 def test_it_is_ready_after_a_week_and_says_so_until_then():
     early = watched(CALM, campaign(5.5), until=at(7) - 1)
-    assert early.episodes() == ()
+    assert early.alerts() == ()
     assert values(early, "spike_ready")["tax", "A"] == 0
     assert values(early, "flow_observed")
     assert not values(early, "flow_expected")

@@ -26,7 +26,7 @@ from tests.watch.world import (
 
 
 def assert_only_a_later_campaign_alerts(*parts, fits=steady_fits, day=13.5, reposts=3000):
-    alerts = watched(*parts, campaign(day, reposts=reposts), fits=fits).episodes()
+    alerts = watched(*parts, campaign(day, reposts=reposts), fits=fits).alerts()
     assert [alert.time.timestamp() > at(day) for alert in alerts] == [True]
 
 
@@ -73,11 +73,11 @@ def test_a_catch_up_that_arrives_late_alerts_only_if_it_holds_a_campaign(campaig
     rows = np.concatenate([background(), *[campaign(9.45)] * campaigns])
     missed = (rows["time"] >= at(9.4)) & (rows["time"] < at(9.6))
     watch = new_watch()
-    watch.observe(batch(rows[~missed]))
+    watch.history.add(batch(rows[~missed]))
     move(watch, START, at(9.6) + HOUR)
-    watch.observe(batch(rows[missed]))
+    watch.history.add(batch(rows[missed]))
     move(watch, at(9.6) + HOUR, at(12))
-    assert len(watch.episodes()) == campaigns
+    assert len(watch.alerts()) == campaigns
 
 
 def test_a_refit_that_triples_the_elite_raises_nothing():
@@ -117,5 +117,5 @@ def test_a_handful_of_reposts_in_thin_data_raises_nothing():
 
 def test_data_too_thin_to_judge_says_so():
     watch = watched(background(per_hour=0.3), campaign(11.5))
-    assert watch.episodes() == ()
+    assert watch.alerts() == ()
     assert set(values(watched(background(per_hour=0.3)), "spike_ready").values()) == {0}

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from riftwatch.engine.alerting import Alerting
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.watch import Watch
-from tests.watch.world import at, fit, new_watch, values
+from tests.watch.world import at, fit, new_watch, restored, stored, values
 
 # Falls by 0.01 a day from day 30 to day 45.
 FALL = 0.8 - np.clip(np.arange(70) - 30, 0, 15) / 100 + np.random.default_rng(0).normal(0, 2e-4, 70)
@@ -39,7 +39,7 @@ def alignment(value, links=5000):
 def fed(measure, series, watch=None, changed_on=None, **options):
     watch = watch or new_watch()
     for day, value in enumerate(series):
-        watch.new_day(at(day), {"tax": fit(changed=day == changed_on)}, measure(value, **options))
+        watch.close_day(at(day), {"tax": fit(changed=day == changed_on)}, measure(value, **options))
     return watch
 
 
@@ -52,7 +52,7 @@ def fed(measure, series, watch=None, changed_on=None, **options):
     ],
 )
 def test_a_shift_is_one_episode_for_all_that_moves_together(measure, title, moved):
-    (alert,) = fed(measure, FALL).episodes()
+    (alert,) = fed(measure, FALL).alerts()
     assert alert.kind == "shift"
     assert at(30) < alert.time.timestamp() <= at(37)
     assert alert.started <= alert.time <= alert.peak == alert.ended
@@ -64,7 +64,7 @@ def test_a_shift_is_one_episode_for_all_that_moves_together(measure, title, move
 @pytest.mark.parametrize("measure", [aei, modularity, alignment])
 def test_a_thin_window_raises_nothing_and_is_not_ready(measure):
     watch = fed(measure, FALL, links=20)
-    assert watch.episodes() == ()
+    assert watch.alerts() == ()
     assert list(values(watch, "shift_ready").values()) == [0]
 
 
@@ -76,27 +76,25 @@ def test_a_component_of_few_links_raises_nothing_in_a_large_topic(component_link
         ]
         return [*others, metrics.AEI.sample(0.8, "tax")]
 
-    assert len(fed(steady_aei, FALL).episodes()) == alerts
+    assert len(fed(steady_aei, FALL).alerts()) == alerts
 
 
 @pytest.mark.parametrize("measure", [aei, alignment])
 def test_new_camps_are_no_shift_and_restart_the_baseline(measure):
     watch = fed(measure, FALL[:40], changed_on=31)
-    assert watch.episodes() == ()
+    assert watch.alerts() == ()
     assert list(values(watch, "shift_ready").values()) == [0]
     assert list(values(fed(measure, FALL[:46], watch), "shift_ready").values()) == [1]
 
 
 def test_a_shift_survives_a_restart_that_replays_old_midnights():
-    restored = new_watch()
-    restored.restore(fed(aei, FALL[:38]).memory())
-    assert values(restored, "alerts_open")["shift",] == 1
-    assert fed(aei, FALL, restored).episodes() == fed(aei, FALL).episodes()
+    successor = restored(stored(fed(aei, FALL[:38])))
+    assert values(successor, "alerts_open")["shift",] == 1
+    assert fed(aei, FALL, successor).alerts() == fed(aei, FALL).alerts()
 
 
 def test_another_window_restarts_the_baseline():
-    changed = Watch(Settings(window="7d"))
-    changed.restore(fed(aei, FALL[:30]).memory())
+    changed = restored(stored(fed(aei, FALL[:30])), Alerting(Settings(window="7d")))
     assert list(values(changed, "shift_ready").values()) == [1]
     assert list(values(fed(aei, FALL[:33], changed), "shift_ready").values()) == [0]
 
@@ -106,6 +104,6 @@ def test_a_shift_inside_a_camp_gives_way_to_a_later_one_between_the_camps():
         *others, cohesion = aei(FALL[abs(day - 8)])
         return [*others, cohesion._replace(value=FALL[day] / 2)]
 
-    inside, between = fed(both, range(46)).episodes()
+    inside, between = fed(both, range(46)).alerts()
     assert (inside.camp, inside.ended is None) == ("B", False)
     assert between.summary.startswith("The AEI on tax fell")

@@ -1,14 +1,17 @@
-"""Small streams of reposts with known labels, for driving a Watch without fitting camps."""
+"""Small streams of reposts with known labels, for driving the detectors without fitting camps."""
 
 from types import SimpleNamespace
 
 import numpy as np
 
+from riftwatch.engine.alerting import Alerting
+from riftwatch.engine.fits import TopicFits
+from riftwatch.engine.state import State
 from riftwatch.schemas.batch import EVENT, NO_TOPIC, Batch
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, HOUR
-from riftwatch.streams.watch import Watch
+from tests.stored import read_state
 
 START = 20_003 * DAY  # a Monday
 TOPICS = ("tax", "rail")
@@ -83,22 +86,33 @@ def batch(rows):
 
 
 def new_watch(archive=True):
-    watch = Watch(Settings(), archive=archive)
+    watch = Alerting(Settings(), archive=archive)
     watch.set_roster(ROSTER, LISTED)
+    return watch
+
+
+def stored(watch, with_reposts=False):
+    history = watch.history if with_reposts else None
+    return State(LISTED[:0], TopicFits(), watch.state, history=history).to_bytes()
+
+
+def restored(state, watch=None):
+    watch, state = watch or new_watch(), read_state(state)
+    watch.take_over(state.alerts, state.history)
     return watch
 
 
 def move(watch, since, until, fits=steady_fits):
     """What the Monitor does when its clock goes from `since` to `until`."""
     for midnight in range((since // DAY + 1) * DAY, until + 1, DAY):
-        watch.new_day(midnight, fits((midnight - START) // DAY), [])
+        watch.close_day(midnight, fits((midnight - START) // DAY), [])
     watch.advance(until)
 
 
 def watched(*parts, fits=steady_fits, until=None):
     rows = np.concatenate(parts)
     watch = new_watch()
-    watch.observe(batch(rows))
+    watch.history.add(batch(rows))
     move(watch, START, until or (int(rows["time"].max()) // DAY + 1) * DAY, fits)
     return watch
 
@@ -108,7 +122,7 @@ def streamed(watch, rows, cuts, fits=steady_fits):
     rows = rows[np.argsort(rows["time"], kind="stable")]
     places = np.searchsorted(rows["time"], cuts)
     for index in range(1, len(cuts)):
-        watch.observe(batch(rows[places[index - 1] : places[index]][::-1]))
+        watch.history.add(batch(rows[places[index - 1] : places[index]][::-1]))
         move(watch, int(cuts[index - 1]), int(cuts[index]), fits)
         yield int(cuts[index])
 

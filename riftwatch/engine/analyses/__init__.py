@@ -3,14 +3,12 @@
 from riftwatch.engine.analyses.export import to_networkx
 from riftwatch.engine.analyses.slow import network_samples, slow_samples
 from riftwatch.engine.analyses.view import NO_TEXTS, TEXT_LAYERS, WindowView
-from riftwatch.engine.samples import quick_samples
 
 __all__ = [
     "NO_TEXTS",
     "TEXT_LAYERS",
     "WindowView",
     "network_samples",
-    "quick_samples",
     "slow_samples",
     "to_networkx",
 ]

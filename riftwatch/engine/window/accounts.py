@@ -1,5 +1,7 @@
 """Small numbers for the accounts that the window holds. A number is reused once it is free."""
 
+from typing import Self
+
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
@@ -14,9 +16,13 @@ UNALIGNED = 0  # the party of an account that has none
 class Accounts(SlotTable):
     """Each account's pseudonym (the key), its party, and how many references keep it here."""
 
-    def __init__(self) -> None:
-        super().__init__([("references", "i4"), ("party", "i2")])
-        insert(*self.parts, np.uint64(ABSENT))
+    COLUMNS = (("references", "i4"), ("party", "i2"))
+
+    @classmethod
+    def empty(cls) -> Self:
+        accounts = super().empty()
+        insert(*accounts.parts, np.uint64(ABSENT))  # This takes the number NOBODY.
+        return accounts
 
     def acquire(self, pseudonyms: UInt64s) -> Int32s:
         """Number these accounts, adding one reference for each mention."""

@@ -1,5 +1,6 @@
 """Every event that the window holds, indexed by id for duplicates and deletions, and by time."""
 
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,6 @@ from riftwatch.engine.window.accounts import NOBODY
 from riftwatch.engine.window.slots import END, SlotTable, bucket, fetch_ahead, insert, remove
 from riftwatch.engine.window.vocabulary import DISPUTED, NO_CODE
 from riftwatch.schemas.arrays import (
-    Arrays,
     Bools,
     Int32s,
     Int64s,
@@ -30,13 +30,14 @@ FREE, WAITING, COUNTED, VOID = range(4)
 # In place of a slot, for an event that was not stored.
 DUPLICATE, ID_OVERUSED = -2, -3
 
-_FIELDS = [("time", "u4"), ("source", "i4"), ("target", "i4")]
-_FIELDS += [("layer", "u1"), ("topic", "u1"), ("state", "u1")]
-
 
 class Ledger(SlotTable):
-    def __init__(self) -> None:
-        super().__init__(_FIELDS)
+    """The key is the event's id."""
+
+    COLUMNS = (
+        *(("time", "u4"), ("source", "i4"), ("target", "i4")),
+        *(("layer", "u1"), ("topic", "u1"), ("state", "u1")),
+    )
 
     def store(
         self,
@@ -87,8 +88,8 @@ class Ledger(SlotTable):
     def blank(self, slots: Int32s) -> None:
         """Make these events void and nameless. Their slots stay taken until they expire."""
         _unindex(*self.parts, slots)
-        for field, value in (("source", NOBODY), ("target", NOBODY), ("state", VOID)):
-            self.rows[field][slots] = value
+        for column, value in (("source", NOBODY), ("target", NOBODY), ("state", VOID)):
+            self.rows[column][slots] = value
 
 
 def is_counted(events: Records) -> Bools:
@@ -217,37 +218,30 @@ def _copy_links(rows: Records, layer: int, free: Int64s, pairs: Int64s) -> None:
             free[row["topic"]] += 1
 
 
-# Events that arrive together lie together. At worst, each one taken costs a look at a block.
+# Events that arrive together lie together, so finding those that are due looks at few blocks.
 _BLOCK = 128  # slots
 _NEVER = np.iinfo(np.uint32).max
 
 
+@dataclass(eq=False)
 class Timeline:
     """For each block of the ledger's slots, the earliest time that has not been taken."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._earliest: UInt32s = np.empty(0, np.uint32)
+    by_block: UInt32s = field(default_factory=lambda: np.empty(0, np.uint32))
 
     def earliest(self) -> int | None:
-        time = int(self._earliest.min(initial=_NEVER))
+        time = int(self.by_block.min(initial=_NEVER))
         return None if time == _NEVER else time
 
-    def add(self, slots: Int32s, times: UInt32s) -> None:
-        if (missing := len(self._ledger.rows) // _BLOCK + 1 - len(self._earliest)) > 0:
-            self._earliest = np.append(self._earliest, np.full(missing, _NEVER, np.uint32))
-        np.minimum.at(self._earliest, slots // _BLOCK, times)
+    def add(self, ledger: Ledger, slots: Int32s, times: UInt32s) -> None:
+        if (missing := len(ledger.rows) // _BLOCK + 1 - len(self.by_block)) > 0:
+            self.by_block = np.append(self.by_block, np.full(missing, _NEVER, np.uint32))
+        np.minimum.at(self.by_block, slots // _BLOCK, times)
 
-    def take(self, start: int, end: int) -> Int32s:
+    def take(self, ledger: Ledger, start: int, end: int) -> Int32s:
         """The slots of the events in [start, end). All earlier ones must have been taken."""
-        blocks = np.flatnonzero(self._earliest < min(end, _NEVER))
-        return _take(self._ledger.rows, blocks, self._earliest, start, end)
-
-    def state(self) -> Arrays:
-        return {"earliest": self._earliest}
-
-    def load_state(self, state: Arrays) -> None:
-        self._earliest = state["earliest"].copy()
+        blocks = np.flatnonzero(self.by_block < min(end, _NEVER))
+        return _take(ledger.rows, blocks, self.by_block, start, end)
 
 
 @kernel

@@ -4,35 +4,52 @@ Accounts, events and pairs are all kept in one of these. Key 0 is stored but nev
 and a free slot has key 0.
 """
 
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
 import numpy as np
 
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
-from riftwatch.schemas.arrays import Arrays, Int32s, Int64s, Records, UInt64s
+from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
 
 END = -1  # of a chain, or of the free list
 _FIRST_FREE, _EVER_USED, _IN_USE, _INDEXED = range(4)
 _VERY_LARGE = 10_000_000
+_KEYED = [("key", "u8"), ("next", "i4")]
 
 
+@dataclass(eq=False)
 class SlotTable:
     """Kernels take the three arrays of `parts`. Keep no view of `rows`: it moves as it grows."""
 
-    def __init__(self, fields: list[tuple[str, str]]) -> None:
-        self.rows = np.zeros(64, [("key", "u8"), ("next", "i4"), *fields])
-        self._heads = np.full(64, END, np.int32)
-        self._counters = np.array([END, 0, 0, 0], np.int64)
+    COLUMNS: ClassVar[tuple[tuple[str, str], ...]]  # of `rows`, after those of _KEYED
+
+    rows: Records
+    heads: Int32s  # the first slot of each hash chain
+    counters: Int64s
+
+    @classmethod
+    def empty(cls) -> Self:
+        rows = np.zeros(64, [*_KEYED, *cls.COLUMNS])
+        return cls(rows, np.full(64, END, np.int32), np.array([END, 0, 0, 0], np.int64))
+
+    def __post_init__(self) -> None:
+        if self.rows.dtype != np.dtype([*_KEYED, *self.COLUMNS]):
+            raise ValueError(f"a table has the columns {self.rows.dtype}")
+        # Only an array that owns its memory can grow in place.
+        self.rows = np.require(self.rows, requirements=["OWNDATA", "WRITEABLE"])
 
     def __len__(self) -> int:
-        return int(self._counters[_IN_USE])
+        return int(self.counters[_IN_USE])
 
     @property
     def extent(self) -> int:
         """No slot from here on has ever been used."""
-        return int(self._counters[_EVER_USED])
+        return int(self.counters[_EVER_USED])
 
     @property
     def parts(self) -> tuple[Records, Int32s, Int64s]:
-        return self.rows, self._heads, self._counters
+        return self.rows, self.heads, self.counters
 
     def reserve(self, count: int, keyed: int | None = None) -> None:
         """Make room for `count` more records, of which `keyed` have a key (by default all)."""
@@ -40,21 +57,12 @@ class SlotTable:
         if needed > len(self.rows):
             # In place, because a copy would double the peak memory of a large window.
             self.rows.resize(needed + needed // 64, refcheck=False)
-        indexed = int(self._counters[_INDEXED]) + (count if keyed is None else keyed)
+        indexed = int(self.counters[_INDEXED]) + (count if keyed is None else keyed)
         # Short chains are quicker, but the heads of a very large table take too much memory.
         wanted = indexed if indexed < _VERY_LARGE else max(indexed // 2, _VERY_LARGE)
-        if wanted > len(self._heads):
-            self._heads = np.full(1 << wanted.bit_length(), END, np.int32)
-            _index_all(self.rows, self._heads)
-
-    def state(self) -> Arrays:
-        return {"rows": self.rows, "heads": self._heads, "counters": self._counters}
-
-    def load_state(self, state: Arrays) -> None:
-        self.rows, self._heads, self._counters = (
-            np.require(state[name], requirements=["OWNDATA", "WRITEABLE"])
-            for name in ("rows", "heads", "counters")
-        )
+        if wanted > len(self.heads):
+            self.heads = np.full(1 << wanted.bit_length(), END, np.int32)
+            _index_all(self.rows, self.heads)
 
 
 @kernel

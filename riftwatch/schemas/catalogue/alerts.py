@@ -73,8 +73,14 @@ ALERT_CHANGE = Metric(
 )
 
 
-def evidence_samples(alert: Alert, episode: tuple[str, ...]) -> Iterator[Sample]:
-    """`episode` holds the label values that all of the alert's series share."""
+def episode_samples(alert: Alert, last_open: int) -> Iterator[Sample]:
+    """An alert and its evidence as metrics, which is how they reach dashboards and messages."""
+    subject = (alert.topic, alert.camp, alert.other_topic, alert.layer)
+    episode = (alert.id, alert.kind, *(name or "" for name in subject))
+    yield ALERT_ACTIVE.sample(last_open, *episode)
+    yield ALERT_RAISED.sample(int(alert.time.timestamp()), *episode)
+    yield ALERT_OBSERVED.sample(alert.observed, *episode)
+    yield ALERT_EXPECTED.sample(alert.expected, *episode)
     yield ALERT_STARTED.sample(int(alert.started.timestamp()), *episode)
     if alert.evidence:
         yield from _spike_samples(alert.evidence, episode)

@@ -1,5 +1,6 @@
 """Every setting, with its default and its meaning."""
 
+from hashlib import blake2b
 from pathlib import Path
 from typing import Annotated
 from zoneinfo import available_timezones
@@ -90,3 +91,14 @@ class Settings(Section, frozen=True):
             len(names) == len(self.topics) <= MAX_TOPICS,
             f"at most {MAX_TOPICS} different names, without the reserved name `{ALL_TOPICS}`",
         )
+
+    def digest(self) -> str:
+        """Of the settings that shape live results. Workers and checkpoints must agree on these."""
+        inputs, kafka = self.inputs, self.kafka
+        shaping = (
+            (self.election, sorted(kafka.elections), sorted(kafka.rosters), not self.roster),
+            (self.time_zone, inputs.date_order, inputs.roster_columns, inputs.parties),
+            (self.window, self.step, self.lateness, kafka.idle_after),
+            (self.topics, self.seed, self.camps, self.alerts),
+        )
+        return blake2b(msgspec.json.encode(shaping, order="sorted"), digest_size=8).hexdigest()

@@ -1,1 +1,1 @@
-"""The live driver: events topic -> intake agents -> election logs -> monitor agents."""
+"""Live monitoring on Kafka: events topic -> intake agent -> election logs -> monitor agent."""

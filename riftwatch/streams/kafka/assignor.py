@@ -1,5 +1,8 @@
-"""Who gets which partitions. Kafka's own assignors would either move an election whenever a worker
-comes or goes, which means a rebuild, or leave the few open elections on one worker."""
+"""Which worker gets which partitions.
+
+Kafka's own assignors would either move an election whenever a worker comes or goes, which means a
+rebuild, or leave the few open elections on one worker.
+"""
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,12 +41,12 @@ def deal(count: int, workers: Sequence[str], holders: Mapping[int, str]) -> dict
     return hands
 
 
-class SteadyAssignor:
-    """`deal` in the form that aiokafka calls."""
+class StickyAssignor:
+    """`deal` in the form that aiokafka calls. The broker admits only members of one `name`."""
 
-    name = "riftwatch-1"
-
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.member = ""  # The broker gives a worker a new id when it has been out of the group.
         self._holding = Holding()
 
     def metadata(self, topics: Iterable[str]) -> ConsumerProtocolMemberMetadata:
@@ -51,6 +54,7 @@ class SteadyAssignor:
 
     def on_assignment(self, assignment: ConsumerProtocolMemberAssignment) -> None:
         self._holding = Holding(time.time(), dict(assignment.assignment))
+        self.member = assignment.user_data.decode()
 
     def assign(self, cluster: Any, members: Mapping[str, Any]) -> dict[str, Any]:
         held = {w: msgspec.json.decode(it.user_data, type=Holding) for w, it in members.items()}
@@ -61,9 +65,10 @@ class SteadyAssignor:
             holders = {p: w for w in oldest_first for p in held[w].partitions.get(topic, ())}
             count = len(cluster.partitions_for_topic(topic) or ())
             hands[topic] = deal(count, sorted(members), holders)
+        # aiokafka tells a worker its own id in no other public way than through the assignment.
         return {
             worker: ConsumerProtocolMemberAssignment(
-                0, [(topic, hand[worker]) for topic, hand in hands.items()], b""
+                0, [(topic, hand[worker]) for topic, hand in hands.items()], worker.encode()
             )
             for worker in members
         }

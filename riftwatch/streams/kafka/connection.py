@@ -18,9 +18,6 @@ from riftwatch.schemas.settings.servers import PASSWORD_VARIABLE, KafkaSettings
 
 T = TypeVar("T")
 
-# A broker takes messages of about a million bytes unless it is told otherwise.
-MAX_VALUE_BYTES = 900_000
-
 
 class UnreachableError(InputError):
     """No broker answers, for now."""
@@ -96,8 +93,8 @@ def _why_unconnected(brokers: str, causes: list[Exception]) -> InputError:
 
 
 def is_passing(error: BaseException) -> bool:
-    """Whether an error of aiokafka's is the kind that an outage causes."""
-    if isinstance(error, TimeoutError | aiokafka.errors.KafkaTimeoutError):
+    """Whether an error is the kind that an outage causes."""
+    if isinstance(error, UnreachableError | TimeoutError | aiokafka.errors.KafkaTimeoutError):
         return True
     return isinstance(error, aiokafka.errors.KafkaError) and bool(error.retriable)
 
@@ -113,13 +110,12 @@ async def persistently(attempt: Callable[..., Awaitable[T]], *args: Any, **kwarg
         await asyncio.sleep(0.5)
 
 
-def lone_reader(settings: KafkaSettings) -> AIOKafkaConsumer:
-    """A consumer outside the workers' group, for `read_range`."""
+def lone_reader(settings: KafkaSettings, **options: Any) -> AIOKafkaConsumer:
+    """A consumer outside the workers' group."""
     return AIOKafkaConsumer(
-        auto_offset_reset="earliest",
         enable_auto_commit=False,
         isolation_level="read_committed",
-        fetch_max_wait_ms=10,
+        **{"auto_offset_reset": "earliest", "fetch_max_wait_ms": 10} | options,
         **client_options(settings),
     )
 

@@ -9,19 +9,21 @@ from itertools import chain
 
 import numpy as np
 
+from riftwatch.schemas import log as election_log
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import DEAD_LETTERS, INTAKE_LAG, MESSAGES_READ
 from riftwatch.schemas.limits import MAX_ELECTIONS, MAX_MESSAGE_BYTES
+from riftwatch.schemas.log import NO_EVENTS, REPORT_EVERY, Entry, Span, place
+from riftwatch.schemas.settings import Settings
 from riftwatch.streams.intake import Intake, Prepared
-from riftwatch.streams.kafka import log as election_log
 from riftwatch.streams.kafka.connection import persistently
-from riftwatch.streams.kafka.deployment import Deployment
-from riftwatch.streams.kafka.lanes import Delivery
-from riftwatch.streams.kafka.log import NO_EVENTS, Entry, Span, place
 from riftwatch.streams.kafka.messages import decode_messages
-from riftwatch.streams.kafka.progress import REPORT_EVERY
+from riftwatch.streams.kafka.reader import Delivery
+from riftwatch.streams.kafka.registry import Registry
+from riftwatch.streams.kafka.topics import KafkaTopics
 from riftwatch.streams.keys import fingerprint
+from riftwatch.streams.live.rosters import Rosters
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +33,18 @@ DEAD_LETTER_VERSION = b"1"
 
 
 class IntakeAgent:
-    def __init__(self, deployment: Deployment) -> None:
-        self._deployment = deployment
-        self._registry = deployment.registry
-        kafka = deployment.settings.kafka
-        self._listed = {deployment.settings.election, *kafka.elections, *kafka.rosters}
+    def __init__(
+        self,
+        settings: Settings,
+        key: bytes,
+        topics: KafkaTopics,
+        registry: Registry,
+        rosters: Rosters,
+    ) -> None:
+        self._settings, self._key, self._topics = settings, key, topics
+        self._registry, self._rosters = registry, rosters
+        kafka = settings.kafka
+        self._listed = {settings.election, *kafka.elections, *kafka.rosters}
         self._use_rosters()
         self._reported_at = 0.0
         self._read = 0
@@ -44,9 +53,9 @@ class IntakeAgent:
         self.lag: dict[int, int] = {}
 
     async def take(self, delivery: Delivery) -> None:
-        count = sum(len(part.values) for part in delivery.parts.values())
-        self.lag = {p: part.lag for p, part in delivery.parts.items() if part.lag is not None}
-        moved = any(part.next > part.first for part in delivery.parts.values())
+        count = sum(len(fetch.values) for fetch in delivery.fetches.values())
+        self.lag = {p: fetch.lag for p, fetch in delivery.fetches.items() if fetch.lag is not None}
+        moved = any(fetch.next > fetch.first for fetch in delivery.fetches.values())
         if not moved and 0 <= delivery.read_at - self._reported_at < REPORT_EVERY:
             return
         await self._registry.refresh()
@@ -68,21 +77,21 @@ class IntakeAgent:
         return (INTAKE_LAG.sample(lag, str(p)) for p, lag in self.lag.items() if p in assigned)
 
     def _use_rosters(self) -> None:
-        self._roster = self._deployment.rosters.everyone
-        self._intake = Intake(self._deployment.settings, self._deployment.key, self._roster)
+        self._roster = self._rosters.everyone
+        self._intake = Intake(self._settings, self._key, self._roster)
 
     def _prepare(self, delivery: Delivery) -> Prepared:
-        if self._roster is not self._deployment.rosters.everyone:
+        if self._roster is not self._rosters.everyone:
             self._use_rosters()
-        parts = delivery.parts
-        values = list(chain.from_iterable(part.values for part in parts.values()))
-        places = [np.array(part.offsets, np.int64) + place(p, 0) for p, part in parts.items()]
+        fetches = delivery.fetches
+        values = list(chain.from_iterable(fetch.values for fetch in fetches.values()))
+        places = [np.array(fetch.offsets, np.int64) + place(p, 0) for p, fetch in fetches.items()]
         frame = decode_messages(values, np.concatenate(places))
         return self._intake.prepare(frame, int(delivery.read_at))
 
     async def _admit(self, batches: dict[str, Batch], refused: dict[int, str]) -> dict[str, Batch]:
         """The batches of elections that have a log. The other rows are added to `refused`."""
-        closed = bool(self._deployment.settings.kafka.elections)
+        closed = bool(self._settings.kafka.elections)
         allowed = {name: None for name in batches if not closed or name in self._listed}
         await self._registry.claim(allowed, self._listed)
         admitted = {}
@@ -104,11 +113,11 @@ class IntakeAgent:
         letters = []
         for where, reason in sorted(refused.items()):
             partition, offset = election_log.partition_and_offset(where)
-            part = delivery.parts[partition]
-            value = part.values[bisect_left(part.offsets, offset)][:MAX_MESSAGE_BYTES]
+            fetch = delivery.fetches[partition]
+            value = fetch.values[bisect_left(fetch.offsets, offset)][:MAX_MESSAGE_BYTES]
             letters.append((value, _headers(partition, offset, reason)))
         await persistently(self._send_dead_letters, letters)
-        topic = self._deployment.topics.dead_letters.name
+        topic = self._topics.dead_letters.name
         for reason in set(refused.values()) - self._refused.keys():
             log.warning("Messages are going to %s because %s", topic, reason)
         self._refused.update(refused.values())
@@ -116,24 +125,24 @@ class IntakeAgent:
     async def _send_dead_letters(
         self, letters: list[tuple[bytes, list[tuple[str, bytes]]]]
     ) -> None:
-        topic, producer = self._deployment.topics.dead_letters.name, self._registry.producer
+        topic, producer = self._topics.dead_letters.name, self._registry.producer
         sent = [await producer.send(topic, value, headers=headers) for value, headers in letters]
         await asyncio.gather(*sent)
 
     async def _write_logs(self, delivery: Delivery, batches: dict[str, Batch]) -> None:
-        topics = self._deployment.topics
+        topics = self._topics
         partitions = await persistently(self._registry.producer.partitions_for, topics.events.name)
         heading = Entry(
-            fingerprint(self._deployment.key),
+            fingerprint(self._key),
             topics.events.id,
-            max(len(partitions), max(delivery.parts) + 1),
+            max(len(partitions), max(delivery.fetches) + 1),
             delivery.read_at,
             tuple(
                 Span(p, it.first, it.next, it.caught_up, it.follows_loss)
-                for p, it in delivery.parts.items()
+                for p, it in delivery.fetches.items()
             ),
         )
-        # Every election hears of every round: its clock moves on word that nothing came.
+        # Every election gets an entry, even an empty one, since its watermark moves on those too.
         await asyncio.gather(
             *(
                 self._append(partition, election, heading, batches.get(election, NO_EVENTS))
@@ -142,8 +151,8 @@ class IntakeAgent:
         )
 
     async def _append(self, partition: int, election: str, heading: Entry, batch: Batch) -> None:
-        topic, send = self._deployment.topics.log.name, self._registry.producer.send_and_wait
-        # One at a time, so that a retry can repeat an entry but never overtake one.
+        topic, send = self._topics.log.name, self._registry.producer.send_and_wait
+        # They go one at a time, so that a retry can repeat an entry but never overtake one.
         for message in election_log.encode(heading, batch):
             await persistently(send, topic, message, election.encode(), partition)
 

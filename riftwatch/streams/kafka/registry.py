@@ -5,25 +5,31 @@ so the first claim wins and no worker has to lead.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import msgspec
 import numpy as np
+import polars as pl
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
+from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.schemas.arrays import UInt64s
+from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ELECTIONS
+from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.servers import KafkaSettings
+from riftwatch.streams.cleaning import normal_account
 from riftwatch.streams.kafka.connection import (
     client_options,
     lone_reader,
     persistently,
     read_range,
 )
-from riftwatch.streams.kafka.topics import Topic
+from riftwatch.streams.kafka.topics import KafkaTopic, ensure_topics
 from riftwatch.streams.keys import create_key, default_key_file, find_key, fingerprint
+from riftwatch.streams.sources import as_roster
 
 FORMAT_VERSION = 1
 _ACCOUNTS_PER_NOTICE = 10_000
@@ -37,10 +43,12 @@ class Notice(msgspec.Struct, omit_defaults=True):
 
 
 class Registry:
-    def __init__(self, topic: Topic, reader: AIOKafkaConsumer, producer: AIOKafkaProducer) -> None:
+    def __init__(
+        self, topic: KafkaTopic, reader: AIOKafkaConsumer, producer: AIOKafkaProducer
+    ) -> None:
         self.producer = producer
         self.fingerprint: str | None = None
-        self.elections: list[str] = []  # an election's index is its partition
+        self.elections: list[str] = []  # An election's index is its partition.
         self.forgotten: UInt64s = np.empty(0, np.uint64)  # replaced, never changed in place
         self._partition = TopicPartition(topic.name, 0)
         self._reader = reader
@@ -79,8 +87,8 @@ class Registry:
             if election not in self.elections and len(taken) < MAX_ELECTIONS:
                 await self._post(Notice(FORMAT_VERSION, election=election))
 
-    async def forget(self, pseudonyms: UInt64s) -> None:
-        new = np.setdiff1d(pseudonyms, self.forgotten).tolist()
+    async def forget(self, accounts: UInt64s) -> None:
+        new = np.setdiff1d(accounts, self.forgotten).tolist()
         for start in range(0, len(new), _ACCOUNTS_PER_NOTICE):
             some = tuple(new[start : start + _ACCOUNTS_PER_NOTICE])
             await self._post(Notice(FORMAT_VERSION, forget=some))
@@ -94,7 +102,7 @@ class Registry:
         try:
             notice = msgspec.json.decode(value or b"", type=Notice)
         except msgspec.DecodeError:
-            return  # not ours
+            return  # Riftwatch did not write this.
         if notice.format != FORMAT_VERSION:
             raise InputError(f"the registry has format {notice.format}: upgrade Riftwatch")
         self.fingerprint = self.fingerprint or notice.key
@@ -106,10 +114,34 @@ class Registry:
 
 
 @asynccontextmanager
-async def open_registry(settings: KafkaSettings, topic: Topic) -> AsyncIterator[Registry]:
+async def open_registry(settings: KafkaSettings, topic: KafkaTopic) -> AsyncIterator[Registry]:
     async with AsyncExitStack() as stack:
         reader = await stack.enter_async_context(lone_reader(settings))
         producer = AIOKafkaProducer(acks="all", **client_options(settings))
         registry = Registry(topic, reader, await stack.enter_async_context(producer))
         await registry.refresh()
         yield registry
+
+
+async def erase(accounts: Sequence[str], settings: Settings) -> int:
+    """Record the accounts' pseudonyms in the registry. Gives how many accounts there were."""
+    written = [normal_account(account) for account in accounts if account.strip()]
+    if not written:
+        raise InputError("name at least one account")
+    members = as_roster(None, settings).members
+    goes_by_dids = bool(members) and all(member.account.startswith("did:") for member in members)
+    if goes_by_dids and not all(account.startswith("did:") for account in written):
+        raise InputError(
+            "Bluesky's events hold DIDs, so a handle would erase nothing: give the DID"
+        )
+    async with open_registry(settings.kafka, ensure_topics(settings).registry) as registry:
+        # With a mistyped prefix or broker, the request would seem to work and erase nothing.
+        if registry.fingerprint is None:
+            raise InputError(
+                f"no worker has ever run on the {settings.kafka.prefix}.* topics: "
+                "give the settings that the workers use"
+            )
+        hashes = pseudonyms(pl.Series(written, dtype=pl.String), await registry.agree_on_key())
+        hashes = np.unique(hashes[hashes != ABSENT])
+        await registry.forget(hashes)
+    return len(hashes)

@@ -9,41 +9,34 @@ import kafka.errors
 from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 
+from riftwatch.engine.monitor import reach
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ELECTIONS
+from riftwatch.schemas.log import RETENTION_MARGIN
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, HOUR, seconds
 from riftwatch.streams.kafka.connection import UnreachableError, administering
-from riftwatch.streams.watch.history import HISTORY_DAYS
 
 log = logging.getLogger(__name__)
 
-# The log outlives its use by this much, so that a rebuild never races with retention.
-RETENTION_MARGIN = 2 * DAY
-
 
 @dataclass(frozen=True)
-class Topic:
+class KafkaTopic:
     name: str
-    id: str  # a topic that is deleted and created again has another
+    id: str  # A topic that is deleted and created again has another.
     partitions: int
 
 
 @dataclass(frozen=True)
-class Topics:
-    events: Topic
-    dead_letters: Topic
-    log: Topic  # a partition for each election
-    state: Topic  # likewise
-    registry: Topic
+class KafkaTopics:
+    events: KafkaTopic
+    dead_letters: KafkaTopic
+    log: KafkaTopic  # This and `state` have a partition for each election.
+    state: KafkaTopic
+    registry: KafkaTopic
 
 
-def reach(settings: Settings) -> int:
-    """How many seconds of events the results rest on: the window, or the alerts' baseline."""
-    return max(seconds(settings.window), (HISTORY_DAYS + 1) * DAY)
-
-
-def ensure_topics(settings: Settings, *, lengthen: bool = False) -> Topics:
+def ensure_topics(settings: Settings, *, lengthen: bool = False) -> KafkaTopics:
     """Create the topics that are missing. A worker may also `lengthen` a short retention."""
     plans = _plans(settings)
     with administering(settings.kafka) as admin:
@@ -51,7 +44,7 @@ def ensure_topics(settings: Settings, *, lengthen: bool = False) -> Topics:
             _create(admin, {name: plans[name] for name in missing})
         admin.wait_for_topics(list(plans))
         found = _describe(admin, list(plans))
-        topics = Topics(*(found[name] for name in plans))
+        topics = KafkaTopics(*(found[name] for name in plans))
         for topic in (topics.log, topics.state):
             if topic.partitions != MAX_ELECTIONS:
                 raise InputError(f"the topic {topic.name} must have {MAX_ELECTIONS} partitions")
@@ -60,7 +53,7 @@ def ensure_topics(settings: Settings, *, lengthen: bool = False) -> Topics:
     return topics
 
 
-def require_unreplaced(settings: Settings, topics: Topics) -> None:
+def require_unreplaced(settings: Settings, topics: KafkaTopics) -> None:
     """Offsets in a topic that was created anew would be taken for ones already applied."""
     ids = {topic.name: topic.id for topic in vars(topics).values()}
     with suppress(UnreachableError), administering(settings.kafka) as admin:
@@ -72,9 +65,9 @@ def require_unreplaced(settings: Settings, topics: Topics) -> None:
                 )
 
 
-def _describe(admin: KafkaAdminClient, names: list[str]) -> dict[str, Topic]:
+def _describe(admin: KafkaAdminClient, names: list[str]) -> dict[str, KafkaTopic]:
     return {
-        topic["name"]: Topic(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
+        topic["name"]: KafkaTopic(topic["name"], str(topic["topic_id"]), len(topic["partitions"]))
         for topic in admin.describe_topics(names)
     }
 

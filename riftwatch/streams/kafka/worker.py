@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import NamedTuple
+from contextlib import aclosing, suppress
+from typing import Any
 
 from aiokafka.errors import KafkaError
 
@@ -17,17 +17,17 @@ from riftwatch.schemas.limits import MAX_ELECTIONS
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import HOUR, seconds
-from riftwatch.streams.kafka.bridge import Bridge
-from riftwatch.streams.kafka.checkpoints import sweep
-from riftwatch.streams.kafka.connection import UnreachableError
-from riftwatch.streams.kafka.deployment import Deployment
+from riftwatch.streams.kafka.agents import Agents
+from riftwatch.streams.kafka.connection import UnreachableError, is_passing, persistently
+from riftwatch.streams.kafka.group import Group, Ownership
 from riftwatch.streams.kafka.intake_agent import IntakeAgent
-from riftwatch.streams.kafka.lanes import Lane
-from riftwatch.streams.kafka.monitor_agent import MonitorAgent, View
-from riftwatch.streams.kafka.peers import client_id, require_like_settings
-from riftwatch.streams.kafka.registry import Registry, open_registry
-from riftwatch.streams.kafka.rosters import Rosters
-from riftwatch.streams.kafka.topics import Topics, ensure_topics, require_unreplaced
+from riftwatch.streams.kafka.reader import Delivery, Reader
+from riftwatch.streams.kafka.registry import open_registry
+from riftwatch.streams.kafka.storage import KafkaLog, OwnershipLostError, own_state
+from riftwatch.streams.kafka.topics import KafkaTopics, ensure_topics, require_unreplaced
+from riftwatch.streams.live.checkpoints import Checkpoint, sweep
+from riftwatch.streams.live.loop import LiveLoop, Shown
+from riftwatch.streams.live.rosters import Rosters
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +35,7 @@ _INTAKE_PAUSE = 0.8
 # A worker that reaches Kafka and yet cannot work for this many seconds gives up.
 _PATIENCE = 120
 
-
-class Title(NamedTuple):
-    """The right to an election. It ends with the membership, even if the partition comes back."""
-
-    member: str
-    partition: int
+Work = tuple[set[Ownership], Delivery]  # what intake has read, and under which ownerships
 
 
 class Worker:
@@ -50,39 +45,42 @@ class Worker:
         self._settings = settings
         self._takeover_after = seconds(settings.kafka.takeover_after)
         self._rosters = Rosters(settings)
-        self._bridge: Bridge | None = None
-        self._intake: IntakeAgent | None = None
-        self._monitors: Mapping[Title, MonitorAgent] = {}  # replaced, never changed in place
+        self._group: Group | None = None
+        self._owned: set[Ownership] = set()  # The monitor agent has been sent these elections.
+        self._running: dict[Ownership, tuple[LiveLoop, KafkaLog]] = {}
         self._heard_at = float("-inf")
 
     def snapshots(self) -> dict[str, Snapshot]:
-        return {name: view.snapshot for name, view in self._views().items() if view.snapshot}
+        return {name: shown.snapshot for name, shown in self._shown().items() if shown.snapshot}
 
     def samples(self) -> Iterator[Sample]:
         yield BROKER_UP.sample(int(self._reaches_kafka))
         yield ROSTERS_STALE.sample(len(self._rosters.stale))
-        if self._intake:
+        if self._group:
             yield from self._intake.samples
-        if self._intake and self._bridge and self._is_member:
-            yield from self._intake.lag_samples(self._bridge.assigned(self._topics.events.name))
-        for view in self._views().values():
-            yield from view.samples
+        if self._group and self._is_member:
+            owned = self._group.owned(self._topics.events)
+            yield from self._intake.lag_samples({each.partition for each in owned})
+        for shown in self._shown().values():
+            yield from shown.samples
 
     def problem(self) -> str | None:
         if not self._reaches_kafka:
             return f"waiting for Kafka at {', '.join(self._settings.kafka.brokers)}"
-        if not self._bridge or not self._is_member:
+        if not self._is_member:
             return "joining the other workers"
-        starved = self._bridge.starved()
+        readers = [self._events, *(log.reader for _, log in self._running.copy().values())]
+        limit = time.monotonic() - self._takeover_after
+        starved = {each.topic for each in readers if (each.waiting_since or limit) < limit}
         return f"unable to read {', '.join(sorted(starved))}" if starved else None
 
     async def run(self) -> None:
-        # Each election can have a step and a refit under way, and neither may hold up intake.
+        # Each election can have a turn and a refit under way, and neither may hold up intake.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(4 * MAX_ELECTIONS))
         self._topics = await self._wait_for_topics()
         try:
-            async with open_registry(self._settings.kafka, self._topics.registry) as registry:
-                await self._work(registry)
+            async with open_registry(self._settings.kafka, self._topics.registry) as self._registry:
+                await self._work()
         except* Exception as errors:
             error = errors.exceptions[0]
             if isinstance(error, KafkaError):
@@ -95,85 +93,140 @@ class Worker:
 
     @property
     def _is_member(self) -> bool:
-        return self._bridge is not None and self._bridge.unconfirmed_for < self._takeover_after
+        return self._group is not None and self._group.unconfirmed_for < self._takeover_after
 
-    def _views(self) -> dict[str, View]:
+    def _shown(self) -> dict[str, Shown]:
         # Once another worker may own an election, this one must not speak for it.
-        valid = self._titles() if self._is_member else set()
-        return {agent.name: agent.view for title, agent in self._monitors.items() if title in valid}
+        owned = self._group.owned(self._topics.log) if self._group and self._is_member else ()
+        running = self._running.copy().items()
+        return {loop.election: loop.shown for each, (loop, _) in running if each in owned}
 
-    def _titles(self) -> set[Title]:
-        if not (bridge := self._bridge):
-            return set()
-        return {Title(bridge.member, p) for p in bridge.assigned(self._topics.log.name)}
+    async def _wait_for_topics(self) -> KafkaTopics:
+        try:
+            return await asyncio.to_thread(ensure_topics, self._settings)
+        except UnreachableError as error:
+            log.warning("Waiting, because %s", error)
+        return await persistently(asyncio.to_thread, ensure_topics, self._settings)
 
-    async def _wait_for_topics(self) -> Topics:
-        said = False
-        while True:
-            try:
-                await asyncio.to_thread(require_like_settings, self._settings)
-                return await asyncio.to_thread(ensure_topics, self._settings, lengthen=True)
-            except UnreachableError as error:
-                if not said:
-                    log.warning("Waiting, because %s", error)
-                said = True
-                await asyncio.sleep(1)
+    async def _work(self) -> None:
+        settings, topics = self._settings, self._topics
+        self._key = await self._registry.agree_on_key()
+        self._intake = IntakeAgent(settings, self._key, topics, self._registry, self._rosters)
+        self._events = Reader(settings.kafka, topics.events.name, _INTAKE_PAUSE)
+        self._group = group = Group(settings, (topics.events, topics.log))
 
-    async def _work(self, registry: Registry) -> None:
-        key = await registry.agree_on_key()
-        deployment = Deployment(self._settings, key, self._topics, registry, self._rosters)
-        self._intake = IntakeAgent(deployment)
-        self._bridge = bridge = Bridge(
-            self._settings.kafka, self._topics, client_id(self._settings)
-        )
-        intake = Lane(self._topics.events, self._intake.take, _INTAKE_PAUSE)
+        async def take_in(work: Work) -> None:
+            owned, delivery = work
+            await self._intake.take(delivery)
+            group.finished |= {each: delivery.fetches[each.partition].next for each in owned}
+
+        async def monitor(ownership: Ownership) -> None:
+            election = self._registry.elections[ownership.partition]
+            log.info("%s: this worker owns the election", election)
+            owning = self._own(group, ownership, election)
+            await _run_while(lambda: ownership in group.owned(topics.log), owning)
+            log.info("%s: letting go of the election", election)
+            self._owned.remove(ownership)
+
+        agents = Agents(settings.kafka.prefix)
+        to_intake = agents.add("intake", take_in)
+        # There are spares, since an agent may still be letting go of an election.
+        to_monitor = agents.add("monitor", monitor, concurrency=2 * MAX_ELECTIONS)
+        await agents.start()
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(bridge.run())
-                tasks.create_task(bridge.follow(intake))
-                tasks.create_task(self._follow_registry(registry))
+                tasks.create_task(group.run())
+                tasks.create_task(self._read_events(group, to_intake))
+                tasks.create_task(self._hand_out_elections(group, to_monitor))
+                tasks.create_task(self._follow_registry())
                 tasks.create_task(self._keep_house())
                 tasks.create_task(self._watch_topics())
                 tasks.create_task(self._watch_health())
-                await self._follow_assignment(deployment, bridge, tasks)
+                await agents.raise_failure()
         finally:
-            self._monitors = {}
+            self._group = None
             with suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(bridge.leave(), 2)
+                await asyncio.wait_for(group.leave(), 2)
 
-    async def _follow_assignment(
-        self, deployment: Deployment, bridge: Bridge, tasks: asyncio.TaskGroup
-    ) -> None:
-        running: dict[Title, asyncio.Task[None]] = {}
+    async def _read_events(self, group: Group, send: Callable[[Work], Awaitable[None]]) -> None:
+        """Feed the intake agent. A partition that stays through a rebalance keeps its offset."""
+        sent: dict[Ownership, int] = {}
+
+        async def read(owned: set[Ownership]) -> None:
+            self._events.waiting_since = self._events.waiting_since or time.monotonic()
+            if new := owned - sent.keys():
+                sent.update(await group.committed(new))
+            offsets = {each.partition: sent[each] for each in owned}
+            async with aclosing(self._events.follow(offsets)) as deliveries:
+                async for delivery in deliveries:
+                    await send((owned, delivery))
+                    sent.update({each: delivery.fetches[each.partition].next for each in owned})
+
         while True:
-            elections = deployment.registry.elections
-            ours = {title for title in self._titles() if title.partition < len(elections)}
-            for title in running.keys() - ours:
-                log.info("%s: letting go of the election", elections[title.partition])
-                running.pop(title).cancel()
-            self._monitors = {
-                title: self._monitors.get(title) or MonitorAgent(deployment, title.partition)
-                for title in ours
-            }
-            for title in ours - running.keys():
-                log.info("%s: this worker owns the election", elections[title.partition])
-                running[title] = tasks.create_task(self._monitors[title].run(bridge))
+            owned = group.owned(self._topics.events)
+            sent = {each: offset for each, offset in sent.items() if each in owned}
+            if owned:
+                reading = persistently(read, owned)
+                await _run_while(lambda: group.owned(self._topics.events) == owned, reading)  # noqa: B023
+            self._events.waiting_since = None
             await asyncio.sleep(0.1)
 
-    async def _follow_registry(self, registry: Registry) -> None:
+    async def _hand_out_elections(
+        self, group: Group, send: Callable[[Ownership], Awaitable[None]]
+    ) -> None:
         while True:
-            await registry.refresh()
+            for ownership in group.owned(self._topics.log) - self._owned:
+                if ownership.partition < len(self._registry.elections):
+                    self._owned.add(ownership)
+                    await send(ownership)
+            await asyncio.sleep(0.1)
+
+    async def _own(self, group: Group, ownership: Ownership, election: str) -> None:
+        """Run an election's live loop, and start it again after an outage."""
+        settings, partition = self._settings, ownership.partition
+        while True:
+            loop = LiveLoop(
+                election,
+                settings,
+                self._key,
+                Checkpoint(settings, self._key, self._topics.log.id, partition),
+                roster=lambda: self._rosters.of(election),
+                forgotten=lambda: self._registry.forgotten,
+            )
+            entries = KafkaLog(settings.kafka, group, ownership)
+            self._running[ownership] = loop, entries
+            try:
+                async with own_state(settings.kafka, self._topics.state, partition) as store:
+                    await loop.run(entries, store)
+            except Exception as error:
+                if not is_passing(error) and not isinstance(error, OwnershipLostError):
+                    raise
+                log.warning("%s: starting again from what Kafka holds, after %r", election, error)
+            finally:
+                del self._running[ownership]
+            # If the election has another owner, the next commit shows it, and this is cancelled.
+            await asyncio.sleep(2)
+            while group.unconfirmed_for > 2:
+                await asyncio.sleep(0.5)
+
+    async def _follow_registry(self) -> None:
+        while True:
+            await self._registry.refresh()
             self._heard_at = time.monotonic()
             await asyncio.sleep(0.5)
 
     async def _keep_house(self) -> None:
         while True:
-            await asyncio.to_thread(sweep, self._settings.kafka)
+            await asyncio.to_thread(sweep, self._settings)
             for _ in range(HOUR):
                 await asyncio.sleep(1)
                 await asyncio.to_thread(self._rosters.refresh)
 
     async def _watch_topics(self) -> None:
+        # A worker that the group refuses, for its longer window, must not prolong retention.
+        while not self._is_member:
+            await asyncio.sleep(0.5)
+        await persistently(asyncio.to_thread, ensure_topics, self._settings, lengthen=True)
         while True:
             await asyncio.sleep(self._takeover_after)
             await asyncio.to_thread(require_unreplaced, self._settings, self._topics)
@@ -189,3 +242,17 @@ class Worker:
                 log.info("Now %s", problem or f"reading {self._topics.events.name}")
                 said = problem
         raise InputError(f"Kafka answers, but after {stuck_for} s the worker is still {said}")
+
+
+async def _run_while(holds: Callable[[], bool], work: Coroutine[Any, Any, None]) -> None:
+    """Cancel the work once the condition fails, and wait for it to clean up."""
+    task = asyncio.create_task(work)
+    try:
+        while holds() and not task.done():
+            await asyncio.wait([task], timeout=0.1)
+        if task.done():
+            task.result()
+    finally:
+        # aiokafka can swallow a cancellation, so it is repeated.
+        while task.cancel():
+            await asyncio.wait([task], timeout=3)

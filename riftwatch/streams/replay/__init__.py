@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from riftwatch.engine.monitor import Monitor
 from riftwatch.engine.pseudonyms import LOCAL_KEY
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import Run
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
+from riftwatch.streams.frames import FrameMonitor
 from riftwatch.streams.replay.recording import Progress, Recording
 from riftwatch.streams.sources import Source, as_roster
 
@@ -36,7 +36,7 @@ class Replay:
         stop_words = (*settings.analyses.stop_words, *self._recording.words_naming_citizens())
         analyses = replace(settings.analyses, stop_words=stop_words)
         settings = replace(settings, election=self._recording.election, analyses=analyses)
-        self.monitor = Monitor(settings, roster, key=key, archive=True)
+        self.monitor = FrameMonitor(settings, roster, key=key, archive=True)
         self.refused = self._recording.refused  # file, unit, place and reason of each unused row
         self._days = deque(self._recording.events_by_day)
         self._first = int(self._recording.day(self._days[0]).rows["time"][0])

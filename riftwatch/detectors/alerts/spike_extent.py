@@ -1,0 +1,52 @@
+"""When a spike started, peaked and ended. Arrays hold the flow in each bucket.
+
+Start and end are change points in the sense of Page's CUSUM: the stretch over which the flow's
+running surplus over a multiple of its expectation is greatest.
+"""
+
+import numpy as np
+
+from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR
+from riftwatch.schemas.arrays import Floats
+
+STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
+# A spike is over after this long and this much expected flow with no new surplus, or after a day.
+_CALM_BUCKETS, _CALM_REPOSTS = 2 * PER_HOUR, 20
+_PEAK_BUCKETS, _BURST_BUCKETS = 3, 8
+
+
+def onset(observed: Floats, expected: Floats, width: int) -> int:
+    """The first bucket of a spike that the last `width` buckets have shown."""
+    ratio = observed[-width:].sum() / (expected[-width:].sum() + 1)
+    reach = min(4 * width, PER_DAY)
+    surplus = (observed - max(np.sqrt(ratio), STILL_RAISED) * expected)[-reach:]
+    # It holds most of the reposts that showed it.
+    is_long_enough = np.cumsum(observed[::-1][:reach]) > observed[-width:].sum() / 2
+    gains = np.where(is_long_enough, np.cumsum(surplus[::-1]), -np.inf)
+    return len(observed) - 1 - int(np.argmax(gains))
+
+
+def follow(observed: Floats, expected: Floats, ratio: float) -> tuple[int, int | None]:
+    """From a spike's end so far: the buckets that it gains, and after how many it is over."""
+    surplus = np.cumsum(np.append(0, observed - ratio * expected))
+    passed = np.arange(len(surplus))
+    is_record = np.append(True, surplus[1:] > np.maximum.accumulate(surplus)[:-1])
+    end = np.maximum.accumulate(passed * is_record)
+    due = np.cumsum(np.append(0, expected))
+    calm = (passed - end >= _CALM_BUCKETS) & (due - due[end] >= _CALM_REPOSTS)
+    over = np.flatnonzero(calm | (passed - end >= PER_DAY))
+    return (int(end[over[0]]), int(over[0])) if len(over) else (int(end[-1]), None)
+
+
+def is_burst(observed: Floats, expected: Floats) -> bool:
+    """Whether 40 minutes hold most of the excess."""
+    excess = observed - expected
+    return bool(np.convolve(excess, np.ones(_BURST_BUCKETS)).max() > excess.sum() / 2)
+
+
+def peak(observed: Floats, expected: Floats) -> int:
+    """The busiest bucket of the quarter of an hour with the greatest excess."""
+    excess = observed - expected
+    last = int(np.argmax(np.convolve(excess, np.ones(_PEAK_BUCKETS))[: len(excess)]))
+    first = max(last + 1 - _PEAK_BUCKETS, 0)
+    return first + int(np.argmax(excess[first : last + 1]))

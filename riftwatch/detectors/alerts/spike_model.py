@@ -1,0 +1,201 @@
+"""One camp's model of its flow for one day, fitted to the days before it.
+
+The flow is compared with what else happens at the same moment, so whatever moves everything (the
+hour, the news, an outage) cancels. How far the comparison strays by chance is learnt from the
+camp's own history. The input is counts of shape (3, buckets), in whole UTC days.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from riftwatch.detectors.alerts import spike_scores as scores
+from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR
+from riftwatch.detectors.alerts.spike_extent import STILL_RAISED, onset
+from riftwatch.detectors.alerts.spike_threshold import Tail
+from riftwatch.schemas.arrays import Bools, Floats, Int64s
+
+# The three counts are the camp's flow; the other camp's flow, or with one camp the other topics'
+# reposts; and the topic's reposts that belong to neither flow.
+OWN, RIVAL, REST = 0, 1, 2
+
+READY_DAYS = 7
+LEAST_HISTORY = 50  # reposts, in the flow and in its reference
+# However unusual it is, a smaller spike is not worth an observer's time.
+LEAST_RATIO = 1.5
+LEAST_EXCESS = 20.0
+# The clock enters a comparison as a count so large that it adds no noise.
+_CLOCK = 1000.0
+
+
+class Spike(NamedTuple):
+    """The buckets from `start` up to `end`, at which point it can be raised."""
+
+    start: int
+    end: int
+
+
+class Yardstick(NamedTuple):
+    reference: list[int]  # the counts whose sum the flow is compared with
+    witness: int  # the count that, if it rises too, speaks for news rather than a campaign
+
+
+_TWO_CAMPS = (Yardstick([RIVAL, REST], RIVAL),)
+# Other topics have their own news, so one camp is often better judged by its own topic alone.
+_ONE_CAMP = (Yardstick([RIVAL, REST], REST), Yardstick([REST], RIVAL))
+
+
+@dataclass(frozen=True, eq=False)
+class SpikeModel:
+    """Its methods take counts for the history and the day after it."""
+
+    usual: Floats
+    yardstick: Yardstick
+    noise: Floats
+    tail: Tail
+
+    @property
+    def raised_ratio(self) -> float:
+        """The multiple of its expectation above which a spike's flow is still raised."""
+        wander = self.noise[scores.OWN_TO_REFERENCE, scores.FOUR_HOURS, scores.WANDER]
+        return max(STILL_RAISED, math.exp(1.5 * math.sqrt(wander)))
+
+    def expected(self, counts: Floats, rival_is_calm: Bools) -> Floats:
+        """The flow in each bucket if it kept its usual ratio to the reference.
+
+        A spike in the rival's flow is no reason to expect more.
+        """
+        usual, rows = self.usual, self.yardstick.reference
+        expected: Floats = counts[rows].sum(axis=0) * usual[OWN] / usual[rows].sum(axis=0)
+        without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
+        np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
+        return expected
+
+    def scores(
+        self, counts: Floats, usable: Bools, after: int, until: int
+    ) -> tuple[Floats, Int64s]:
+        """The best score and its width for each `end` in `after < end <= until`."""
+        recent = slice(after - PER_DAY, until)
+        sums = _running_sums(
+            counts[:, recent], self.usual[:, recent], usable[recent], self.yardstick
+        )
+        best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
+        return best[PER_DAY:], widths[PER_DAY:]
+
+    def first_spike(
+        self, counts: Floats, usable: Bools, threshold: float, after: int, until: int
+    ) -> Spike | None:
+        """The first spike with `after < end <= until`. It depends on no bucket past its end."""
+        best, widths = self.scores(counts, usable, after, until)
+        passed = np.flatnonzero(best >= threshold)
+        if not len(passed):
+            return None
+        end, width = after + 1 + int(passed[0]), int(widths[passed[0]])
+        seen = (counts[OWN] * usable)[:end], (self.expected(counts, usable) * usable)[:end]
+        return Spike(onset(*seen, width), end)
+
+
+def fit_spike_model(
+    counts: Floats, usable: Bools, *, first_day: int, one_camp: bool, bursts: Sequence[float]
+) -> SpikeModel | None:
+    """Fit to the `usable` buckets of a history, or None if too thin. For `bursts` see `Tail`."""
+    kept = counts * usable
+    active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
+    choices = [
+        yardstick
+        for yardstick in (_ONE_CAMP if one_camp else _TWO_CAMPS)
+        if kept[yardstick.reference].sum() >= LEAST_HISTORY
+    ]
+    if active.sum() < READY_DAYS or kept[OWN].sum() < LEAST_HISTORY or not choices:
+        return None
+    usable = usable & np.repeat(active, PER_DAY)
+    usual = usual_counts(counts, usable, first_day)
+    fits = []
+    for yardstick in choices:
+        sums = _running_sums(counts, usual[:, :-PER_DAY], usable, yardstick)
+        fits.append((yardstick, sums, scores.measure_noise(sums)))
+    yardstick, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
+    history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
+    return SpikeModel(usual, yardstick, noise, Tail.of(history, usable.sum() / PER_DAY, bursts))
+
+
+def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yardstick) -> Floats:
+    def pairs(values: Floats) -> tuple[Floats, Floats]:
+        own, witness = values[OWN], values[yardstick.witness]
+        against = [
+            values[yardstick.reference].sum(axis=0),
+            witness,
+            _CLOCK * usual[OWN],
+            values[RIVAL + REST - yardstick.witness],
+            _CLOCK * usual[yardstick.witness],
+        ]
+        first = np.stack([own, own, own, witness, witness])
+        return first, first + np.stack(against)
+
+    first, total = pairs(counts)
+    usual_first, usual_total = pairs(usual)
+    sums = np.zeros((len(first), 3, len(usable) + 1))
+    for row, values in enumerate([first, total, total * usual_first / usual_total]):
+        np.cumsum(values * usable, axis=1, out=sums[:, row, 1:])
+    return sums
+
+
+def _hourly_variance(sums: Floats, noise: Floats, usable: Bools) -> float:
+    """The variance of the log odds of the flow against its reference, in an average hour."""
+    own, total, _ = sums[scores.OWN_TO_REFERENCE, :, -1] * PER_HOUR / usable.sum()
+    overdispersion, wander, _ = noise[scores.OWN_TO_REFERENCE, scores.ONE_HOUR]
+    return float(overdispersion * (1 / own + 1 / (total - own)) + wander)
+
+
+_HALF_LIFE_DAYS = 3
+_LATER_DAY_WEIGHT = 0.02  # gives the first days, which have no past, a level too
+_UNLIKE_DAY_WEIGHT = 0.25  # of a weekend in a workday's level, and the other way round
+_SHAPE_PRIOR = 1.5  # reposts in a bucket, over all days, before a count has a shape of its own
+_BURST_MULTIPLE, _BURST_MARGIN = 3, 10
+
+
+def usual_counts(counts: Floats, usable: Bools, first_day: int) -> Floats:
+    """Usual counts for each day of the history, and for one day more. All are above 0.
+
+    Each is a level for the day, times a shape for the time of day.
+    A day's level comes from the other days, so the history strays from it as a new day would.
+    `first_day` counts from 1970.
+    """
+    days = counts.shape[1] // PER_DAY
+    by_day = (counts * usable).reshape(3, days, PER_DAY)
+    active: Bools = by_day.sum(axis=(0, 2)) > 0
+    exposure = usable.reshape(days, PER_DAY) * active[:, None]
+    by_day = by_day * _burst_weights(by_day.sum(axis=0), active)
+    shapes = _shapes(by_day.sum(axis=1), exposure.sum(axis=0))
+
+    age = np.arange(days + 1)[:, None] - np.arange(days)
+    weights = 0.5 ** (np.abs(age) / _HALF_LIFE_DAYS) * np.where(age > 0, 1, _LATER_DAY_WEIGHT)
+    is_workday = np.is_busday(np.arange(first_day, first_day + days + 1).astype("datetime64[D]"))
+    weights *= np.where(is_workday[:, None] == is_workday[:-1], 1, _UNLIKE_DAY_WEIGHT)
+    weights *= (age != 0) & active
+    weights /= weights.max(axis=1, keepdims=True)
+    levels = (by_day.sum(axis=2) @ weights.T + 0.5) / (shapes @ exposure.T @ weights.T)
+    usual: Floats = (levels[:, :, None] * shapes[:, None, :]).reshape(3, -1)
+    return usual
+
+
+def _burst_weights(totals: Floats, active: Bools) -> Floats:
+    """Scale down hours far busier than on other days: one debate must not set the baseline."""
+    hourly = totals.reshape(len(totals), -1, PER_HOUR).sum(axis=2)
+    most = _BURST_MULTIPLE * np.median(hourly[active], axis=0) + _BURST_MARGIN
+    return np.repeat(most / np.maximum(hourly, most), PER_HOUR, axis=1)
+
+
+def _shapes(counts: Floats, exposure: Floats) -> Floats:
+    """Each count's daily rhythm, which for a thin one is that of their total."""
+    smooth = gaussian_filter1d(np.vstack([counts, exposure]), PER_HOUR, mode="wrap")
+    counts, exposure = smooth[:-1], smooth[-1]
+    total = counts.sum(axis=0)
+    common = (total + 0.01 * total.mean()) / (exposure + 0.01 * exposure.mean())
+    in_step = counts.sum(axis=1, keepdims=True) * total / total.sum()
+    shapes: Floats = common * (counts + _SHAPE_PRIOR) / (in_step + _SHAPE_PRIOR)
+    return shapes

@@ -1,0 +1,166 @@
+"""Runs every detector up to the watermark, and keeps their episodes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from riftwatch.detectors.alerts.base import Context, Detector, Members, Midnight
+from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY
+from riftwatch.detectors.alerts.shifts import ShiftDetector
+from riftwatch.detectors.alerts.spikes import SpikeDetector
+from riftwatch.detectors.camps.fit import TopicFit
+from riftwatch.engine.history import History
+from riftwatch.schemas.alerts import SHIFT, SPIKE, Alert
+from riftwatch.schemas.arrays import UInt64s
+from riftwatch.schemas.catalogue.alerts import ALERTS_OPEN, episode_samples
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.times import DAY
+
+# The topics and layers bound the series of open episodes. This bounds those of ended ones.
+_MOST_ENDED = 100
+
+
+@dataclass(eq=False)
+class AlertState:
+    """What cannot be rebuilt from the events. Every field that is a Detector is run, in order."""
+
+    watermark: int = 0  # Every whole bucket before this time has been judged.
+    last_midnight: int = 0
+    spikes: SpikeDetector = field(default_factory=SpikeDetector)
+    shifts: ShiftDetector = field(default_factory=ShiftDetector)
+
+    @property
+    def detectors(self) -> list[Detector[Any]]:
+        return [each for each in vars(self).values() if isinstance(each, Detector)]
+
+
+class Alerting:
+    """With `archive`, as in a replay, no alert and no hour of flow is ever dropped."""
+
+    def __init__(self, settings: Settings, *, archive: bool = False) -> None:
+        self.revision = 0  # This goes up whenever `state` must be stored before results are shown.
+        self.state, self.history = AlertState(), History()
+        nobody = Members(Roster(), np.empty(0, np.uint64))
+        self.context = Context(settings, self.history, nobody, archive)
+        self._archived: list[Alert] = []
+        self._today: int | None = None  # the day that the history was last turned to
+
+    def take_over(self, state: AlertState, history: History | None = None) -> None:
+        """Without a history, the last three weeks' reposts must be added again."""
+        self.state, self._today = state, None
+        self.history = self.context.reposts = history or self.history
+        self.history.turn_to(state.last_midnight // DAY)
+        self._name_only(self.context.members.pseudonyms)
+
+    def set_roster(self, roster: Roster, pseudonyms: UInt64s) -> None:
+        self.context.members = Members(roster, pseudonyms)
+        self._name_only(pseudonyms)
+
+    def advance(self, watermark: int) -> None:
+        """Judge every whole bucket before the watermark, a day at a time."""
+        if watermark < self.state.watermark:
+            return
+        start, until = (self.state.watermark or watermark) // BUCKET, watermark // BUCKET
+        self.state.watermark = watermark
+        while start < until or self._today is None:
+            day = start // PER_DAY
+            end = min(until, (day + 1) * PER_DAY)
+            self._turn_to(day)
+            self.history.admit(day)
+            for detector in self.state.detectors:
+                self.revision += detector.judge(self.context, start, end)
+            start = end
+
+    def close_day(
+        self, midnight: int, fits: Mapping[str, TopicFit], samples: Sequence[Sample]
+    ) -> None:
+        """Take a midnight's fits and results. One that has been taken before is passed over."""
+        if midnight <= self.state.last_midnight:
+            return
+        self.advance(midnight)
+        self._turn_to(midnight // DAY)
+        self._drop_episodes(closed_before=midnight - HISTORY_DAYS * DAY)
+        results = Midnight(midnight, fits, samples, [alert for alert, _ in self._recent()])
+        for detector in self.state.detectors:
+            detector.at_midnight(self.context, results)
+        self.state.last_midnight = midnight
+        self.revision += 1
+
+    def forget(self, pseudonyms: UInt64s) -> None:
+        """Erase these accounts from the history, the detectors and the alerts' evidence."""
+        self.history.forget(pseudonyms)
+        self._name_only(np.setdiff1d(self.context.members.pseudonyms, pseudonyms))
+        for detector in self.state.detectors:
+            detector.forget(self.context, pseudonyms)
+        self.revision += 1
+
+    def alerts(self) -> tuple[Alert, ...]:
+        """Those that are open or closed in the last three weeks, or all with `archive`."""
+        alerts = self._archived + [alert for alert, _ in self._recent()]
+        return tuple(sorted(alerts, key=lambda alert: (alert.time, alert.id)))
+
+    def samples(self) -> Iterator[Sample]:
+        if not self.state.watermark:
+            return
+        for detector in self.state.detectors:
+            yield from detector.samples(self._judged)
+        shown = [pair for pair in self._recent() if pair[1] > self._judged * BUCKET - DAY]
+        still_open = [pair for pair in shown if not pair[0].ended]
+        ended = sorted((pair for pair in shown if pair[0].ended), key=lambda pair: pair[1])
+        for kind in (SPIKE, SHIFT):
+            yield ALERTS_OPEN.sample(sum(alert.kind == kind for alert, _ in still_open), kind)
+        for alert, active in still_open + ended[-_MOST_ENDED:]:
+            yield from episode_samples(alert, active)
+
+    def flow(self) -> pl.DataFrame:
+        return self.state.spikes.flow_table(self.context, self._judged)
+
+    @property
+    def _judged(self) -> int:
+        return self.state.watermark // BUCKET
+
+    def _turn_to(self, day: int) -> None:
+        if day != self._today:
+            self._today = day
+            self.history.turn_to(day)
+
+    def _recent(self) -> Iterator[tuple[Alert, int]]:
+        """Each episode's alert, with the last time at which it was open."""
+        for detector in self.state.detectors:
+            for episode in detector.episodes:
+                if episode.alert:
+                    yield episode.alert, episode.closed_at or self._judged * BUCKET
+
+    def _drop_episodes(self, closed_before: int) -> None:
+        if self.context.archive:
+            self._archived += [alert for alert, time in self._recent() if time < closed_before]
+        for detector in self.state.detectors:
+            detector.episodes[:] = [
+                each for each in detector.episodes if (each.closed_at or 2**32) >= closed_before
+            ]
+
+    def _name_only(self, members: UInt64s) -> None:
+        """Take all but these roster accounts out of the alerts' evidence."""
+        accounts = {self.context.members.by_pseudonym[each].account for each in members.tolist()}
+        self._archived = [_naming_only(alert, accounts) for alert in self._archived]
+        for detector in self.state.detectors:
+            for episode in detector.episodes:
+                before = episode.alert
+                episode.alert = before and _naming_only(before, accounts)
+                self.revision += episode.alert != before
+
+
+def _naming_only(alert: Alert, accounts: set[str]) -> Alert:
+    if not (evidence := alert.evidence):
+        return alert
+    named = tuple(each for each in evidence.amplified_accounts if each.account in accounts)
+    posts = tuple(each for each in evidence.amplified_posts if each.account in accounts)
+    return replace(
+        alert, evidence=replace(evidence, amplified_accounts=named, amplified_posts=posts)
+    )

@@ -1,0 +1,153 @@
+"""The steps that bring stored state from each version to the next.
+
+A step takes the fields as dicts, lists and arrays, and returns the next version's. It must not use
+the classes of the state, which describe only the newest version.
+"""
+
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from riftwatch.schemas.events import layer_name
+from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.times import seconds
+
+Fields = dict[str, Any]
+
+_SETTINGS_OF_1 = {
+    "inputs": "date_order accounts columns roster_columns parties",
+    "camps": "enabled layer min_share patience refit_every",
+    "alerts": "false_alerts_per_topic_week",
+    "analyses": "enabled live_every live_most_events replay_every largest_parties languages "
+    "stop_words positions",
+    "report": "time_zone calendar",
+    "bluesky": "jetstream resolver silence memory",
+}
+
+
+def _from_1(arrays: Fields, settings: Settings) -> Fields:
+    """Version 1 was arrays under paths such as `fits/daily/0/labels`, some holding MessagePack."""
+    stored: Fields = {}
+    for path, array in arrays.items():
+        *parents, name = path.split("/")
+        parent = stored
+        for each in parents:
+            parent = parent.setdefault(each, {})
+        parent[name] = array if array.ndim and array.dtype.kind != "U" else array.tolist()
+    is_checkpoint = "monitor" in stored
+    monitor = stored["monitor"] if is_checkpoint else stored
+    fits, watch = monitor["fits"], monitor["watch"]
+    _, alerts = msgspec.msgpack.decode(watch["memory"] if is_checkpoint else watch)
+    state = {
+        "forgotten": monitor["forgotten"],
+        "fits": {
+            "daily": _fits_from_1(fits["daily"]),
+            "provisional": _fits_from_1(fits["provisional"]),
+            "changed_at": dict(
+                zip(fits["changed_topics"], fits["changed_at"].tolist(), strict=True)
+            ),
+        },
+        "alerts": _alerts_from_1(alerts, monitor["last_midnight"]),
+        **dict.fromkeys(("window", "history", "progress")),
+        "origin": "",
+    }
+    # A checkpoint that was made under other settings is left without an origin, and so unused.
+    if is_checkpoint and stored["origin"].endswith(_digest_of_1(settings)):
+        _, log_id, key, _ = stored["origin"].split()
+        position, has_skipped, progress = msgspec.json.decode(stored["place"])
+        progress["watermark"] = progress.pop("settled")
+        progress["inputs"] = {int(number): each for number, each in progress["inputs"].items()}
+        for each in progress["inputs"].values():
+            each["watermark"] = each.pop("promise")
+        state |= {
+            "window": _window_from_1(monitor["window"], settings),
+            "history": _history_from_1(watch),
+            "progress": progress | {"position": position, "has_skipped": has_skipped},
+            "origin": f"{log_id} {key} {settings.digest()}",
+        }
+    return state
+
+
+def _fits_from_1(stored: Fields) -> Fields:
+    # Version 1 left out the fields that were None. Only these could be.
+    unset = ("camp_evidence", "adopted_at", "published_at", "rival_since", "searched_at")
+    fits = {}
+    for number, topic in enumerate(stored["topics"]):
+        fit = fits[topic] = dict.fromkeys(unset) | stored[str(number)]
+        absent = _listed(fit.pop("absent"), "accounts camp former_camp first_seen last_seen")
+        fit["known"] = [*_listed(fit["known"], "camps settled_at newcomers first_seen"), absent]
+        fit["members"] = [stored["table"], fit["members"]]
+    return fits
+
+
+def _alerts_from_1(stored: Fields, last_midnight: int) -> Fields:
+    elite = [("account", "<u8"), ("camp", "i1"), ("is_voice", "?")]
+    for labels in stored["labels"].values():
+        labels["elite"] = np.frombuffer(labels.pop("packed_elite"), elite)
+    for episode in stored["shifts"]["episodes"]:
+        episode["closed_at"] = episode.pop("closed")
+    return {
+        "watermark": stored["settled"],
+        "last_midnight": last_midnight,
+        "spikes": {"episodes": stored["episodes"], "labels": stored["labels"]},
+        "shifts": stored["shifts"],
+    }
+
+
+def _window_from_1(stored: Fields, settings: Settings) -> Fields:
+    (end, since), camps = stored["clock"].tolist(), settings.camps
+    layers = stored["layers"]["names"]
+    return {
+        "length": seconds(settings.window),
+        "layer_codes": stored["layers"] | {"limit": 32},
+        "topic_codes": stored["topics"] | {"limit": 100},
+        "topic_layer": layers.index(layer_name(camps.layer)) if camps.enabled else None,
+        "end": end,
+        "since": None if since < 0 else since,
+        **{name: stored[name] for name in ("accounts", "members", "ledger")},
+        "entering": {"by_block": stored["waiting"]["earliest"]},
+        "leaving": {"by_block": stored["held"]["earliest"]},
+        "graph": {name: stored[name] for name in ("events", "single_pairs")},
+    }
+
+
+def _history_from_1(stored: Fields) -> Fields:
+    topics, post_names, count = msgspec.msgpack.decode(stored["notes"])
+    buckets_a_day = 288
+    by_day: dict[int, list[Any]] = {}
+    for segment in (stored[str(number)] for number in range(count)):
+        columns = _listed(segment, "accounts sources targets buckets posts starts")
+        by_day.setdefault(int(segment["buckets"][0]) // buckets_a_day, []).append(columns)
+    days = stored["waiting"]["bucket"] // buckets_a_day
+    waiting = {day: [stored["waiting"][days == day]] for day in np.unique(days).tolist()}
+    history = {"topics": topics, "by_day": by_day, "post_names": post_names, "waiting": waiting}
+    return history | {"first_day": 0}
+
+
+def _digest_of_1(settings: Settings) -> str:
+    """Version 1 digested every setting that it had, with these in place of the machine's own."""
+    fixed = msgspec.json.decode(
+        '{"roster":null,"server":{"host":"127.0.0.1","port":9464},"kafka":{"brokers":'
+        '["127.0.0.1:9092"],"prefix":"riftwatch","partitions":6,"raw_retention":"3d",'
+        '"elections":[],"idle_after":"","takeover_after":"20s","checkpoints":null,'
+        '"checkpoint_every":"10m","tls":false,"ca_file":null,"username":null,'
+        '"mechanism":"SCRAM-SHA-512","rosters":{}}}'
+    )
+    fixed["kafka"]["idle_after"] = settings.kafka.idle_after
+    tables = msgspec.to_builtins(settings, enc_hook=str) | fixed
+    for table, names in _SETTINGS_OF_1.items():
+        tables[table] = {name: tables[table][name] for name in names.split()}
+    names = "election roster window step lateness time_zone seed topics"
+    digested = {name: tables[name] for name in (*names.split(), *_SETTINGS_OF_1, "kafka", "server")}
+    return blake2b(msgspec.json.encode(digested), digest_size=8).hexdigest()
+
+
+def _listed(stored: Fields, names: str) -> list[Any]:
+    """A named tuple is stored as a list."""
+    return [stored[name] for name in names.split()]
+
+
+STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1,)

@@ -1,0 +1,1 @@
+"""Live monitoring of an election, over any log and store."""

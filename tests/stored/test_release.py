@@ -1,0 +1,64 @@
+"""What the release stored opens whole. tests/kafka/test_upgrade.py adds a real broker."""
+
+import io
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from riftwatch.engine.state import VERSION
+from riftwatch.sinks.folder import read_alerts, read_flow, read_metrics
+from riftwatch.streams.readers.roster import read_roster
+from tests.live.lists import ListLog, ListStore, new_loop, run
+from tests.servers.site import expected
+from tests.stored import read_state, release
+
+
+@pytest.fixture
+def loop(tmp_path):
+    (tmp_path / "roster.csv").write_bytes(release.ROSTER)
+    roster = read_roster(tmp_path / "roster.csv", release.SETTINGS)
+    return new_loop(tmp_path, release.SETTINGS, release.KEY, roster, release.KAFKA["log_id"])
+
+
+@pytest.mark.parametrize("has_checkpoint", [False, True])
+@pytest.mark.parametrize("moment", ["shown", "shown_later"])
+def test_the_log_state_and_checkpoint_give_what_the_release_showed(
+    loop, tmp_path, moment, has_checkpoint
+):
+    entries = release.values("log")
+    if has_checkpoint:
+        (tmp_path / "riftwatch").mkdir()
+        (tmp_path / "riftwatch" / "election-0.npz").write_bytes(release.CHECKPOINT)
+    log = ListLog(entries, release.values("later_log") if moment == "shown_later" else [])
+    snapshot = run(loop, log, ListStore(release.values("state"))).snapshot
+    assert expected(snapshot, *release.COMPARED) == release.shown(moment)
+    assert log.asked_for == (len(entries) if has_checkpoint else 0)
+
+
+def test_a_checkpoint_of_the_release_is_not_used_under_other_settings():
+    assert read_state(release.CHECKPOINT, release.SETTINGS).window
+    assert not read_state(release.CHECKPOINT, replace(release.SETTINGS, window="8d")).window
+
+
+def test_a_migrated_state_is_written_in_the_newest_form_and_reads_back_the_same():
+    written = read_state(release.CHECKPOINT, release.SETTINGS).to_bytes()
+    first, second = (
+        np.load(io.BytesIO(each)) for each in (written, read_state(written).to_bytes())
+    )
+    assert first["format"] == VERSION
+    np.testing.assert_equal(dict(first), dict(second))
+
+
+def test_an_output_folder_of_the_release_gives_a_report(tmp_path, riftwatch):
+    with ZipFile(release.ARCHIVE) as archive:
+        archive.extractall(tmp_path)
+    folder = tmp_path / "results"
+    for read, name in ((read_metrics, "metrics.csv"), (read_flow, "flow.csv")):
+        assert len(read(folder)) == (folder / name).read_bytes().count(b"\n") - 1
+    alerts = read_alerts(folder)
+    assert [alert.id for alert in alerts] == ["20250214-1240-aa4b933b", "20250220-1330-b0504c72"]
+    assert riftwatch("report", folder).exit_code == 0
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert all(alert.evidence.amplified_accounts[0].account in page for alert in alerts)
