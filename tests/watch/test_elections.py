@@ -11,6 +11,7 @@ from benchmarks import alerts_peers
 from benchmarks.alerts import STEPS
 from benchmarks.alerts_trials import judged_scenario, mark, plant, real_stream, run
 from riftwatch import Monitor, Replay, Roster
+from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, simulate
 from tests.grafana.elections import TOPIC, small_election
@@ -24,18 +25,23 @@ def case():
     return alerts_peers.Case.of(election, run(election.events, election.roster))
 
 
+def most_false_alerts(topic_weeks):
+    """The count that the default rate of false alerts stays within in 95% of runs."""
+    return poisson.ppf(0.95, Settings().alerts.false_alerts_per_topic_week * topic_weeks)
+
+
 def test_simulated_campaigns_are_caught_soon_and_little_else(case):
     figures = mark(case.trial, case.election.campaigns).figures()
     assert figures["campaigns"] == 6
     assert figures["caught"] >= 0.9
     assert figures["median_delay_minutes"] <= 45
-    # Seven weeks can show only that the count is in keeping with 0.1 a week.
-    assert figures["false_alerts"] <= poisson.ppf(0.95, 0.1 * figures["topic_weeks"])
+    assert figures["false_alerts"] <= most_false_alerts(figures["topic_weeks"])
 
 
-def test_bands_on_the_counts_miss_more_at_as_few_false_alerts(case):
+@pytest.mark.parametrize("forms", [["count", "log count"], ["log ratio"]], ids=["counts", "ratio"])
+def test_bands_miss_more_than_twice_as_many_at_as_few_false_alerts(case, forms):
     ours = mark(case.trial, case.election.campaigns).figures()
-    bands = alerts_peers.variants(["count", "log count"])["promql_bands"]
+    bands = alerts_peers.variants(forms)["promql_bands"]
     theirs = alerts_peers.best([case], bands, ours["false_alerts"])
     assert 2 * ours["misses"] < theirs["misses"]
 
@@ -52,7 +58,7 @@ def test_the_midterms_are_quiet_but_for_planted_campaigns(shared):
     figures = mark(run(pl.concat([events, *rows]), roster), truth).figures()
     assert figures["caught"] == 1
     assert figures["topic_weeks"] > 30
-    assert figures["false_per_topic_week"] <= 1
+    assert figures["false_alerts"] <= most_false_alerts(figures["topic_weeks"])
 
 
 def test_the_fivefold_growth_of_the_congress_stream_raises_no_spike(shared):
