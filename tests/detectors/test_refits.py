@@ -1,6 +1,7 @@
 """Chains of fits, as a replay or a live worker makes them."""
 
 from dataclasses import asdict
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 
 from benchmarks import graphs
 from riftwatch.detectors.camps.fit import fit_topic
+from riftwatch.detectors.camps.levels import finest_level
+from riftwatch.detectors.camps.split import measure
 from riftwatch.engine.alerting import AlertState
 from riftwatch.engine.fits import TopicFits
 from riftwatch.engine.state import State
@@ -16,6 +19,7 @@ from tests.stored import read_state
 DAY = 86400
 NOTHING = np.empty((0, 2), np.int64)
 LINKS, CAMP = graphs.planted((600, 400), 6, 0.05, 0, hubs=True)
+HUBS_OF_BOTH = [0, 1, 2, 3, 600, 601, 602, 603]
 SHUFFLE = np.random.default_rng(0).permutation(1000)
 
 
@@ -111,14 +115,30 @@ def test_a_swarm_that_joins_a_small_camp_does_not_become_that_camp():
         assert fit.camp[np.isin(fit.accounts, old_b)].mean() > 0.7
 
 
-@pytest.mark.parametrize("hubs", [[600], range(600, 608), [0, 1, 2, 3, 600, 601, 602, 603]])
-@pytest.mark.parametrize("swarm", [40, 500, 5000])
+@pytest.mark.parametrize(
+    ("hubs", "swarm"),
+    [*product([[600], range(600, 608)], [40, 500, 5000]), *product([HUBS_OF_BOTH], [40, 500])],
+)
 def test_a_swarm_of_new_accounts_leaves_the_camps_alone_while_patience_lasts(hubs, swarm):
     growing = [with_campaign(LINKS, hubs, swarm * part // 4) for part in (1, 2, 3, 4, 4)]
     fits = replay([LINKS] * 8 + growing, step=DAY // 2)
     assert not changes(fits)
-    assert all(kept(fits[0], fit) > 0.95 for fit in fits if fit.camps == 2)
-    assert all(fit.camps == 2 for fit in fits) or swarm == 5000
+    assert all(fit.camps == 2 and kept(fits[0], fit) > 0.95 for fit in fits)
+
+
+def test_a_huge_swarm_on_both_camps_hides_them_until_it_leaves_and_gets_no_camp_of_its_own():
+    growing = [with_campaign(LINKS, HUBS_OF_BOTH, size) for size in (1250, 2500, 3750, 5000, 5000)]
+    for graph in map(graphs.graph_of, growing):
+        # Whichever camp takes the swarm, the true camps are no longer an acceptable split.
+        for swarm_camp in (0, 1):
+            camp = np.append(CAMP, np.int8(swarm_camp))[np.minimum(graph.accounts, len(CAMP))]
+            split = measure(finest_level(graph), camp)
+            assert not (split.assortative and split.evidence > 0)
+    fits = replay([LINKS] * 8 + growing + [LINKS], step=DAY // 2)
+    assert [fit.camps for fit in fits] == [2] * 8 + [1] * 5 + [2]
+    assert [fit.camp_evidence for fit in fits[8:13]] == [None] * 5
+    assert not changes(fits)
+    assert kept(fits[0], fits[-1]) == 1
 
 
 @pytest.mark.parametrize("step", [DAY, DAY // 8])
