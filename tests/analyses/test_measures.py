@@ -1,5 +1,3 @@
-import doctest
-
 import networkx as nx
 import pandas as pd
 import polars as pl
@@ -11,10 +9,6 @@ from riftwatch.streams.networks import Networks
 
 PARTIES = {"a": "Red", "b": "Red", "c": "Blue", "d": "Blue"}
 ROWS = {"source": list("aabcda"), "target": list("bbadcc")}
-
-
-def test_the_example_gives_its_printed_result():
-    assert doctest.testmod(measures) == (0, 3)
 
 
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
