@@ -16,8 +16,8 @@ import xlsxwriter
 from benchmarks.timing import Timing, timed
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
+from riftwatch.streams.kafka.messages import decode_messages
 from riftwatch.streams.readers import read_events
-from riftwatch.streams.readers.json_events import decode_events
 
 NOW = 1_800_000_000
 SMALL = 100
@@ -110,8 +110,9 @@ def load(path: Path) -> int:
 
 
 def consume(messages: list[bytes], repeats: int) -> int:
-    places = range(len(messages))
-    return sum(_count(CLEANER.clean(decode_events(messages, places), NOW)) for _ in range(repeats))
+    places = np.arange(len(messages))
+    frames = (decode_messages(messages, places) for _ in range(repeats))
+    return sum(_count(CLEANER.clean(frame, NOW)) for frame in frames)
 
 
 def message_microseconds() -> float:
