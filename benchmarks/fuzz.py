@@ -23,9 +23,10 @@ import polars as pl
 
 from benchmarks.readers import NOW, SAMPLES, events, spelled, write_workbook
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner, reasons
-from riftwatch.streams.readers import read_events
+from riftwatch.streams.readers import EventFiles
 from riftwatch.streams.readers.edges import read_edges
 from riftwatch.streams.readers.json_events import decode_events
 from riftwatch.streams.readers.roster import read_roster
@@ -114,7 +115,9 @@ def try_input(data: bytes, path: Path) -> str:
     assert all(reason in vars(reasons).values() for reason in cleaned.refused["reason"])
     outcome = "refused whole"
     for read in (
-        lambda: [checked(chunk.frame) for chunk in read_events(path, SETTINGS)],
+        lambda: [
+            checked(chunk.frame) for chunk in EventFiles([path], SETTINGS, Roster()).chunks(path)
+        ],
         lambda: read_roster(path, SETTINGS),
         lambda: read_edges(path),
     ):

@@ -14,10 +14,11 @@ import polars as pl
 import xlsxwriter
 
 from benchmarks.timing import Timing, timed
+from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 from riftwatch.streams.kafka.messages import decode_messages
-from riftwatch.streams.readers import read_events
+from riftwatch.streams.readers import EventFiles
 
 NOW = 1_800_000_000
 SMALL = 100
@@ -105,7 +106,8 @@ def cases(rows: int) -> Iterator[tuple[str, list[Callable[[Path], None]]]]:
 
 
 def load(path: Path) -> int:
-    cleaned = (CLEANER.clean(chunk.frame, NOW) for chunk in read_events(path, SETTINGS))
+    chunks = EventFiles([path], SETTINGS, Roster()).chunks(path)
+    cleaned = (CLEANER.clean(chunk.frame, NOW) for chunk in chunks)
     return sum(map(_count, cleaned))
 
 

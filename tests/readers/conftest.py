@@ -4,7 +4,7 @@ import pytest
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
-from riftwatch.streams.readers import json_records, read_events, source
+from riftwatch.streams.readers import EventFiles, json_records, source
 
 NOW = 1_800_000_000
 
@@ -29,7 +29,8 @@ def load():
         with pytest.MonkeyPatch.context() as patch:
             for module in (source, json_records):
                 patch.setattr(module, "BLOCK_BYTES", block_bytes)
-            frames = [chunk.frame for chunk in read_events(path, settings, roster or Roster())]
+            files = EventFiles([path], settings, roster or Roster())
+            frames = [chunk.frame for chunk in files.chunks(path)]
         nothing = pl.DataFrame(schema={"place": pl.Int64})
         parts = [cleaner.clean(frame, NOW) for frame in frames or [nothing]]
         return Cleaned(*map(pl.concat, zip(*parts, strict=True)))

@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import reasons
-from riftwatch.streams.readers import read_events, source
+from riftwatch.streams.readers import EventFiles, source
 from riftwatch.streams.readers.edges import read_edges
 
 HEADER = "time,source,target,layer\n"
@@ -29,6 +30,10 @@ EVENTS = [
     (1717351200, "väki", "ann", "repost"),
 ]
 WITH_TEXT = "time,source,target,layer,text\n"
+
+
+def chunks_of(path):
+    return list(EventFiles([path], Settings(), Roster()).chunks(path))
 
 
 def each_line(change, text=CLEAN):
@@ -160,14 +165,14 @@ def test_any_text_that_pythons_csv_writes_is_read_back(write, texts, separator, 
     csv.writer(file, delimiter=separator).writerows(rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "BLOCK_BYTES", block_bytes)
-        frame = pl.concat(chunk.frame for chunk in read_events(write(file.getvalue()), Settings()))
+        frame = pl.concat(chunk.frame for chunk in chunks_of(write(file.getvalue())))
     assert frame["text"].fill_null("").to_list() == texts
     assert frame["place"].to_list() == list(range(2, len(texts) + 2))
 
 
 def test_a_large_file_comes_in_chunks_with_rising_progress(write, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 20_000)
-    chunks = list(read_events(write(HEADER + BODY * 1000), Settings()))
+    chunks = chunks_of(write(HEADER + BODY * 1000))
     progress = [chunk.progress for chunk in chunks]
     assert max(len(chunk.frame) for chunk in chunks) < 500
     assert progress == sorted(progress)

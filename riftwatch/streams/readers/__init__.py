@@ -21,8 +21,6 @@ from riftwatch.streams.readers.json_records import is_json, read_records
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 
-_NO_ROSTER = Roster()
-
 Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
 
 
@@ -94,11 +92,6 @@ class EventFiles:
     @property
     def _layout(self) -> Layout:
         return Layout.of_events(self._settings.inputs.columns)
-
-
-def read_events(path: Path, settings: Settings, roster: Roster = _NO_ROSTER) -> Iterator[Chunk]:
-    """Stream one file by itself."""
-    yield from EventFiles([path], settings, roster).chunks(path)
 
 
 def _lines(source: Source) -> Iterator[bytes]:
