@@ -9,13 +9,21 @@ import click
 
 from riftwatch.schemas.errors import InputError
 
-# Each is a module here that exports `command`.
-COMMANDS = (
-    *("demo", "init", "simulate"),
-    *("replay", "network", "report"),
-    *("collect", "publish", "worker", "forget"),
-    *("grafana", "backfill"),
-)
+# The module and the function of each command, in the order of --help.
+COMMANDS = {
+    "demo": ("demo", "command"),
+    "init": ("examples", "init"),
+    "simulate": ("examples", "simulate"),
+    "replay": ("results", "replay"),
+    "network": ("results", "network"),
+    "report": ("results", "report"),
+    "collect": ("collect", "command"),
+    "publish": ("publish", "command"),
+    "worker": ("worker", "command"),
+    "forget": ("forget", "command"),
+    "grafana": ("dashboards", "grafana"),
+    "backfill": ("dashboards", "backfill"),
+}
 
 
 class _Commands(click.Group):
@@ -25,7 +33,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        module, function = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), function)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

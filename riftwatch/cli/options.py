@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 Command = Callable[..., None]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 input_files = click.argument("files", nargs=-1, required=True, type=FILE)
 out_folder = click.option(

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.metrics import normalized_mutual_info_score
 
-from riftwatch.cli.simulate import command
+from riftwatch.cli.examples import simulate as command
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import FIELDS
 from riftwatch.schemas.settings.text import load_settings

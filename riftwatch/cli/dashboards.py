@@ -1,7 +1,8 @@
-"""`riftwatch grafana`."""
+"""The commands that set up the dashboards and give them a history: `grafana` and `backfill`."""
 
 import os
 import re
+import time
 from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,8 +11,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from riftwatch.cli.options import out_folder
+from riftwatch.cli.options import FOLDER, out_folder
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.times import DAY, stamp
 
 if TYPE_CHECKING:
     from grafana_client.api import GrafanaApi
@@ -28,12 +30,12 @@ def address(text: str) -> str:
     return text
 
 
-@click.group("grafana")
-def command() -> None:
+@click.group()
+def grafana() -> None:
     """Set up dashboards and alert rules in Grafana."""
 
 
-@command.command()
+@grafana.command()
 @out_folder
 @click.option(
     "--prometheus",
@@ -62,7 +64,7 @@ def render(out: Path, prometheus: str, grafana: str) -> None:
     )
 
 
-@command.command()
+@grafana.command()
 @click.argument("url", type=address)
 @click.option("--datasource", help="The Prometheus data source, where Grafana has several.")
 def push(url: str, datasource: str | None) -> None:
@@ -78,9 +80,9 @@ def push(url: str, datasource: str | None) -> None:
     click.echo(f"The dashboards and rules are current: {url.rstrip('/')}/d/riftwatch-overview")
 
 
-@command.command()
+@grafana.command()
 @click.argument("url", type=address)
-@click.argument("replay", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("replay", type=FOLDER)
 def annotate(url: str, replay: Path) -> None:
     """Mark a replay's alerts, with their evidence, on the charts of the Grafana at URL.
 
@@ -107,3 +109,26 @@ def _connected(url: str) -> "AbstractContextManager[GrafanaApi]":
     from riftwatch.sinks.grafana.push import connected
 
     return connected(url, token)
+
+
+@click.command()
+@click.argument("replay", type=FOLDER)
+@click.option(
+    "--data",
+    required=True,
+    type=FOLDER,
+    help="Prometheus's data folder, its --storage.tsdb.path. Prometheus may be running.",
+)
+def backfill(replay: Path, data: Path) -> None:
+    """Put the history in a replay's output folder into Prometheus."""
+    from riftwatch.sinks.backfill import backfill
+
+    now = int(time.time())
+    done = backfill(replay, data, now)
+    click.echo(
+        f"Added {done.series:,} series of the election {done.election!r}, "
+        f"from {stamp(done.first)} to {stamp(done.last)}.\n"
+        "Prometheus finds them within a minute. It deletes what is older than its "
+        f"--storage.tsdb.retention.time,\nwhich must be above {(now - done.first) // DAY + 1}d "
+        "to keep them all (its default is 15d)."
+    )

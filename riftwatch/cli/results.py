@@ -1,0 +1,82 @@
+"""The commands that turn files into results: `replay`, `network` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from riftwatch.cli.options import (
+    FOLDER,
+    input_files,
+    out_folder,
+    overridden,
+    with_config,
+    with_settings,
+)
+
+if TYPE_CHECKING:
+    from riftwatch.schemas.settings import Settings
+
+
+@click.command()
+@input_files
+@out_folder
+@with_settings
+@click.option("--window", help="How far back each result looks.  [default: 60d]")
+@click.option("--step", help="The time between two results.  [default: 1d]")
+@click.option("--election", help="The one to read, where the files hold several.")
+@click.option(
+    "--graphml",
+    type=click.Choice(["roster", "everyone"]),
+    help="Also write the last window for Gephi. With everyone it is sensitive data.",
+)
+def replay(
+    files: tuple[Path, ...], out: Path, settings: "Settings", graphml: str | None, **options: str
+) -> None:
+    """Compute every measure over time from files of events."""
+    from riftwatch.cli.replaying import replay_into
+
+    replay_into(out, files, overridden(settings, **options), graphml=graphml)
+
+
+@click.command()
+@input_files
+@out_folder
+@with_config
+@click.option(
+    "--labels", is_flag=True, help="Also write each account's camp and tier: sensitive data."
+)
+@click.option("--seed", type=int, help="The same seed gives the same camps.  [default: 0]")
+def network(
+    files: tuple[Path, ...], out: Path, settings: "Settings", labels: bool, seed: int | None
+) -> None:
+    """Find camps and elites in source,target lists, one topic a file."""
+    from riftwatch.sinks.folder import OutputFolder
+    from riftwatch.sinks.summary import print_summary
+    from riftwatch.streams.networks import Networks
+
+    networks = Networks(files, overridden(settings, seed=seed))
+    with OutputFolder(out, files) as folder:
+        folder.add_snapshot(networks.snapshot)
+        if labels:
+            folder.add_table("labels.csv", networks.labels())
+        run = folder.finish(networks.run(), networks.refused)
+    print_summary(run, networks.snapshot, networks.refused, out)
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: FOLDER/report.html]",
+)
+@with_config
+def report(folder: Path, out: Path | None, settings: "Settings") -> None:
+    """Make one self-contained HTML page from a replay's or a network's folder."""
+    from riftwatch.sinks.folder import REPORT
+    from riftwatch.sinks.report import write_report
+
+    file = out or folder / REPORT
+    write_report(folder, file, settings)
+    click.echo(f"Wrote {file}. Open it in a browser.")
