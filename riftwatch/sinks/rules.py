@@ -1,4 +1,4 @@
-"""The alert rules, defined once for Grafana and for Prometheus.
+"""The alert rules and their runbook, defined once for Grafana and for Prometheus.
 
 The detectors decide what is an episode. A rule only says when to tell someone, and what. Texts are
 Go templates, without `$`, which Grafana's provisioning could take for an environment variable.
@@ -6,16 +6,17 @@ Go templates, without `$`, which Grafana's provisioning could take for an enviro
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 from riftwatch.schemas.alerts import SHIFT, SPIKE
 from riftwatch.schemas.catalogue import alerts, pipeline
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.times import HOUR, MINUTE
-from riftwatch.sinks import runbook
 from riftwatch.sinks.promql import WORKERS, last_known, selector
 
 GROUP = "riftwatch"
+RUNBOOK_UID = "riftwatch-runbook"  # Grafana shows the runbook, so its links need no other site.
 EVERY = 30  # seconds
 # An episode pages until this long after its last open moment in event time. So one that no scrape
 # saw open still pages, as does one that a restart delayed, and old history never does.
@@ -62,7 +63,7 @@ class Rule:
                 for part in self.description
             ),
             "dashboard_url": grafana + self.dashboard,
-            "runbook_url": grafana + runbook.path(self.name),
+            "runbook_url": grafana + runbook_path(self.name),
         }
 
 
@@ -185,3 +186,15 @@ def _look_up(figure: Figure) -> str:
     # %q quotes a label's value as PromQL reads it, whatever it holds.
     query = figure.query("election=%[1]q", "alert_id=%[2]q")
     return f"{{{{ range printf `{query}` .Labels.election .Labels.alert_id | query }}}}"
+
+
+def runbook_sections() -> dict[str, str]:
+    """The Markdown under each heading of the runbook. An alert's section is headed by its name."""
+    text = files(__package__).joinpath("runbook.md").read_text(encoding="utf-8")
+    parts = (part.split("\n", 1) for part in text.split("\n## ")[1:])
+    return {heading: body.strip() for heading, body in parts}
+
+
+def runbook_path(heading: str) -> str:
+    """A section's address below Grafana's. A dashboard's panels are numbered from 1."""
+    return f"d/{RUNBOOK_UID}?viewPanel={list(runbook_sections()).index(heading) + 1}"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from riftwatch.sinks import rules, runbook
+from riftwatch.sinks import rules
 from riftwatch.sinks.grafana.alerting import rule_group
 from riftwatch.sinks.grafana.dashboards import BOARDS
 from riftwatch.sinks.rules import AMPLIFICATION, POLARIZATION, STALE_INPUT, WORKER_DOWN
@@ -49,7 +49,7 @@ def promtool(tmp_path):
         ]
         if notified:
             minute, labels, texts = notified
-            texts = texts | {"runbook_url": GRAFANA + runbook.path(rule.name)}
+            texts = texts | {"runbook_url": GRAFANA + rules.runbook_path(rule.name)}
             alert = {"exp_labels": labels | {"severity": rule.severity}, "exp_annotations": texts}
             case["alert_rule_test"] = [
                 {"eval_time": f"{minute}m", "alertname": rule.name, "exp_alerts": [alert]}
@@ -205,7 +205,9 @@ def test_each_link_leads_to_a_dashboard_and_the_runbooks_to_the_rules_own_sectio
     boards = {board.uid: board.document("source") for board in BOARDS}
     for rule in rules.RULES:
         assert set() < set(re.findall(r"riftwatch-\w+", rule.dashboard)) <= set(boards)
-        uid, number = re.fullmatch(r"d/(.+)\?viewPanel=(\d+)", runbook.path(rule.name)).groups()
+        uid, number = re.fullmatch(
+            r"d/(.+)\?viewPanel=(\d+)", rules.runbook_path(rule.name)
+        ).groups()
         (panel,) = (each for each in boards[uid]["panels"] if each["id"] == int(number))
         assert panel["title"] == rule.name
         assert "Innocent causes" in panel["options"]["content"]

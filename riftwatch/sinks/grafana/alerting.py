@@ -4,7 +4,7 @@ from grafana_foundation_sdk.builders import alerting, expr, prometheus
 from grafana_foundation_sdk.models.alerting import RelativeTimeRange
 from grafana_foundation_sdk.models.common import DataSourceRef
 
-from riftwatch.sinks.grafana.documents import Document, document, prometheus_source
+from riftwatch.sinks.grafana import Document, document, prometheus_source
 from riftwatch.sinks.rules import EVERY, GROUP, IDENTITY, RULES, WORKER_DOWN, Figure, Rule
 
 CONTACT_POINT = "Riftwatch"

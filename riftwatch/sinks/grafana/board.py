@@ -10,7 +10,7 @@ from grafana_foundation_sdk.models.common import DataSourceRef
 from riftwatch.schemas.catalogue.alerts import ALERT_RAISED
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import CAMPS, WINDOW_COVERAGE
-from riftwatch.sinks.grafana.documents import Document, document, prometheus_source
+from riftwatch.sinks.grafana import Document, document, prometheus_source
 from riftwatch.sinks.grafana.panels import Panel
 from riftwatch.sinks.promql import charted, selector
 

@@ -9,10 +9,15 @@ from grafana_foundation_sdk.builders.dashboard import DashboardLink, FieldColor,
 from grafana_foundation_sdk.models import common, dashboard
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from riftwatch.schemas.catalogue import METRICS
+from riftwatch.schemas.catalogue.metric import Metric
+from riftwatch.sinks.promql import charted
+
 Panel = timeseries.Panel | stat.Panel | table.Panel | text.Panel
 
 SHARE, PLAIN, COUNT, MOMENT = "percentunit", "none", "locale", "dateTimeAsIso"
 THIRD, HALF, FULL = 8, 12, 24  # widths
+_UNCERTAINTY = {"error": "{}: error", "low": "{}: from", "high": "{}: to"}
 
 
 class Line(NamedTuple):
@@ -128,3 +133,13 @@ def _colours(mode: str) -> FieldColor:
 
 def _properties(values: dict[str, Any]) -> list[dashboard.DynamicConfigValue]:
     return [dashboard.DynamicConfigValue(key, value) for key, value in values.items()]
+
+
+def estimate(header: str, metric: Metric, *matchers: str, unit: str = PLAIN) -> list[Column]:
+    """Columns for a measure's latest value, and for its error or interval if it has one."""
+    headers = {metric: header} | {
+        METRICS[name]: title.format(header)
+        for suffix, title in _UNCERTAINTY.items()
+        if (name := f"{metric.name}_{suffix}") in METRICS
+    }
+    return [Column(title, charted(each, *matchers), unit) for each, title in headers.items()]

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from riftwatch.sinks.grafana import alerting
+from riftwatch.sinks.grafana import FOLDER, Document, alerting
 from riftwatch.sinks.grafana.dashboards import BOARDS
-from riftwatch.sinks.grafana.documents import FOLDER, Document
 from riftwatch.sinks.rules import prometheus_rules
 
 DATASOURCE = "riftwatch-prometheus"

@@ -12,10 +12,9 @@ from grafana_client.client import GrafanaException
 from niquests import RequestException
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.sinks.grafana import alerting
+from riftwatch.sinks.grafana import FOLDER, alerting
 from riftwatch.sinks.grafana.annotations import Annotation
 from riftwatch.sinks.grafana.dashboards import BOARDS
-from riftwatch.sinks.grafana.documents import FOLDER
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TIMEOUT = 30

@@ -2,7 +2,6 @@
 
 from riftwatch.schemas.catalogue import analyses, polarization
 from riftwatch.sinks.grafana.board import ELECTION, TOPIC, Board, of_topic
-from riftwatch.sinks.grafana.estimates import estimate
 from riftwatch.sinks.grafana.panels import (
     COUNT,
     FULL,
@@ -12,6 +11,7 @@ from riftwatch.sinks.grafana.panels import (
     Column,
     Line,
     chart,
+    estimate,
     listing,
 )
 

@@ -2,8 +2,7 @@
 
 from riftwatch.schemas.catalogue import analyses, polarization
 from riftwatch.sinks.grafana.board import ELECTION, Board
-from riftwatch.sinks.grafana.estimates import estimate
-from riftwatch.sinks.grafana.panels import PLAIN, SHARE, Column, Line, chart, listing
+from riftwatch.sinks.grafana.panels import PLAIN, SHARE, Column, Line, chart, estimate, listing
 from riftwatch.sinks.promql import charted
 
 _LAYERS = {"layer": "Layer", "other_layer": "Other layer"}

@@ -13,8 +13,8 @@ from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, CAMPS
 from riftwatch.schemas.times import DAY, HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Range, Row, responsive
+from riftwatch.sinks.report.drawing.lines import add_time_axis
 from riftwatch.sinks.report.drawing.rows import row_chart
-from riftwatch.sinks.report.drawing.times import add_time_axis
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import topic_name
 
