@@ -4,7 +4,7 @@ import pytest
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
-from riftwatch.streams.readers import EventFiles, json_records, source
+from riftwatch.streams.readers import EventFiles, json_events, source
 
 NOW = 1_800_000_000
 
@@ -27,7 +27,7 @@ def load():
     def load(path, roster=None, block_bytes=source.BLOCK_BYTES, **settings):
         cleaner = Cleaner(settings := Settings(**settings))
         with pytest.MonkeyPatch.context() as patch:
-            for module in (source, json_records):
+            for module in (source, json_events):
                 patch.setattr(module, "BLOCK_BYTES", block_bytes)
             files = EventFiles([path], settings, roster or Roster())
             frames = [chunk.frame for chunk in files.chunks(path)]

@@ -6,8 +6,8 @@ import pytest
 from riftwatch import InputError, Member, Replay, Roster, Settings, metrics_table
 from riftwatch.schemas.settings.tables import AnalysisSettings
 from riftwatch.schemas.times import stamp
+from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
 from riftwatch.streams.replay import spool
-from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
 from riftwatch.streams.replay.texts import RosterTexts
 
 

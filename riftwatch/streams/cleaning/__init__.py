@@ -16,7 +16,6 @@ from riftwatch.streams.cleaning.accounts import (
     normal_account,
 )
 from riftwatch.streams.cleaning.columns import Layout, as_text, no_text, with_places
-from riftwatch.streams.cleaning.faults import Faults
 from riftwatch.streams.cleaning.names import (
     PERSONAL,
     clean_deleted,
@@ -24,6 +23,7 @@ from riftwatch.streams.cleaning.names import (
     impersonal,
     respell,
 )
+from riftwatch.streams.cleaning.reasons import Faults
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.cleaning.times import unix_seconds
 from riftwatch.streams.cleaning.topics import TopicMatcher

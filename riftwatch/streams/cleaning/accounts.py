@@ -8,7 +8,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ID_BYTES
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import as_text
-from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.reasons import Faults
 
 # How R, pandas and databases write a missing value. An account may still be called any of them.
 MISSING_WORDS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N")

@@ -10,7 +10,7 @@ from riftwatch.schemas.events import layer_name, name_key, plain_name
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.accounts import MISSING_WORDS
 from riftwatch.streams.cleaning.columns import as_text
-from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.reasons import Faults
 
 # Stands for a name that must not be published. No cleaned name holds this character.
 PERSONAL = "\0"

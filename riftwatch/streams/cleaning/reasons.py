@@ -1,6 +1,8 @@
 """Why a row is refused. These become log lines and metric labels, so none quotes a value."""
 
-from riftwatch.schemas import limits
+import polars as pl
+
+from riftwatch.schemas import events, limits
 
 NOT_UTF8 = "the text is not UTF-8: save or send it as UTF-8"
 NOT_JSON = "not a whole JSON object: it is cut off, or its syntax needs mending"
@@ -36,3 +38,26 @@ LONG_NAME = f"a layer, topic or election is over {limits.MAX_NAME_BYTES} bytes: 
 PERSONAL_NAME = "a layer, topic or election reads like a post: check the columns"
 BAD_DELETED = "`deleted` is neither true nor false: write one of them, or leave it blank"
 NO_DELETED_ID = "a deletion has no `id`: give the id of the event to take out"
+
+
+class Faults:
+    """The first reason to refuse each row. It allocates nothing while all rows are sound."""
+
+    def __init__(self) -> None:
+        self.reasons: pl.Series | None = None
+
+    def add(self, reason: str, rows: pl.Series) -> None:
+        if rows.any():
+            self.add_each(pl.select(pl.when(rows).then(pl.lit(reason))).to_series())
+
+    def add_each(self, reasons: pl.Series) -> None:
+        if reasons.null_count() < len(reasons):
+            first = reasons if self.reasons is None else self.reasons.fill_null(reasons)
+            self.reasons = first.alias(events.PROBLEM)
+
+    def add_missing(self, reason: str, column: pl.Series) -> None:
+        if column.has_nulls():
+            self.add(reason, column.is_null())
+
+    def add_longer(self, reason: str, column: pl.Series, limit: int) -> None:
+        self.add(reason, column.str.len_bytes() > limit)

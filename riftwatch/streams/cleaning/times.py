@@ -1,5 +1,6 @@
-"""Times as people write them, to whole Unix seconds."""
+"""Reads dates and times as people write them, and gives whole Unix seconds."""
 
+import re
 from datetime import date
 
 import polars as pl
@@ -8,8 +9,7 @@ import pyarrow as pa
 from riftwatch.schemas.settings.tables import DateOrder
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import as_text
-from riftwatch.streams.cleaning.dates import read_date
-from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.reasons import Faults
 
 # As seconds this is the year 5138, and as milliseconds 1973, so size tells the unit.
 _SECONDS_BELOW = 10**11
@@ -30,6 +30,25 @@ _PARTS = (
     r"(?:(?P<sign>[-+\u2212])(?P<zone_hours>[01]?[0-9]|2[0-3])(?::?(?P<zone_minutes>[0-5][0-9]))?"
     r"(?: utc| \([a-z ]+\)|\[[a-z_/]+\])?)?)?$"
 )
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+)
+_MONTHS = {
+    name[:length]: str(number)
+    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
+    for length in (3, 4, len(name))
+}
+_YEAR, _DAY = r"(?P<year>[0-9]{4}|[0-9]{2})", r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th)?"
+_NAMED, _GAP = r"(?P<month>[a-z]+)", r"[-/., ]+"
+_UNAMBIGUOUS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?P<year>[0-9]{{4}}){_GAP}(?P<month>[0-9]{{1,2}}|[a-z]+){_GAP}{_DAY}\.?",
+        rf"{_DAY}{_GAP}{_NAMED}{_GAP}{_YEAR}",
+        rf"{_NAMED}{_GAP}{_DAY}{_GAP}{_YEAR}",
+    )
+]
+YEAR_LAST = r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
 
 
 def unix_seconds(
@@ -158,3 +177,33 @@ def _offset() -> pl.Expr:
     size = 3600 * _part("zone_hours") + 60 * _part("zone_minutes")
     stated = pl.col("sign").is_not_null() | pl.col("utc").is_not_null()
     return pl.when(pl.col("sign") == "+").then(size).when(stated).then(-size)
+
+
+def read_date(text: str, order: DateOrder | None) -> date | str:
+    """The date, or the reason why there is none. `text` is in lower case."""
+    if match := re.fullmatch(YEAR_LAST + r"\.?", text):
+        first, separator, second, year = match.groups()
+        if order is None and separator == "-" and len(year) == 2:
+            return reasons.AMBIGUOUS_DATE  # as likely to be year-first
+        order = order or order_shown(int(first), int(second)) or _order_by_custom(separator)
+        if order is None and int(first) != int(second):
+            return reasons.AMBIGUOUS_DATE
+        day, month = (first, second) if order == "day-first" else (second, first)
+    elif match := next(filter(None, (pattern.fullmatch(text) for pattern in _UNAMBIGUOUS)), None):
+        year, month, day = match["year"], _MONTHS.get(match["month"], match["month"]), match["day"]
+    else:
+        return reasons.BAD_TIME
+    try:
+        return date(int(year) + (2000 if len(year) == 2 else 0), int(month), int(day))
+    except ValueError:
+        return reasons.BAD_TIME
+
+
+def order_shown(first: int, second: int) -> DateOrder | None:
+    if first > 12 >= second:
+        return "day-first"
+    return "month-first" if second > 12 >= first else None
+
+
+def _order_by_custom(separator: str) -> DateOrder | None:
+    return "day-first" if separator == "." else None

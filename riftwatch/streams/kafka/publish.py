@@ -15,10 +15,10 @@ from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.cleaning import Cleaner
+from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
 from riftwatch.streams.kafka.connection import client_options
 from riftwatch.streams.kafka.topics import ensure_topics
 from riftwatch.streams.readers import EventFiles
-from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
 from riftwatch.streams.sources import as_roster
 
 # Waiting for the broker after so many keeps the partitions level in event time.

@@ -16,8 +16,7 @@ from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.readers.exports import JSON_FORMATS, twarc_csv
 from riftwatch.streams.readers.exports.posts import Directory, Posts, events_frame
-from riftwatch.streams.readers.json_events import decode_events
-from riftwatch.streams.readers.json_records import is_json, read_records
+from riftwatch.streams.readers.json_events import decode_events, is_json, read_records
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 

@@ -9,7 +9,7 @@ from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning import reasons, refusals
 from riftwatch.streams.cleaning.accounts import clean_accounts, refuse_zeroed_ids
 from riftwatch.streams.cleaning.columns import Layout, as_text
-from riftwatch.streams.cleaning.faults import Faults
+from riftwatch.streams.cleaning.reasons import Faults
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 

@@ -16,8 +16,8 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.spreadsheet import unguarded
 from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refuse_zeroed_ids
 from riftwatch.streams.cleaning.columns import Layout, no_text, with_places
-from riftwatch.streams.cleaning.faults import Faults
 from riftwatch.streams.cleaning.names import respell
+from riftwatch.streams.cleaning.reasons import Faults
 from riftwatch.streams.readers.source import Source, naming
 from riftwatch.streams.readers.tables import open_table
 

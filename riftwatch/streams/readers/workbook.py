@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning.columns import Layout, no_text
-from riftwatch.streams.cleaning.dates import STARTS_YEAR_LAST
+from riftwatch.streams.cleaning.tables import STARTS_YEAR_LAST
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
 from riftwatch.streams.readers.source import CHUNK_ROWS, Source
 

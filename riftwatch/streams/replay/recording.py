@@ -19,10 +19,10 @@ from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
+from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
 from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
 from riftwatch.streams.replay.spool import Spool
-from riftwatch.streams.replay.strays import STRAY_DATE, stray_days
 from riftwatch.streams.replay.texts import CitizenNames, RosterTexts
 from riftwatch.streams.sources import Source
 

@@ -8,8 +8,7 @@ import msgspec
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2
 from riftwatch.streams.readers.exports.posts import Post, Posts
-from riftwatch.streams.readers.json_events import why_undecodable
-from riftwatch.streams.readers.json_records import Records, read_records
+from riftwatch.streams.readers.json_events import Records, read_records, why_undecodable
 from riftwatch.streams.readers.source import Source
 
 
