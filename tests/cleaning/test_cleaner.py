@@ -135,7 +135,7 @@ def test_a_pandas_frame_with_its_own_headers_and_types_is_read():
     assert refused.rows() == [(2, reasons.NO_SOURCE)]
 
 
-def test_a_frame_settles_its_date_order_as_a_file_does():
+def test_a_frame_decides_its_date_order_as_a_file_does():
     frame = pl.DataFrame([ROW | {"time": time} for time in ("01/02/1970", "13/01/1970")])
     assert clean(frame).events["time"].to_list() == [31 * 86400, 12 * 86400]
 

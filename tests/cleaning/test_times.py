@@ -122,7 +122,7 @@ def test_an_offset_and_unix_time_ignore_the_zone():
     assert read(times, time_zone="Asia/Tokyo") == [EVENING] * 3
 
 
-def test_the_date_order_setting_settles_an_ambiguous_date():
+def test_the_date_order_setting_decides_an_ambiguous_date():
     assert (
         read(["01/06/2024"], inputs=InputSettings(date_order="day-first"))
         == read(["06/01/2024"], inputs=InputSettings(date_order="month-first"))

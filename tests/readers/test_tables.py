@@ -180,7 +180,7 @@ def test_a_large_file_comes_in_chunks_with_rising_progress(write, monkeypatch):
 
 
 @pytest.mark.parametrize(("last", "month"), [("13/02/2024", 2), ("02/13/2024", 1)])
-def test_one_date_at_the_end_settles_the_order_of_all_chunks(write, load, last, month):
+def test_one_date_at_the_end_decides_the_order_of_all_chunks(write, load, last, month):
     events = load(write(with_times(*["01/02/2024"] * 9, last)), block_bytes=50).events
     assert datetime.fromtimestamp(events["time"][0], UTC).month == month
 

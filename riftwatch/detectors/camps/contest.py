@@ -29,7 +29,7 @@ def evidence(split: Split | None) -> float:
 def contest(
     graph: Graph,
     known: Int8s,
-    settled: Int8s,
+    veterans: Int8s,
     old_rival: Int8s,
     *,
     effort: float,
@@ -38,18 +38,18 @@ def contest(
 ) -> Contest:
     """Refit the labels `known` and `old_rival`, and search afresh if `effort` is above 0.
 
-    A split counts as the established one if it is alike to the labels `settled`.
+    A split counts as the established one if it is alike to the labels `veterans`.
     """
     if len(graph.accounts) < 4:  # Each side of an assortative split holds a link.
         return Contest(None, None, same_challenge=False)
     finest = finest_level(graph)
-    holder = shortest([refit(finest, known, settled)], min_share)
+    holder = shortest([refit(finest, known, veterans)], min_share)
     challenger = shortest([refit(finest, old_rival, old_rival)], min_share)
     others = [challenger] if challenger else []
     for found in search(finest, effort, min_share, seed) if effort else ():
         kin = (old for old in (holder, challenger) if old and alike(old.side, found.side))
         others += [found, *(cross(finest, old, found) for old in kin)]
-    updates = [split for split in others if alike(split.side, settled)]
+    updates = [split for split in others if alike(split.side, veterans)]
     holder = shortest([holder, *updates], min_share)
     rival = shortest((split for split in others if split not in updates), min_share)
     if rival is None or rival.evidence <= evidence(holder):
@@ -60,10 +60,10 @@ def contest(
     return Contest(holder, rival, same_challenge)
 
 
-def refit(finest: Level, known: Int8s, settled: Int8s) -> Split | None:
+def refit(finest: Level, known: Int8s, veterans: Int8s) -> Split | None:
     """The local optimum next to the known labels, or None unless both sides still have accounts.
 
-    Where the descent runs off to a split unlike `settled`, the labels stay as they were: only a
+    Where the descent runs off to a split unlike `veterans`, the labels stay as they were: only a
     rival that has waited its turn may replace them.
     """
     if not ((known == 0).any() and (known == 1).any()):
@@ -73,7 +73,7 @@ def refit(finest: Level, known: Int8s, settled: Int8s) -> Split | None:
     queue, queued = np.empty_like(newcomers), np.zeros(len(side), np.bool_)
     _place_newcomers(finest.links.starts, finest.links.columns, side, newcomers, queue, queued)
     split = descend(finest, side)
-    return split if alike(split.side, settled) else measure(finest, side)
+    return split if alike(split.side, veterans) else measure(finest, side)
 
 
 @kernel

@@ -102,15 +102,15 @@ def fit_topic(
     previous = previous or _NO_FIT
     earlier = previous.known.unpacked(previous.accounts, _or(previous.published_at, time))
     present = earlier.recall(graph.accounts, time)
-    # While a rival waits, the accounts that came with it do not become settled.
-    settled_at = _or(previous.rival_since, time) - patience
-    settled = present.settled(settled_at)
+    # While a rival waits, the accounts that came with it do not become veterans.
+    cutoff = _or(previous.rival_since, time) - patience
+    veterans = present.veterans(cutoff)
     sketch = link_sketch(graph)
     effort = _effort(previous, sketch, time, patience)
     result = contest(
         graph,
         present.camp,
-        settled,
+        veterans,
         _old_rival(previous, graph),
         effort=effort,
         min_share=min_camp_share,
@@ -133,14 +133,14 @@ def fit_topic(
             camp = named(split.side, present.former_camp if returned else present.camp)
             earlier, present = earlier.superseded(), present.superseded()
         else:
-            camp = named(split.side, settled)
+            camp = named(split.side, veterans)
         present = present._replace(camp=camp)
     else:
         camps, saved = 1, evidence(rival or split) if rival_since is None else -math.inf
         camp = np.zeros(len(graph.accounts), np.int8)
 
     room = most_accounts - max(len(graph.accounts) - _MORE_ABSENT, 0)
-    known = PackedAccounts.of(present, earlier, room, settled_at)
+    known = PackedAccounts.of(present, earlier, room, cutoff)
     elite = find_elite(graph, camp)
     groups = group_numbers(camp, elite)
     return TopicFit(

@@ -32,7 +32,7 @@ class KnownAccounts(NamedTuple):
         last_seen = np.full(len(accounts), time, np.uint32)
         return KnownAccounts(accounts, camp, former_camp, first_seen, last_seen)
 
-    def settled(self, time: int) -> Int8s:
+    def veterans(self, time: int) -> Int8s:
         """The camps of the accounts that had one by `time`, or else of the earliest to have one.
 
         Splits are compared on these, so that a swarm of new accounts cannot outvote them.
@@ -93,22 +93,22 @@ class PackedAccounts(NamedTuple):
 
     @classmethod
     def of(
-        cls, present: KnownAccounts, earlier: KnownAccounts, room: int, settled_at: int
+        cls, present: KnownAccounts, earlier: KnownAccounts, room: int, cutoff: int
     ) -> "PackedAccounts":
         """`present`, and up to `room` of the other accounts: those seen most lately.
 
-        Whoever was first seen by `settled_at` is settled for good, so those times are not kept.
+        Whoever was first seen by `cutoff` is a veteran for good, so those times are not kept.
         """
         absent = np.flatnonzero(places_in(present.accounts, earlier.accounts) < 0)
         if len(absent) > room:
             absent = np.sort(absent[np.argsort(~earlier.last_seen[absent], kind="stable")[:room]])
         if len(present.accounts):
-            settled_at = max(settled_at, int(present.first_seen.min()))
-        newcomers = np.flatnonzero((present.first_seen > settled_at) & present.are_known())
+            cutoff = max(cutoff, int(present.first_seen.min()))
+        newcomers = np.flatnonzero((present.first_seen > cutoff) & present.are_known())
         splits = np.stack([present.camp, present.former_camp])
         return cls(
             np.packbits(np.stack([splits == 0, splits == 1], axis=1), axis=2),
-            max(settled_at, 0),
+            max(cutoff, 0),
             newcomers.astype(np.int32),
             present.first_seen[newcomers],
             earlier.select(absent),

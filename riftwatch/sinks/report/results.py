@@ -31,7 +31,7 @@ class Point(NamedTuple):
     thin: bool = False
 
 
-class Estimate(NamedTuple):
+class ReportedValue(NamedTuple):
     value: float
     interval: tuple[float, float] | None = None
     thin: bool = False
@@ -82,7 +82,7 @@ class Results:
     def is_thin(self, metric: Metric, *labels: str) -> bool:
         return is_thin(metric, labels, lambda count, of: self.value(count, *of))
 
-    def estimate(self, metric: Metric, *labels: str) -> Estimate | None:
+    def estimate(self, metric: Metric, *labels: str) -> ReportedValue | None:
         """The last value with its 95% interval, if it has one or a standard error."""
         if (value := self.value(metric, *labels)) is None:
             return None
@@ -94,7 +94,7 @@ class Results:
             low, high = value - _ERRORS_IN_95 * error, value + _ERRORS_IN_95 * error
             low, high = max(low, 0 if metric in _SHARES else -1), min(high, 1)
         interval = None if low is None or high is None else (low, high)
-        return Estimate(value, interval, self.is_thin(metric, *labels))
+        return ReportedValue(value, interval, self.is_thin(metric, *labels))
 
     def series(self, metric: Metric, *labels: str) -> list[Point]:
         """A point for every step, with None where the value is undefined."""

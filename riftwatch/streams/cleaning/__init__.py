@@ -92,7 +92,7 @@ class Cleaner:
         if missing := [name for name in needed if name not in table]:
             raise layout.lacking(missing)
         table = with_places(table)
-        return TableContext(self._settings, lambda: [table["time"]]).settle(table)
+        return TableContext(self._settings, lambda: [table["time"]]).standardise(table)
 
     def _times(self, column: pl.Series, now: int, faults: Faults) -> pl.Series:
         settings = self._settings

@@ -38,7 +38,7 @@ class TableContext:
         self._topics: dict[str, str] = {}
         self._ids_checked = False
 
-    def settle(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def standardise(self, frame: pl.DataFrame) -> pl.DataFrame:
         if not self._ids_checked:
             for name in ("source", "target", "id", "post"):
                 if name in frame:
@@ -46,7 +46,7 @@ class TableContext:
             self._ids_checked = True
         if "topic" in frame:
             frame = frame.with_columns(respell(frame["topic"], self._first_spelling))
-        return self._dates.settle(frame)
+        return self._dates.standardise(frame)
 
     def _first_spelling(self, topic: str) -> str:
         return self._topics.setdefault(name_key(topic), topic)
@@ -64,7 +64,7 @@ class DateColumn:
         self._all_times = all_times
         self._order: DateOrder | None = None
 
-    def settle(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def standardise(self, frame: pl.DataFrame) -> pl.DataFrame:
         if "time" not in frame or not _may_hold_dates(frame["time"]):
             return frame
         times = as_text(frame["time"])
@@ -136,8 +136,8 @@ def _order_without_evidence(dates: list[tuple[str, str, str, str]]) -> DateOrder
         text = f"{first}{separator}{second}{separator}{year}"
         if read_date(text, None) == reasons.AMBIGUOUS_DATE:
             raise InputError(
-                f"the date {text} could be day-first or month-first, and no other date settles "
-                'it: set `date_order = "day-first"` or `"month-first"` under [inputs]'
+                f"the date {text} could be day-first or month-first, and no other date shows "
+                'which: set `date_order = "day-first"` or `"month-first"` under [inputs]'
             )
     return "day-first"
 

@@ -52,9 +52,9 @@ class EventFiles:
         context = TableContext(self._settings, lambda: (f["time"] for f in frames() if "time" in f))
         with naming(path):
             for frame in frames():
-                progress = source.progress  # `settle` may read the file again
+                progress = source.progress  # `standardise` may read the file again
                 if len(frame):
-                    yield Chunk(context.settle(frame), progress, unit)
+                    yield Chunk(context.standardise(frame), progress, unit)
 
     def handles(self) -> list[str]:
         """Those that the exports give to accounts that may go by their id."""

@@ -11,7 +11,7 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout, header_key
 
 HEADER_WITHIN = 100  # rows
-Rows = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 
 class Header(NamedTuple):
@@ -21,7 +21,7 @@ class Header(NamedTuple):
     row: int  # counted from 1
 
 
-def find_header(rows: Rows, layouts: Sequence[Layout]) -> Header | None:
+def find_header(rows: TextRows, layouts: Sequence[Layout]) -> Header | None:
     for number, cells in enumerate(rows, start=1):
         for layout in layouts:
             if len(cells) >= len(layout.required) and not layout.missing(cells):
@@ -31,12 +31,12 @@ def find_header(rows: Rows, layouts: Sequence[Layout]) -> Header | None:
     return None
 
 
-def no_header(rows: Rows, layout: Layout) -> InputError:
+def no_header(rows: TextRows, layout: Layout) -> InputError:
     """Names what the row that is most like a header lacks."""
     return layout.lacking(min(map(layout.missing, rows), key=len, default=layout.required))
 
 
-def _refuse_rows_above(rows: Rows, header: Header) -> None:
+def _refuse_rows_above(rows: TextRows, header: Header) -> None:
     """Sorting a sheet can move its header down. The rows above it are then no title."""
     needed = [header.positions[name] for name in header.layout.required]
     full = [len(row) == len(header.cells) and all(row[at] for at in needed) for row in rows[-3:]]

@@ -23,7 +23,7 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.readers.source import BLOCK_BYTES, CUT_LINE, Source
 
-Records = tuple[list[bytes], Sequence[int]]  # with the line on which each starts
+JsonRecords = tuple[list[bytes], Sequence[int]]  # with the line on which each starts
 Record = dict[str, Any]
 Problems = dict[int, str]  # by position in the batch
 
@@ -43,13 +43,13 @@ def is_json(source: Source) -> bool:
     return bool(starts or (named and b'\n{"' in source.head))
 
 
-def read_records(source: Source) -> Iterator[Records]:
+def read_records(source: Source) -> Iterator[JsonRecords]:
     if _ARRAY.match(source.head) or _INDENTED.match(source.head):
         return _batched(_items(source))
     return _lines(source)
 
 
-def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[Records]:
+def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[JsonRecords]:
     records, lines, size = [], [], 0
     for record, line in items:
         records.append(record)
@@ -62,7 +62,7 @@ def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[Records]:
         yield records, lines
 
 
-def _lines(source: Source) -> Iterator[Records]:
+def _lines(source: Source) -> Iterator[JsonRecords]:
     first = 1
     for block in source.blocks():
         lines = block.splitlines()

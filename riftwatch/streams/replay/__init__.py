@@ -12,7 +12,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
 from riftwatch.streams.frames import FrameMonitor
-from riftwatch.streams.replay.recording import Progress, Recording
+from riftwatch.streams.replay.recording import ProgressCallback, Recording
 from riftwatch.streams.sources import Source, as_roster
 
 
@@ -28,7 +28,7 @@ class Replay:
         roster: "Roster | Source | None" = None,
         settings: Settings | None = None,
         key: bytes = LOCAL_KEY,
-        on_progress: Progress = lambda share: None,
+        on_progress: ProgressCallback = lambda share: None,
     ) -> None:
         settings = settings or Settings()
         roster = as_roster(roster, settings)

@@ -26,7 +26,7 @@ from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.texts import CitizenNames, RosterTexts
 from riftwatch.streams.sources import Source
 
-Progress = Callable[[float], object]  # is told the share of the reading that is done
+ProgressCallback = Callable[[float], object]  # is told the share of the reading that is done
 
 
 class Recording:
@@ -38,7 +38,7 @@ class Recording:
         settings: Settings,
         roster: Roster,
         key: bytes,
-        on_progress: Progress,
+        on_progress: ProgressCallback,
     ) -> None:
         self._settings, self._roster = settings, roster
         self._intake = Intake(settings, key, roster)

@@ -13,7 +13,12 @@ from riftwatch.detectors.measures.alignment import normalised_mutual_information
 from riftwatch.schemas.arrays import Int64s, Records
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
-from riftwatch.streams.simulator.interactions import LAYERS, ROW, Interactions, campaign_minutes
+from riftwatch.streams.simulator.interactions import (
+    LAYERS,
+    ROW,
+    InteractionGenerator,
+    campaign_minutes,
+)
 from riftwatch.streams.simulator.scenario import Scenario
 
 _TIER_NAMES = ("mass", "elite")
@@ -38,7 +43,7 @@ class Election:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self._interactions = Interactions(scenario)
+        self._interactions = InteractionGenerator(scenario)
         self._population = self._interactions.population
         self.roster = self._population.roster
         self.start = timegm(scenario.start.timetuple())

@@ -26,7 +26,7 @@ _CAMPAIGN_TARGETS = 5
 _SWARM_NUMBERS = 10**9  # each campaign has this many account numbers of its own
 
 
-class Interactions:
+class InteractionGenerator:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
         self.population = Population(scenario, self._rng(0))

@@ -22,12 +22,12 @@ def entries_of(known):
 
 
 @given(ENTRIES, ENTRIES, st.integers(0, 30), st.integers(-5, NOW))
-def test_what_is_kept_is_the_labelled_and_the_latest_of_the_absent(present, earlier, room, settled):
-    packed = PackedAccounts.of(known_of(present), known_of(earlier), room, settled)
+def test_what_is_kept_is_the_labelled_and_the_latest_of_the_absent(present, earlier, room, cutoff):
+    packed = PackedAccounts.of(known_of(present), known_of(earlier), room, cutoff)
 
     absent = sorted(earlier.keys() - present.keys(), key=lambda a: (-earlier[a][3], a))[:room]
     expected = {account: earlier[account] for account in absent} | {
-        account: (camp, former, max(first_seen, settled), NOW)
+        account: (camp, former, max(first_seen, cutoff), NOW)
         for account, (camp, former, first_seen, _) in present.items()
         if (camp, former) != (UNKNOWN, UNKNOWN)
     }

@@ -28,7 +28,7 @@ BOARD = Board(
         ),
         number(
             "Open shifts",
-            "Measures of polarization that have shifted and not yet settled.",
+            "Measures of polarization that have shifted and not yet levelled off.",
             live(alerts.ALERTS_OPEN, ELECTION, f'kind="{SHIFT}"'),
             red_from=1,
             missing=_UNWATCHED,

@@ -28,7 +28,7 @@ _INTERVALS = (
 )
 
 
-class Line(NamedTuple):
+class TimeSeries(NamedTuple):
     name: str
     colour: str
     points: Sequence[Point]
@@ -38,13 +38,13 @@ class Line(NamedTuple):
         return {time: value for time, value, _ in self.points if value is not None}
 
 
-def time_span(lines: Iterable[Line]) -> Range | None:
+def time_span(lines: Iterable[TimeSeries]) -> Range | None:
     """From the first value to the last step, or None if that leaves no time to draw."""
     spans = [(min(defined), line.points[-1].time) for line in lines if (defined := line.defined)]
     return min(spans) if spans and min(spans)[0] < min(spans)[1] else None
 
 
-def value_span(lines: Iterable[Line], *also: float) -> Range:
+def value_span(lines: Iterable[TimeSeries], *also: float) -> Range:
     return padded([*also, *(value for line in lines for value in line.defined.values())])
 
 
@@ -66,7 +66,7 @@ def time_chart(
 
 
 def named_lines(
-    label: str, lines: Sequence[Line], results: Results, write: Callable[[float], str]
+    label: str, lines: Sequence[TimeSeries], results: Results, write: Callable[[float], str]
 ) -> Markup | None:
     """Lines with their names at their ends, on an axis that holds 0. None if there is no line."""
     lines = [line for line in lines if line.defined]
@@ -93,7 +93,7 @@ def shade_filling(chart: Chart, results: Results) -> None:
         chart.add("rect", span, y=0, y2=chart.plot_height, fill=palette.INK, fillOpacity=0.06)
 
 
-def add_lines(chart: Chart, lines: Iterable[Line], width: float = 2) -> None:
+def add_lines(chart: Chart, lines: Iterable[TimeSeries], width: float = 2) -> None:
     for line in lines:
         points = outline(line.points, chart)
         if any(point.thin and point.value is not None for point in points):
@@ -129,7 +129,7 @@ def outline(points: Sequence[Point], chart: Chart) -> list[Point]:
 
 def add_tooltips(
     chart: Chart,
-    lines: Sequence[Line],
+    lines: Sequence[TimeSeries],
     results: Results,
     write: Callable[[float], str] = words.decimal,
 ) -> None:
@@ -164,7 +164,7 @@ def _alone(points: Sequence[Point]) -> list[Point]:
     ]
 
 
-def _add_names(chart: Chart, lines: Sequence[Line]) -> None:
+def _add_names(chart: Chart, lines: Sequence[TimeSeries]) -> None:
     gap = _LABEL_GAP * (chart.y[1] - chart.y[0]) / chart.plot_height
     ends = sorted((list(line.defined.values())[-1], line.name, line.colour) for line in lines)
     rows, floor = [], chart.y[0] + gap / 2

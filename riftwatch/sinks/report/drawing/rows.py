@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import PHONE, Chart, Margin, Range, Row, padded
-from riftwatch.sinks.report.results import Estimate
+from riftwatch.sinks.report.results import ReportedValue
 from riftwatch.sinks.report.words import pixels, shortened
 
 _NAME_HEIGHT, _NAME_WIDTH = 17, 330
@@ -17,7 +17,7 @@ class Dots(NamedTuple):
 
     name: str
     colour: str
-    estimates: Sequence[Estimate | None]
+    estimates: Sequence[ReportedValue | None]
 
 
 def row_chart(

@@ -13,7 +13,7 @@ from riftwatch.schemas.times import HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import HALF, SMALL, Chart, Range, Row, padded, responsive
 from riftwatch.sinks.report.drawing.lines import (
-    Line,
+    TimeSeries,
     add_lines,
     add_tooltips,
     time_chart,
@@ -33,14 +33,14 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Alerts:
+class AlertsSection:
     open: list[Card]
     past: list[Card]
     others: list[Alert]
 
 
-def section(results: Results) -> Alerts:
-    shown = Alerts([], [], [])
+def section(results: Results) -> AlertsSection:
+    shown = AlertsSection([], [], [])
     for kind, draw in ((SPIKE, _spike_chart), (SHIFT, _shift_chart)):
         alerts = sorted((each for each in results.alerts if each.kind == kind), key=_rank)
         past = [alert for alert in alerts if alert.ended]
@@ -108,7 +108,7 @@ def _shift_chart(results: Results, alert: Alert) -> Markup | None:
     metric = METRICS[movement.metric]
     points = results.series(metric, *(movement.labels.get(key, "") for key in metric.labels))
     near = [point for point in points if start - _AROUND_SHIFT <= point.time <= end + _AROUND_SHIFT]
-    line = Line("Value", palette.INK, near)
+    line = TimeSeries("Value", palette.INK, near)
     if not (x := time_span([line])):
         return None
     change = abs(movement.after - movement.before)
@@ -117,7 +117,9 @@ def _shift_chart(results: Results, alert: Alert) -> Markup | None:
     return draw(SMALL).svg() if alert.ended else responsive(draw, HALF)
 
 
-def _movement(results: Results, alert: Alert, line: Line, x: Range, y: Range, width: int) -> Chart:
+def _movement(
+    results: Results, alert: Alert, line: TimeSeries, x: Range, y: Range, width: int
+) -> Chart:
     start, end = _span(results, alert)
     chart = time_chart(alert.summary, width, 60 + width // 6, x, y, results)
     during = [{"x": max(start, x[0]), "x2": min(max(end, x[0]), x[1])}]

@@ -11,7 +11,7 @@ from riftwatch.schemas.catalogue.polarization import ALIGNMENT, ALIGNMENT_ACCOUN
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import PHONE, SMALL, Chart, Margin, responsive
 from riftwatch.sinks.report.drawing.lines import (
-    Line,
+    TimeSeries,
     add_lines,
     add_tooltips,
     shade_filling,
@@ -27,7 +27,7 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Alignment:
+class AlignmentSection:
     pairs: list[Pair]
     pairs_left_out: int
     dots: Markup | None
@@ -36,7 +36,7 @@ class Alignment:
     has_trend: bool
 
 
-def section(results: Results) -> Alignment:
+def section(results: Results) -> AlignmentSection:
     accounts: Counter[Pair] = Counter()
     for (topic, other, _), size in results.last(ALIGNMENT_ACCOUNTS).items():
         accounts[topic, other] += int(size)
@@ -52,7 +52,7 @@ def section(results: Results) -> Alignment:
     ]
     names = [" with ".join(pair) for pair in pairs]
     draw = partial(dot_chart, "Elite and mass alignment of each pair", names, series, (0, 1))
-    return Alignment(
+    return AlignmentSection(
         pairs,
         len(ranked) - len(pairs),
         responsive(draw) if pairs else None,
@@ -70,7 +70,7 @@ def _has_trend(results: Results) -> bool:
 def _histories(results: Results, pairs: list[Pair]) -> dict[Pair, Markup]:
     lines = {
         pair: [
-            Line(tier.title(), palette.TIERS[tier], results.series(ALIGNMENT, *pair, tier))
+            TimeSeries(tier.title(), palette.TIERS[tier], results.series(ALIGNMENT, *pair, tier))
             for tier in TIERS
         ]
         for pair in pairs

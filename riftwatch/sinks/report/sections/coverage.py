@@ -12,7 +12,7 @@ from riftwatch.schemas.times import HOUR
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Range, responsive
 from riftwatch.sinks.report.drawing.lines import (
-    Line,
+    TimeSeries,
     add_lines,
     named_lines,
     time_chart,
@@ -28,13 +28,13 @@ _LEAST_MISSING = 100
 
 
 @dataclass(frozen=True)
-class Coverage:
+class CoverageSection:
     events: Markup | None
     hours: Markup | None
     silences: list[tuple[int, int]]
 
 
-def section(results: Results) -> Coverage:
+def section(results: Results) -> CoverageSection:
     events = named_lines(
         "Events in the window", layer_lines(WINDOW_EVENTS, results), results, count
     )
@@ -43,10 +43,12 @@ def section(results: Results) -> Coverage:
     )
     by_hour: dict[int, float] = dict(flow.iter_rows())
     hours = range(min(by_hour, default=0), max(by_hour, default=0) + 1, HOUR)
-    line = Line("Reposts", palette.MUTED, [Point(hour, by_hour.get(hour)) for hour in hours])
+    line = TimeSeries("Reposts", palette.MUTED, [Point(hour, by_hour.get(hour)) for hour in hours])
     silences = _silences(flow)
     x = time_span([line])
-    return Coverage(events, x and responsive(partial(_hours, results, line, silences, x)), silences)
+    return CoverageSection(
+        events, x and responsive(partial(_hours, results, line, silences, x)), silences
+    )
 
 
 def _silences(flow: pl.DataFrame) -> list[tuple[int, int]]:
@@ -60,7 +62,7 @@ def _silences(flow: pl.DataFrame) -> list[tuple[int, int]]:
 
 
 def _hours(
-    results: Results, line: Line, silences: list[tuple[int, int]], x: Range, width: int
+    results: Results, line: TimeSeries, silences: list[tuple[int, int]], x: Range, width: int
 ) -> Chart:
     label = "Reposts of an elite by the mass, an hour"
     chart = time_chart(label, width, 130, x, value_span([line], 0, 4), results, hourly=True)

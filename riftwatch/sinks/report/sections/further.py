@@ -28,7 +28,7 @@ _GROUPS = (
 
 
 @dataclass(frozen=True)
-class Further:
+class FurtherSection:
     layers: list[str]
     parties: list[str]
     parties_left_out: int
@@ -39,13 +39,13 @@ class Further:
     camp_parties: dict[tuple[str, str], dict[str, float]]  # accounts by topic, camp and party
 
 
-def section(results: Results) -> Further:
+def section(results: Results) -> FurtherSection:
     topics = results.topics()
     layers = [each for each in results.ranked(WINDOW_EVENTS) if results.value(WINDOW_EVENTS, each)]
     contributing = {topic for topic, _, _ in results.last(analyses.AEI_CONTRIBUTION)}
     bars = [topic for topic in topics if topic in contributing][:MOST_BARS]
     parties = _parties(results)
-    return Further(
+    return FurtherSection(
         layers[:_MOST_LAYERS],
         parties[:_MOST_PARTIES],
         len(parties[_MOST_PARTIES:]),

@@ -12,7 +12,7 @@ from riftwatch.schemas.catalogue.polarization import AEI, AEI_COMPONENT, CAMPS_C
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import SMALL, Chart, Range, Row, responsive
 from riftwatch.sinks.report.drawing.lines import (
-    Line,
+    TimeSeries,
     add_lines,
     add_tooltips,
     outline,
@@ -34,7 +34,7 @@ PARTS = [
 
 
 @dataclass(frozen=True)
-class Topics:
+class TopicsSection:
     names: list[str]
     camp_names: dict[tuple[str, str], str]
     divided: list[str]
@@ -44,12 +44,12 @@ class Topics:
     most_bars: int = MOST_BARS
 
 
-def section(results: Results) -> Topics:
+def section(results: Results) -> TopicsSection:
     names = results.topics()
     divided = [topic for topic in names if results.value(AEI, topic) is not None]
     ever_divided = set(results.table(AEI)["topic"])
     lines = {
-        topic: Line("AEI", palette.INK, results.series(AEI, topic))
+        topic: TimeSeries("AEI", palette.INK, results.series(AEI, topic))
         for topic in sorted(
             (each for each in names if each in ever_divided), key=lambda each: each not in divided
         )
@@ -61,7 +61,7 @@ def section(results: Results) -> Topics:
         least = min(min(line.defined.values()) for line in shown.values())
         y = (min((least - 1) / 2, -0.1), 1)
         histories = {topic: _history(results, topic, line, x, y) for topic, line in shown.items()}
-    return Topics(
+    return TopicsSection(
         names,
         {(topic, camp): name for topic, camp, name in results.last(CAMP_NAME)},
         divided,
@@ -115,11 +115,11 @@ def _bar(results: Results, topic: str, y: int) -> Iterator[Row]:
         start += share if camp else 0
 
 
-def _history(results: Results, topic: str, line: Line, x: Range, y: Range) -> Markup:
+def _history(results: Results, topic: str, line: TimeSeries, x: Range, y: Range) -> Markup:
     chart = time_chart(f"The spectrum of {topic_name(topic)} over time", SMALL, 130, x, y, results)
     steps = outline(line.points, chart)
     shares = [
-        Line(part, colour, results.series(AEI_COMPONENT, topic, camp, part)).defined
+        TimeSeries(part, colour, results.series(AEI_COMPONENT, topic, camp, part)).defined
         for camp, part, colour in PARTS
     ]
     edges = {

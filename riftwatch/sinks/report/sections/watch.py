@@ -23,7 +23,7 @@ _MOST_UNWATCHED = 3 * WEEK  # on the chart, before the first watch
 _PARTIES, _ALIGNMENT = "Party modularity", "Alignment"
 _SPIKE_LANE, _SHIFT_LANE = -0.12, 0.24  # in rows, from a row's middle
 
-Span = tuple[int, int, bool]  # a start, an end, and whether everything in the row was watched
+WatchedPeriod = tuple[int, int, bool]  # a start, an end, and whether the whole row was watched
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Readiness:
 
 
 @dataclass(frozen=True)
-class Watch:
+class WatchSection:
     spikes: Readiness
     shifts: Readiness
     since: int | None  # when anything was first watched
@@ -46,12 +46,12 @@ class Watch:
 @dataclass(frozen=True)
 class _Row:
     name: str
-    spikes: list[Span] | None  # None where there are no spikes to watch for
-    shifts: list[Span]
+    spikes: list[WatchedPeriod] | None  # None where there are no spikes to watch for
+    shifts: list[WatchedPeriod]
     alerts: list[Alert]
 
 
-def section(results: Results) -> Watch:
+def section(results: Results) -> WatchSection:
     # With a long step, a topic can come and go between two results.
     topics = list(dict.fromkeys([*results.topics(), *results.flow["topic"].unique().sort()]))
     alerted = {alert.topic for alert in results.alerts}
@@ -65,7 +65,9 @@ def section(results: Results) -> Watch:
     if since is not None:
         x = (max(results.run.first_event or 0, since - _MOST_UNWATCHED), results.end)
         timeline = responsive(partial(_timeline, results, rows, x))
-    return Watch(_spikes(results), _shifts(results), since, timeline, len(topics) - len(shown))
+    return WatchSection(
+        _spikes(results), _shifts(results), since, timeline, len(topics) - len(shown)
+    )
 
 
 def _spikes(results: Results) -> Readiness:
@@ -113,11 +115,11 @@ def _rows(results: Results, topics: list[str]) -> list[_Row]:
     return rows
 
 
-def _spans(readiness: pl.DataFrame, step: int) -> list[Span]:
+def _spans(readiness: pl.DataFrame, step: int) -> list[WatchedPeriod]:
     """Join the steps, each named by its end, in which anything was ready."""
     ready = pl.col("ready")
     steps = readiness.group_by("time").agg(some=ready.any(), whole=ready.all()).filter("some")
-    spans: list[Span] = []
+    spans: list[WatchedPeriod] = []
     for end, whole in steps.sort("time").select("time", "whole").iter_rows():
         # After a long step, a first ready result speaks only for its own day.
         start = end - (step if spans and spans[-1][1] == end - step else min(step, DAY))
@@ -158,7 +160,7 @@ def _timeline(results: Results, rows: list[_Row], x: Range, width: int) -> Chart
     return chart
 
 
-def _bands(rows: Iterable[list[Span] | None], lane: float, first: float) -> Iterator[Row]:
+def _bands(rows: Iterable[list[WatchedPeriod] | None], lane: float, first: float) -> Iterator[Row]:
     for y, spans in enumerate(rows):
         for start, end, whole in spans or ():
             fill = palette.WATCHED if whole else palette.PARTLY_WATCHED

@@ -8,7 +8,7 @@ import msgspec
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2
 from riftwatch.streams.readers.exports.posts import Post, Posts
-from riftwatch.streams.readers.json_events import Records, read_records, why_undecodable
+from riftwatch.streams.readers.json_events import JsonRecords, read_records, why_undecodable
 from riftwatch.streams.readers.source import Source
 
 
@@ -20,7 +20,7 @@ class JsonFormat(NamedTuple):
     def batches(self, source: Source) -> Iterator[Posts]:
         return map(self._posts, read_records(source))
 
-    def _posts(self, records: Records) -> Posts:
+    def _posts(self, records: JsonRecords) -> Posts:
         for record, place in zip(*records, strict=True):
             try:
                 for post in self.posts_in(record):
