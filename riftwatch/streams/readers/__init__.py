@@ -17,7 +17,7 @@ from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.readers.exports import JSON_FORMATS, twarc_csv
 from riftwatch.streams.readers.exports.posts import Directory, Posts, events_frame
 from riftwatch.streams.readers.json_events import decode_events, is_json, read_records
-from riftwatch.streams.readers.source import Source, naming
+from riftwatch.streams.readers.source import InputFile, naming
 from riftwatch.streams.readers.tables import open_table
 
 Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
@@ -39,10 +39,10 @@ class EventFiles:
     def __init__(self, paths: Iterable[Path], settings: Settings, roster: Roster) -> None:
         self._settings, self._roster = settings, roster
         self._directories: dict[Path | None, Directory] = {}
-        self._files: dict[Path, tuple[Source, str, Frames]] = {}
+        self._files: dict[Path, tuple[InputFile, str, Frames]] = {}
         for path in paths:
             with naming(path):
-                source = Source(path)
+                source = InputFile(path)
                 unit, opener = ("line", self._json) if is_json(source) else ("row", self._table)
                 self._files[path] = source, unit, opener(source)
 
@@ -60,13 +60,13 @@ class EventFiles:
         """Those that the exports give to accounts that may go by their id."""
         return [handle for each in self._directories.values() for handle in each.handles]
 
-    def _table(self, source: Source) -> Frames:
+    def _table(self, source: InputFile) -> Frames:
         table = open_table(source, self._layout, twarc_csv.LAYOUT)
         if table.layout is not twarc_csv.LAYOUT:
             return table.frames
         return self._export(lambda: map(twarc_csv.posts, table.frames()))
 
-    def _json(self, source: Source) -> Frames:
+    def _json(self, source: InputFile) -> Frames:
         for record in _first_records(source):
             if not self._layout.missing(record):
                 break
@@ -93,11 +93,11 @@ class EventFiles:
         return Layout.of_events(self._settings.inputs.columns)
 
 
-def _lines(source: Source) -> Iterator[bytes]:
+def _lines(source: InputFile) -> Iterator[bytes]:
     return (line for block in source.blocks() for line in block.splitlines())
 
 
-def _first_records(source: Source) -> Iterator[dict[str, Any]]:
+def _first_records(source: InputFile) -> Iterator[dict[str, Any]]:
     """The first few may be damaged, or notices that show no format."""
     messages, _ = next(read_records(source), ([], []))
     for message in messages[:100]:

@@ -15,7 +15,7 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
 from riftwatch.streams.readers.quotes import OPEN_QUOTE_LINE, SWALLOWED_LINE, QuoteGuard
-from riftwatch.streams.readers.source import CUT_LINE, Source
+from riftwatch.streams.readers.source import CUT_LINE, InputFile
 
 _SEPARATORS = ",;\t|"
 _STAND_INS = {
@@ -28,7 +28,7 @@ _STAND_INS = {
 class DelimitedTable:
     """Rows are numbered as a spreadsheet shows them: a cell may hold several lines."""
 
-    def __init__(self, source: Source, layouts: Sequence[Layout]) -> None:
+    def __init__(self, source: InputFile, layouts: Sequence[Layout]) -> None:
         self._source = source
         lines = source.head.splitlines(keepends=True)
         seen: list[list[str]] = []

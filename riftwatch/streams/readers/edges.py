@@ -10,7 +10,7 @@ from riftwatch.streams.cleaning import reasons, refusals
 from riftwatch.streams.cleaning.accounts import clean_accounts, refuse_zeroed_ids
 from riftwatch.streams.cleaning.columns import Layout, as_text
 from riftwatch.streams.cleaning.reasons import Faults
-from riftwatch.streams.readers.source import Source, naming
+from riftwatch.streams.readers.source import InputFile, naming
 from riftwatch.streams.readers.tables import open_table
 
 _ENDS = {"source": reasons.NO_SOURCE, "target": reasons.NO_TARGET}
@@ -19,7 +19,7 @@ _ENDS = {"source": reasons.NO_SOURCE, "target": reasons.NO_TARGET}
 def read_edges(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The links (source, target, written_source, written_target), and refused (place, reason)."""
     with naming(path):
-        frames = list(open_table(Source(path), Layout(tuple(_ENDS), tuple(_ENDS))).frames())
+        frames = list(open_table(InputFile(path), Layout(tuple(_ENDS), tuple(_ENDS))).frames())
         if not frames:
             raise InputError("there is no row below the header")
         table = pl.concat(frames)

@@ -21,7 +21,7 @@ from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MAX_RECORD_BYTES
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout, no_text
-from riftwatch.streams.readers.source import BLOCK_BYTES, CUT_LINE, Source
+from riftwatch.streams.readers.source import BLOCK_BYTES, CUT_LINE, InputFile
 
 JsonRecords = tuple[list[bytes], Sequence[int]]  # with the line on which each starts
 Record = dict[str, Any]
@@ -35,7 +35,7 @@ _end_of_value = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 _decode = msgspec.json.Decoder(Record, float_hook=str).decode
 
 
-def is_json(source: Source) -> bool:
+def is_json(source: InputFile) -> bool:
     named = {".json", ".jsonl", ".ndjson"} & {
         suffix.lower() for suffix in source.path.suffixes[-2:]
     }
@@ -43,7 +43,7 @@ def is_json(source: Source) -> bool:
     return bool(starts or (named and b'\n{"' in source.head))
 
 
-def read_records(source: Source) -> Iterator[JsonRecords]:
+def read_records(source: InputFile) -> Iterator[JsonRecords]:
     if _ARRAY.match(source.head) or _INDENTED.match(source.head):
         return _batched(_items(source))
     return _lines(source)
@@ -62,7 +62,7 @@ def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[JsonRecords]:
         yield records, lines
 
 
-def _lines(source: Source) -> Iterator[JsonRecords]:
+def _lines(source: InputFile) -> Iterator[JsonRecords]:
     first = 1
     for block in source.blocks():
         lines = block.splitlines()
@@ -75,7 +75,7 @@ def _lines(source: Source) -> Iterator[JsonRecords]:
             yield lines, places
 
 
-def _items(source: Source) -> Iterator[tuple[bytes, int]]:
+def _items(source: InputFile) -> Iterator[tuple[bytes, int]]:
     """Without lines to go by, nothing after a syntax error can be trusted."""
     decode = codecs.getincrementaldecoder("utf-8")().decode
     text, line, unclosed = "", 1, 0

@@ -11,13 +11,13 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.readers.headers import find_header, no_header
-from riftwatch.streams.readers.source import CHUNK_ROWS, Source
+from riftwatch.streams.readers.source import CHUNK_ROWS, InputFile
 
 
 class ParquetTable:
     """Columns keep their types. Rows are numbered from 1."""
 
-    def __init__(self, source: Source, layouts: Sequence[Layout]) -> None:
+    def __init__(self, source: InputFile, layouts: Sequence[Layout]) -> None:
         self._source = source
         with self._open() as file:
             names = file.schema_arrow.names

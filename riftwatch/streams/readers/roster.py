@@ -18,7 +18,7 @@ from riftwatch.streams.cleaning.accounts import ERROR_CODE, clean_accounts, refu
 from riftwatch.streams.cleaning.columns import Layout, no_text, with_places
 from riftwatch.streams.cleaning.names import respell
 from riftwatch.streams.cleaning.reasons import Faults
-from riftwatch.streams.readers.source import Source, naming
+from riftwatch.streams.readers.source import InputFile, naming
 from riftwatch.streams.readers.tables import open_table
 
 _OTHER_LINK = r"^(?:https?://)?(?:\w+\.)?(?:x\.com|twitter\.com|bsky\.app)/"
@@ -30,7 +30,7 @@ _NO_PARTY = ("-", "\u2013", "?", "n/a", "nan", "none", "null")
 
 def read_roster(path: Path, settings: Settings) -> Roster:
     with naming(path):
-        frames = list(open_table(Source(path), _layout(settings)).frames())
+        frames = list(open_table(InputFile(path), _layout(settings)).frames())
         if not frames:
             raise InputError(_NO_ACCOUNT)
         return _roster(pl.concat(frames), settings)

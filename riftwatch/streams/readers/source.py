@@ -39,7 +39,7 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or 'the file is damaged'}") from None
 
 
-class Source:
+class InputFile:
     """Can be read more than once. `progress` follows the latest reading."""
 
     def __init__(self, path: Path) -> None:

@@ -13,7 +13,7 @@ from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.cleaning.tables import STARTS_YEAR_LAST
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
-from riftwatch.streams.readers.source import CHUNK_ROWS, Source
+from riftwatch.streams.readers.source import CHUNK_ROWS, InputFile
 
 _EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
@@ -21,7 +21,7 @@ _EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 class WorkbookTable:
     """The one visible sheet that has the header. A sheet is small enough to read at once."""
 
-    def __init__(self, source: Source, layouts: Sequence[Layout]) -> None:
+    def __init__(self, source: InputFile, layouts: Sequence[Layout]) -> None:
         self._source = source
         sheets = _visible_sheets(source)
         tops = {
@@ -54,7 +54,7 @@ class WorkbookTable:
             yield sift_rows(pl.DataFrame(columns), self._header)
 
 
-def _visible_sheets(source: Source) -> dict[str, list[list[Any]]]:
+def _visible_sheets(source: InputFile) -> dict[str, list[list[Any]]]:
     try:
         with source.seekable() as file, CalamineWorkbook.from_filelike(file) as workbook:
             return {

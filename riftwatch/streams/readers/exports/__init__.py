@@ -9,7 +9,7 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2
 from riftwatch.streams.readers.exports.posts import Post, Posts
 from riftwatch.streams.readers.json_events import JsonRecords, read_records, why_undecodable
-from riftwatch.streams.readers.source import Source
+from riftwatch.streams.readers.source import InputFile
 
 
 class JsonFormat(NamedTuple):
@@ -17,7 +17,7 @@ class JsonFormat(NamedTuple):
     posts_in: Callable[[bytes], Iterable[Post | str]]
     has_local_ids: bool = False  # each server numbers the accounts in its own way
 
-    def batches(self, source: Source) -> Iterator[Posts]:
+    def batches(self, source: InputFile) -> Iterator[Posts]:
         return map(self._posts, read_records(source))
 
     def _posts(self, records: JsonRecords) -> Posts:
