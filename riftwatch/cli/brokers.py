@@ -27,7 +27,7 @@ def with_broker(command: Command) -> Command:
 
 
 def quiet_clients() -> None:
-    """In an outage the clients log many times a second. Riftwatch says once what is wrong."""
+    """Silence the Kafka clients, which flood the log in an outage. Riftwatch reports it once."""
     for name in ("kafka", "aiokafka", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # Faust's classes log under the module that subclasses them.

@@ -1,4 +1,4 @@
-"""Sets of accounts: as sorted arrays, and as bits over a table that all topics share."""
+"""Sets of accounts, as sorted arrays or as bitsets over a table that all topics share."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,16 +26,16 @@ class Subset(NamedTuple):
         return np.flatnonzero(np.unpackbits(self.bits.view(np.uint8)).view(np.bool_))
 
     def accounts(self) -> UInt64s:
-        """In ascending order."""
+        """Return the accounts in ascending order."""
         return self.table.take(self.places())
 
     def only(self, which: Bools) -> "Subset":
-        """`which` has a verdict for each of the accounts."""
+        """Keep the accounts for which the mask `which` is true."""
         return Subset.of(self.table, self.places()[which])
 
 
 def on_one_table(subsets: Sequence[Subset], *, fresh: bool = False) -> list[Subset]:
-    """The same sets on the largest of their tables, or on a `fresh` one with no other account."""
+    """Rebase the sets on one table: the largest of theirs, or if `fresh` just their union."""
     table = np.empty(0, np.uint64)
     if not fresh:
         table = max((subset.table for subset in subsets), key=len, default=table)

@@ -12,7 +12,7 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt
 # With more table entries than this for each link, sorting the links beats a pass over the table.
 _SPARSE_TABLE = 16
 _LOW_BITS = (1 << 32) - 1
-# What is kept of each table entry lies side by side, since fetching it is most of the work.
+# An entry's two values share a row of one array, so that one cache miss fetches both.
 _ROOT, _LOWER = 0, 1
 _NODE, _FREE = 0, 1
 
@@ -75,8 +75,8 @@ def pair_graph(pairs: Int64s, table: UInt64s) -> Graph:
     """The largest component of the links, without direction, loops or repeats.
 
     `pairs` come from `rank_pairs`, and `table` ascends. Of two equally large components, the one
-    with the lowest account is taken. The graph takes over the memory of `pairs`, which must have
-    no other view: so the peak is those 8 bytes a link.
+    with the lowest account is taken. The graph reuses the buffer of `pairs`, which must have
+    no other view. This keeps peak memory near 8 bytes a link.
     """
     if len(table) > _SPARSE_TABLE * len(pairs):
         used, ends = np.unique(np.append(pairs >> 32, pairs & _LOW_BITS), return_inverse=True)
@@ -104,7 +104,7 @@ def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
 
 
 def _largest_component(roots: UInt32s) -> tuple[Bools, int]:
-    """Which entries it holds, and the size of all the other components."""
+    """Return a mask of the largest component, and the number of accounts in the other ones."""
     sizes = np.bincount(roots, minlength=1)
     largest = sizes.argmax()
     if sizes[largest] < 2:
@@ -160,7 +160,7 @@ def _spread_rows(
 ) -> None:
     """Turn the list of higher ends, in the first half of `neighbours`, into whole rows.
 
-    Going backwards, it never writes where it has yet to read, and the rows need no sorting.
+    It works backwards, so it overwrites nothing unread and each row comes out sorted.
     """
     for node, place in enumerate(places):
         free = starts[node] + entries[place, _LOWER]

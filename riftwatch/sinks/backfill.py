@@ -16,9 +16,9 @@ from riftwatch.sinks.folder import read_flow, read_metrics, read_run
 from riftwatch.sinks.prometheus import exposed_name
 from riftwatch.sinks.promql import HISTORY_JOB, HISTORY_SPACING
 
-# Prometheus holds up to three hours in memory, and a block that reaches into them displaces them.
+# Prometheus holds its last three hours in memory, and drops them if a new block overlaps them.
 _IN_MEMORY = 3 * HOUR
-# One of promtool's block lengths. It reads its whole input for each block, so each gets a file.
+# This is one of promtool's block lengths. It rereads its input for each block, so each gets a file.
 _BLOCK = 486 * HOUR
 _FLOW = {"observed": FLOW_OBSERVED.name, "expected": FLOW_EXPECTED.name}
 
@@ -93,7 +93,7 @@ def _pair(label: str, text: pl.Expr) -> pl.Expr:
 
 
 def _samples(values: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
-    """The values that hold between two times, repeated so that a chart finds them."""
+    """Repeat each value that holds between two times, so that a query's look-back finds it."""
     return (
         values.filter(pl.col("time") < end, pl.col("until") > start)
         .with_columns(time=pl.int_ranges("time", "until", HISTORY_SPACING))

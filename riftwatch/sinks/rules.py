@@ -18,11 +18,11 @@ from riftwatch.sinks.promql import WORKERS, last_known, selector
 GROUP = "riftwatch"
 RUNBOOK_UID = "riftwatch-runbook"  # Grafana shows the runbook, so its links need no other site.
 EVERY = 30  # seconds
-# An episode pages until this long after its last open moment in event time. So one that no scrape
-# saw open still pages, as does one that a restart delayed, and old history never does.
+# A rule fires until this long after an episode was last open, in event time. So it fires for an
+# episode that fell between scrapes or that a restart delayed, but never for old history.
 RECENT = HOUR
 STALE_AFTER = 30 * MINUTE
-# These tell one notification from another.
+# These labels tell one notification from another.
 IDENTITY = ("election", "alert_id")
 
 
@@ -33,7 +33,7 @@ class Figure(NamedTuple):
     phrase: str
 
     def query(self, *matchers: str) -> str:
-        """One series for each alert."""
+        """Return a query that gives one series for each alert."""
         return f"topk by ({', '.join(IDENTITY)}) (1, {last_known(self.metric, '1d', *matchers)})"
 
 
@@ -48,14 +48,14 @@ class Rule:
     repeat: str = "12h"
     summary: str
     description: tuple[str | Figure, ...]
-    dashboard: str  # an address below Grafana's
+    dashboard: str  # relative to Grafana's address
 
     @property
     def figures(self) -> list[Figure]:
         return [part for part in self.description if isinstance(part, Figure)]
 
     def annotations(self, grafana: str, opening: Callable[[Figure], str]) -> dict[str, str]:
-        """`grafana` ends in a slash, and `opening` gives the action that looks a figure up."""
+        """`grafana` ends in a slash, and `opening` gives the template code to fetch a figure."""
         return {
             "summary": self.summary,
             "description": "".join(
@@ -80,7 +80,7 @@ def _stale_input() -> str:
         f"time() - max by (election) (last_over_time({series}[1d])) > {STALE_AFTER}"
         for series in (newest, selector(pipeline.SETTLED_TIME, WORKERS))
     )
-    # Event time has moved on at over twice the clock's pace.
+    # A worker is catching up if event time advances over twice as fast as the clock.
     catching_up = f"max_over_time({newest}[10m]) - min_over_time({newest}[10m]) > {20 * MINUTE}"
     return f"(({too_old}) unless on (election) ({catching_up})) or absent_over_time({newest}[1d])"
 
@@ -196,5 +196,5 @@ def runbook_sections() -> dict[str, str]:
 
 
 def runbook_path(heading: str) -> str:
-    """A section's address below Grafana's. A dashboard's panels are numbered from 1."""
+    """Return a section's address, relative to Grafana's. Panels are numbered from 1."""
     return f"d/{RUNBOOK_UID}?viewPanel={list(runbook_sections()).index(heading) + 1}"

@@ -22,13 +22,13 @@ _LARGE = 1 << 20  # link ends
 
 
 def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Level, Int32s] | None:
-    """The next level up, of communities within a side, and each node's. None at the top."""
+    """Return the level of communities within each side, and each node's community, or None."""
     size = len(side)
     nodes = np.arange(size, dtype=np.int32)
     groups, count = _joined(level, side, nodes, size, random.permutation(nodes))
     if not 2 <= count <= SHRINKAGE * size:
         return None
-    # All levels are held at once, so a large one must have shed most of the links below it.
+    # All levels are in memory at once, so a large level may keep only an eighth of the links.
     room = max(_LARGE, int(level.links.starts[-1]) // 8)
     while not (coarse := contract_within(level, groups, count, room)):
         order = by_group(random.permutation(nodes[:count])[groups], count).columns
@@ -42,7 +42,7 @@ def coarsen(level: Level, side: Int8s, random: np.random.Generator) -> tuple[Lev
 def _joined(
     level: Level, side: Int8s, units: Int32s, count: int, order: Int32s
 ) -> tuple[Int32s, int]:
-    """Each node's community after one round. `order` has the nodes of each unit together."""
+    """Run one Louvain round. A unit's nodes move together, and are adjacent in `order`."""
     groups, volumes = units.copy(), group_volumes(level, units, count)
     scratch = np.zeros((2, count + 1), np.int32)
     sides = lift(side, units, count)

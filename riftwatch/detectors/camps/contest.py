@@ -1,4 +1,4 @@
-"""The established split against its best rival, on today's graph."""
+"""Compares the established split with the best very different one, on the current graph."""
 
 import math
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Contest(NamedTuple):
     """Both splits meet the conditions on size and modularity, but may be longer than one block."""
 
     holder: Split | None  # the established split, brought up to date
-    rival: Split | None  # a very different split, where one is shorter
+    rival: Split | None  # a very different split that is shorter, if there is one
     same_challenge: bool  # whether the last fit's rival is still ahead, or is much like this one
 
 
@@ -38,7 +38,7 @@ def contest(
 ) -> Contest:
     """Refit the labels `known` and `old_rival`, and search afresh if `effort` is above 0.
 
-    A split counts as the established one if it is alike to the labels `veterans`.
+    A split counts as the established one if it is like `veterans`, the older accounts' camps.
     """
     if len(graph.accounts) < 4:  # Each side of an assortative split holds a link.
         return Contest(None, None, same_challenge=False)
@@ -61,10 +61,10 @@ def contest(
 
 
 def refit(finest: Level, known: Int8s, veterans: Int8s) -> Split | None:
-    """The local optimum next to the known labels, or None unless both sides still have accounts.
+    """Descend from the known labels to a local optimum. Return None if a side has no account.
 
-    Where the descent runs off to a split unlike `veterans`, the labels stay as they were: only a
-    rival that has waited its turn may replace them.
+    If the descent ends at a split unlike `veterans`, the labels stay as they were, because a very
+    different split may replace them only after it has been the shorter for some days.
     """
     if not ((known == 0).any() and (known == 1).any()):
         return None
@@ -80,7 +80,7 @@ def refit(finest: Level, known: Int8s, veterans: Int8s) -> Split | None:
 def _place_newcomers(
     starts: Int64s, neighbours: Int32s, side: Int8s, newcomers: Int64s, queue: Int64s, queued: Bools
 ) -> None:
-    """Outwards from the known accounts, give each newcomer the side of most of its neighbours."""
+    """Give each newcomer the side of most of its neighbours, breadth-first from known accounts."""
     head = tail = 0
     for node in newcomers:
         for entry in range(starts[node], starts[node + 1]):

@@ -21,16 +21,16 @@ from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 _ROUNDING = 1e-6
-_LARGE = 50_000  # accounts; a larger camp gets one start
-_MEMO = 32  # Accounts with fewer links than this to each tier share their verdicts.
+_LARGE = 50_000  # A camp with this many accounts is searched from one start instead of three.
+_MEMO = 32  # Refused moves are cached for accounts with fewer links than this to each tier.
 
 
 def find_elite(graph: Graph, camp: Int8s) -> Bools:
     """Whether each account is elite in its camp.
 
-    A camp has an elite only where that is shorter than an Erdős-Rényi graph. There is no chance
-    in the search: it takes the best threshold on degree, and elites of twice and half that size,
-    and from each it moves single accounts.
+    A camp has an elite only where that is shorter than an Erdős-Rényi graph. The search is
+    deterministic: it starts from the best threshold on degree, and from elites of twice and half
+    that size, and moves single accounts.
     """
     degrees = np.empty(len(camp), np.int32)
     _degrees_inside(graph.starts, graph.neighbours, camp, degrees)
@@ -72,7 +72,7 @@ def _block_length(links: int, pairs: int) -> float:
 
 @kernel
 def _length(size: int, links: int, core: int, core_links: int, core_volume: int) -> float:
-    """The length, or infinity where the elite is no hub to the mass."""
+    """Return the description length, or infinity if the labels are not hub-and-spoke."""
     mass = size - core
     spokes = core_volume - 2 * core_links
     mass_links = links - core_links - spokes
@@ -136,8 +136,8 @@ def _descend(
 ) -> float:
     """Move single accounts between tiers while that shortens the length, and return it.
 
-    `ties` counts each account's links to the elite. A move's worth follows from the account's
-    tier, ties and degree, so once a sweep has refused a move it skips all that are like it.
+    `ties` counts each account's links to the elite. Accounts with the same tier, ties and degree
+    gain equally from a move, so a sweep that has refused one of them skips the rest.
     """
     core = core_ends = core_volume = 0
     for node in members:

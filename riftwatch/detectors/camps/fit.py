@@ -25,9 +25,9 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt8s, UInt32s, UInt
 # A refit searches afresh once this share of the links has changed since the last search,
 # and after any change at all once `patience` has run out.
 _SEARCH_TURNOVER = 0.1
-# A side is a swarm with less than this part of its fair share of the accounts with several links.
+# A side is a swarm if accounts with several links are under this fraction as common as overall.
 _SWARM_SHARE = 0.25
-# A graph that shrinks remembers all that it lost. One that keeps its size needs few of the absent.
+# Camps are kept for as many absent accounts as the graph has shrunk by, plus up to this many.
 _MORE_ABSENT = 20_000
 
 
@@ -49,17 +49,17 @@ class TopicFit:
 
     # The rest serves only the next refit.
     known: PackedAccounts
-    most_accounts: int  # in any graph so far; it bounds how many absent accounts are remembered
+    most_accounts: int  # the size of the largest graph so far, which limits the absent accounts
     adopted_at: int | None  # the first and the last fit that published the established split
     published_at: int | None
     rival: Int8s  # for `accounts`, the sides of a shorter but unpublished split; else empty
-    rival_since: int | None  # when it came to beat both the established split and one block
+    rival_since: int | None  # when the rival first beat the established split and one block
     searched_links: UInt32s  # a sketch of the graph at the last search
     searched_at: int | None
 
     @property
     def accounts(self) -> UInt64s:
-        """Ascending. Like `camp` and `elite`, which follow them, they are unpacked at each use."""
+        """The accounts, ascending. `camp` and `elite` have this order. Each use unpacks them."""
         return self.members.accounts()
 
     @property
@@ -170,14 +170,14 @@ def _old_rival(previous: TopicFit, graph: Graph) -> Int8s:
 
 
 def _effort(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> float:
-    """The share of a full search that is due: all for a new graph, little for a small change."""
+    """Return the share of a full search to spend: the square of the share of changed links."""
     changed = turnover(previous.searched_links, sketch)
     overdue = time - _or(previous.searched_at, time) > patience
     return changed**2 if overdue or changed >= _SEARCH_TURNOVER else 0.0
 
 
 def _is_swarm(split: Split | None, graph: Graph) -> bool:
-    """Whether a side owes its size to accounts of one link, which anyone can make in any number."""
+    """Whether a side is nearly all accounts with one link, which an attacker can mass-produce."""
     if split is None:
         return False
     returning = np.bincount(split.side[graph.degrees > 1], minlength=2)
@@ -198,7 +198,7 @@ def _may_take_over(
         return True
     if evidence(result.holder) > 0:
         return time - rival_since >= patience
-    # A split that no longer stands keeps its place open for as long as it had stood, at most.
+    # A split that no longer beats one block holds off a rival for no longer than it was published.
     stood = previous.published_at - previous.adopted_at
     return time - min(rival_since, previous.published_at) >= min(stood, patience)
 
@@ -250,7 +250,7 @@ def named_like(fit: TopicFit, model: TopicFit) -> TopicFit:
 
 
 def without(fits: Mapping[str, TopicFit], accounts: UInt64s) -> dict[str, TopicFit]:
-    """The fits, with no trace of these accounts. Their totals stand until the next fit."""
+    """Erase these accounts from the fits. Link and size totals change only at the next fit."""
     edited = [_unlabelled(fit, accounts) for fit in fits.values()]
     subsets = on_one_table([fit.members for fit in edited], fresh=True)
     return {

@@ -61,7 +61,7 @@ def block_length(size: int, volume: int, cut: int, census: Int64s) -> float:
 
 
 def split_length(accounts: int, links: int, cut: int) -> float:
-    """What two blocks take besides their own terms."""
+    """Return the terms of two blocks' length that belong to neither block."""
     return math.log((accounts - 1) * (links + 1) * (links - cut + 1)) - math.lgamma(cut + 1)
 
 
@@ -81,7 +81,7 @@ def log_partitions(total: int, parts: int) -> float:
     if total < _COUNTED:
         return math.log(_counts()[parts, total])
     if parts**3 < total:
-        # So few parts are seldom equal: count them in order, and divide by the orders.
+        # So few parts are seldom equal, so count compositions and divide by the permutations.
         ordered = (parts - 1) * math.log(total + parts * (parts + 1) / 4) - math.lgamma(parts)
         return ordered - math.lgamma(parts + 1)
     root = math.sqrt(total)

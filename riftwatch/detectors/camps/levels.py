@@ -8,7 +8,7 @@ from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
 
-SHRINKAGE = 0.9  # A level that keeps more of the nodes than this is not worth its cost.
+SHRINKAGE = 0.9  # Coarsening stops when a level would keep more than this share of the nodes.
 
 
 class Rows(NamedTuple):
@@ -20,16 +20,16 @@ class Rows(NamedTuple):
 
 
 class Level(NamedTuple):
-    """All that the description length needs to know of each group, so it is exact at any level."""
+    """A coarsened graph. It keeps each group's degrees, so description lengths stay exact."""
 
-    links: Rows  # to each other group
-    census: Rows  # accounts of each degree, by the degree's rank
+    links: Rows  # the number of links to each other group
+    census: Rows  # each group's degree histogram, with a column for each distinct degree
     volumes: Int64s  # sums of degrees
     ranks: int  # how many distinct degrees the graph has
 
 
 def finest_level(graph: Graph) -> Level:
-    """Each account as a group of its own."""
+    """Make the level in which each account is a group of its own."""
     degrees = graph.degrees
     rank, ranks = renumber(degrees)
     ones = np.empty(0, np.int32)
@@ -46,7 +46,7 @@ def renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
 
 
 def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
-    """The level where each account takes in those that link to it alone, and who went where."""
+    """Merge each leaf into its only neighbour. Return that level and each account's group."""
     starts, neighbours, _ = finest.links
     nodes = np.arange(len(finest.volumes), dtype=np.int32)
     groups, count = renumber(np.where(finest.volumes == 1, neighbours[starts[:-1]], nodes))
@@ -56,7 +56,7 @@ def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
 
 
 def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:
-    """Each connected stretch of one colour."""
+    """Label the connected components of nodes that share a colour, and count them."""
     groups = np.full(len(colours), -1, np.int32)
     return groups, _flood(level.links, colours, groups, np.zeros_like(groups))
 
@@ -76,7 +76,7 @@ def contract(level: Level, groups: Int32s, count: int) -> Level:
 
 
 def contract_within(level: Level, groups: Int32s, count: int, room: int) -> Level | None:
-    """The same, or None if its links would take more than `room` entries."""
+    """Like `contract`, but return None if the links would take more than `room` entries."""
     members = by_group(groups, count)
     links = _merged(level.links, members, groups, count, room, loops=False)
     if links is None:
@@ -119,7 +119,7 @@ def _merged(
     room = min(room, (len(members.starts) - 1) * width)
     merged = Rows(np.zeros_like(members.starts), np.empty(room, np.int32), np.empty(room, np.int32))
     fits = _merge_rows(rows, members, column_groups, loops, merged, np.full(width, -1, np.int32))
-    return merged if fits else None  # Memory past the last row is never touched, and costs nothing.
+    return merged if fits else None  # The unused tail is never touched, so it takes no memory.
 
 
 @kernel

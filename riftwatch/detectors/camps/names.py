@@ -1,4 +1,4 @@
-"""Who was last in which camp, so that each name stays with its people."""
+"""Each account's last camp, which keeps the names A and B with the same people across refits."""
 
 import math
 from collections.abc import Iterable
@@ -10,8 +10,8 @@ from riftwatch.detectors.accounts import places_in
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt8s, UInt32s, UInt64s
 
 UNKNOWN = -1
-# The correlation below which two splits are very different. Equal camps fall to it when 15% of
-# their accounts change sides, and three equal parties to 0.5 when one of them does.
+# Two splits are very different if their phi coefficient is below this. It is 0.7 when 15% of two
+# equal camps change sides, and 0.5 when one of three equal parties does.
 _ALIKE = 0.7
 
 
@@ -25,7 +25,7 @@ class KnownAccounts(NamedTuple):
     last_seen: UInt32s
 
     def recall(self, accounts: UInt64s, time: int) -> "KnownAccounts":
-        """The entries of these accounts, seen now."""
+        """Look up these accounts, and mark them as last seen at `time`."""
         places = places_in(self.accounts, accounts)
         first_seen = np.append(self.first_seen, np.uint32(time))[places]
         camp, former_camp = carry(self.camp, places), carry(self.former_camp, places)
@@ -33,7 +33,7 @@ class KnownAccounts(NamedTuple):
         return KnownAccounts(accounts, camp, former_camp, first_seen, last_seen)
 
     def veterans(self, time: int) -> Int8s:
-        """The camps of the accounts that had one by `time`, or else of the earliest to have one.
+        """Return the camps of accounts that had one by `time`, or else of the earliest to have one.
 
         Splits are compared on these, so that a swarm of new accounts cannot outvote them.
         """
@@ -66,7 +66,7 @@ def alike(first: Int8s, second: Int8s) -> bool:
 
 
 def named(side: Int8s, known: Int8s) -> Int8s:
-    """The sides as camps, with most accounts keeping their name, or else the larger as A."""
+    """Name the sides so that most accounts keep their camp. In a tie, the larger side is A."""
     a, b, c, d = _table(side, known)
     kept, lost = a + d, b + c
     swap = lost > kept if lost != kept else 2 * np.count_nonzero(side) > len(side)
@@ -86,7 +86,7 @@ class PackedAccounts(NamedTuple):
     """
 
     camps: UInt8s  # bits, for the established split and the former: who is in A, and who in B
-    settled_at: int  # when all but the newcomers count as first seen
+    settled_at: int  # Every account but the newcomers counts as first seen at this time.
     newcomers: Int32s
     first_seen: UInt32s  # of the newcomers
     absent: KnownAccounts
@@ -95,9 +95,9 @@ class PackedAccounts(NamedTuple):
     def of(
         cls, present: KnownAccounts, earlier: KnownAccounts, room: int, cutoff: int
     ) -> "PackedAccounts":
-        """`present`, and up to `room` of the other accounts: those seen most lately.
+        """Pack `present`, and up to `room` of the most recently seen absent accounts.
 
-        Whoever was first seen by `cutoff` is a veteran for good, so those times are not kept.
+        An account first seen by `cutoff` stays a veteran, so its exact time is not kept.
         """
         absent = np.flatnonzero(places_in(present.accounts, earlier.accounts) < 0)
         if len(absent) > room:
@@ -124,13 +124,13 @@ class PackedAccounts(NamedTuple):
         )
 
     def exchanged(self) -> "PackedAccounts":
-        """With the names A and B of the established split the other way round."""
+        """Swap the names A and B of the established split."""
         camp = self.absent.camp
         absent = self.absent._replace(camp=np.where(camp == UNKNOWN, camp, 1 - camp))
         return self._replace(camps=np.stack([self.camps[0, ::-1], self.camps[1]]), absent=absent)
 
     def unpacked(self, accounts: UInt64s, last_seen: int) -> KnownAccounts:
-        """All that have had a camp, present or absent."""
+        """Return every account that has had a camp, whether present or absent."""
         present = self.present(accounts, last_seen)
         if not (known := present.are_known()).all():
             present = present.select(known)

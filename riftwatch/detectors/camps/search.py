@@ -1,9 +1,9 @@
-"""The search for the shortest allowed split.
+"""The search for the allowed split with the least description length.
 
-Single moves cannot shift a hub with its audience, so an attempt splits a few large communities
-first and refines the split on ever finer ones. One of the leading splits then takes over whichever
-stretches of the attempt shorten it. No move heeds the conditions on size and modularity: they only
-sift the results.
+Moving single nodes cannot move a hub with its audience, so the search is multilevel: an attempt
+splits a few large communities and refines the split on ever finer ones. It is then crossed with a
+leader, one of the best splits so far. The conditions on size and modularity do not constrain the
+moves; they only filter the results.
 """
 
 import math
@@ -20,24 +20,24 @@ from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Floats, Int8s, Int64s
 
 _MOST_ROUNDS = 48
-_LINKS_PER_ROUND = 16  # Tiny graphs have few optima,
-_LINK_BUDGET = 1_400_000  # and large ones clear optima. This is rounds times links.
-_GREAT_EFFORT = 0.25  # what is due once half of the links have changed
-# A late gain marks a rugged graph. The search then runs to this multiple of the rounds so far,
-# but not beyond that multiple of its plan.
+_LINKS_PER_ROUND = 16  # Tiny graphs have few local optima, so they get few rounds.
+_LINK_BUDGET = 1_400_000  # This caps rounds times links, as large graphs have clear optima.
+_GREAT_EFFORT = 0.25  # A refit gets this effort once half of the links have changed.
+# A late improvement suggests many local optima. The search then runs to this multiple of the
+# rounds so far, but not beyond the same multiple of the rounds that it planned.
 _PERSISTENCE = 6
-_LINKS_PER_NAT = 10_000  # A gain counts from one nat, and one more for so many links.
-_LEADERS = 2  # With one, a split that needs several attempts to come good never gets them.
-_SMALL = 10  # times the least share; a smaller camp is checked for padding
+_LINKS_PER_NAT = 10_000  # An improvement must exceed one nat, plus one for this many links.
+_LEADERS = 2  # Keeping a runner-up lets it improve over several attempts, and perhaps win.
+_SMALL = 10  # A camp below this multiple of the minimum share is checked for padding.
 _SPECTRAL_EVERY, _REWORK_EVERY, _LATE_ATTEMPT_EVERY = 6, 3, 4  # rounds
 _RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
-_MOST_RANDOM_NODES = 50_000  # Among more, a random start is slow and ends at hubs against audience.
+_MOST_RANDOM_NODES = 50_000  # On more, random starts are slow and split hubs from their audience.
 _SHAKEN_LEVEL, _SHAKEN_SHARE = 2, 0.2
 _COOLING = np.linspace(1.6, 0.3, 10)
 
 
 def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Split]:
-    """The shortest allowed local optima found, unlike each other. They may not beat one block.
+    """Find the shortest allowed local optima that differ. They may be longer than one block.
 
     `effort` is the share of a full search to spend. Half of it goes to fresh attempts, and half to
     improving the leaders.
@@ -48,7 +48,7 @@ def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Sp
     attempts = max(2, math.floor(rounds / 2))
     turn, end = 0, attempts + math.floor(rounds / 2)
     if 2 * links > _LINK_BUDGET and effort < _GREAT_EFFORT:
-        # Even two attempts are far over budget, so each refit draws one of the two kinds.
+        # Two attempts are far over budget, so make one: either multilevel or spectral.
         turn, end = links % 2, links % 2 + 1
     level, groups = fold_leaves(finest)
     leaders: list[Split] = []
@@ -72,13 +72,13 @@ def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Sp
 
 
 def shortest(splits: Iterable[Split | None], min_share: float) -> Split | None:
-    """The shortest of those that meet both conditions; of equals, the first."""
+    """Return the shortest split that is assortative and large enough. The first wins a tie."""
     allowed = (s for s in splits if s and s.allowed(min_share))
     return max(allowed, key=lambda split: split.evidence, default=None)
 
 
 def cross(level: Level, first: Split, second: Split) -> Split:
-    """The shorter split, improved by moving whole stretches on which the two differ."""
+    """Improve the shorter split by moving whole connected regions on which the two differ."""
     if first.evidence < second.evidence:
         first, second = second, first
     groups, count = patches(level, 2 * first.side + second.side)
@@ -89,7 +89,7 @@ def cross(level: Level, first: Split, second: Split) -> Split:
 def _admit(
     level: Level, leaders: list[Split], found: Split, min_share: float, random: np.random.Generator
 ) -> list[Split]:
-    """The leaders, shortest first, once they have taken what they can from an attempt."""
+    """Cross `found` with a leader, and return the new leaders, shortest first."""
     if leaders:
         mate = next((split for split in leaders if alike(split.side, found.side)), leaders[0])
         child = cross(level, mate, found)
@@ -98,8 +98,8 @@ def _admit(
     if len(leaders) == _LEADERS and found.evidence <= leaders[-1].evidence:
         return leaders
     if found.share < _SMALL * min_share and not any(alike(s.side, found.side) for s in leaders):
-        # Sifting favours a tiny camp that chance has padded to the least share. Reworking sheds
-        # the padding, and then the split is refused.
+        # The size filter favours a tiny camp that unrelated nodes have padded to the minimum
+        # share. Reworking removes those nodes, and then the split is refused.
         found = _rework(level, found.side, random)
     distinct: list[Split] = []
     for split in sorted([*leaders, found], key=lambda split: -split.evidence):
@@ -127,7 +127,7 @@ def _from_communities(level: Level, min_share: float, random: np.random.Generato
         coarse_level, groups = coarser
         if coarse := _from_communities(coarse_level, min_share, random):
             refined = anneal(level, coarse.side[groups], _COOLING, random)
-            # Impure communities can melt a split that a finer level would bear out.
+            # Mixed communities can ruin a split here that a finer level would confirm.
             return (
                 refined if refined.allowed(min_share) else replace(coarse, side=coarse.side[groups])
             )
@@ -147,10 +147,10 @@ def _rework(level: Level, side: Int8s, random: np.random.Generator) -> Split:
 
 
 def _shake(level: Level, side: Int8s, random: np.random.Generator) -> Split:
-    """Send some communities across at random, and anneal single nodes only.
+    """Move some communities to the other side at random, and anneal single nodes only.
 
-    A community's move may pay only once its borders have been redrawn, so no coarser level is
-    given the chance to undo it.
+    Moving a community may shorten the description only after its border nodes have adjusted.
+    Annealing a coarser level first would undo the move.
     """
     coarse, groups = level, np.arange(len(side), dtype=np.int32)
     for _ in range(_SHAKEN_LEVEL):

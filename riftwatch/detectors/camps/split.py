@@ -15,10 +15,10 @@ from riftwatch.detectors.camps.levels import Level, Rows
 from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Floats, Int8s, Int32s, Int64s
 
-_ROUNDING = 1e-6  # A move must save more nats than this, or rounding could undo it for ever.
+_ROUNDING = 1e-6  # A move must save more nats than this, or rounding errors could cause a loop.
 _MAX_DESCENT = 100  # sweeps
-_HOPELESS = 12  # temperatures; a move that costs more has under one chance in 100,000
-_MEMO = 64  # degrees
+_HOPELESS = 12  # A move that costs this many temperatures has under one chance in 100,000.
+_MEMO = 64  # Refused moves are cached for accounts below this degree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Split:
 
 
 def measure(level: Level, side: Int8s) -> Split:
-    """The split as it stands."""
+    """Evaluate the split without moving any node."""
     return _run(level, side, np.empty(0), 0)
 
 
@@ -112,10 +112,10 @@ def _sweep(
     temperatures: Floats,
     seed: int,
 ) -> None:
-    """Offer each node the other side, once a temperature. Ends when a cold sweep moves none.
+    """Make one Metropolis sweep at each temperature, until a sweep at 0 moves no node.
 
-    A single account's move is worth the same as that of any other with its side, degree and links
-    across, so once a cold sweep has refused one it skips the rest.
+    Accounts with the same side, degree and links across gain equally from a move, so a sweep at
+    temperature 0 that has refused one of them skips the rest.
     """
     starts, columns, counts = links
     member_starts, ranks, member_counts = members

@@ -1,4 +1,4 @@
-"""How much of a graph has changed, told from a small sketch of its links (one-hash MinHash)."""
+"""Estimates how much of a graph has changed, from a one-permutation MinHash of its links."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def link_sketch(graph: Graph) -> UInt32s:
 
 
 def turnover(first: UInt32s, second: UInt32s) -> float:
-    """Of the links in either graph, about what share is not in both."""
+    """Estimate the Jaccard distance between two graphs' sets of links."""
     used = int(np.count_nonzero(np.minimum(first, second) != _EMPTY))
     return int(np.count_nonzero(first != second)) / max(used, 1)
 

@@ -85,7 +85,7 @@ def marginal_polarization(links: Int64s, sizes: Int64s) -> dict[Group, float]:
 def contributions(links: Int64s, sizes: Int64s) -> dict[Group, Contribution]:
     """Each group's share of the six inner components of the AEI, and its share of the accounts.
 
-    A mass has its amplification and its cohesion. Empty without an AEI or a link inside a camp.
+    The mass gets amplification plus cohesion. It is empty without an AEI or a link inside a camp.
     """
     spectrum = aei_spectrum(links, sizes)
     if spectrum is None or spectrum.bridge == 1:

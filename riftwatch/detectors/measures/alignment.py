@@ -17,7 +17,7 @@ from riftwatch.schemas.arrays import Floats, Int64s, UInt64s
 
 
 def camp_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
-    """For each pair of topics, camp against camp among those elite in both, and mass in both."""
+    """Yield each pair of topics with two contingency tables of camps: the elite's, the mass's."""
     subsets = on_one_table([fit.members for fit in fits.values()])
     groups = dict(zip(fits, map(_groups, fits.values(), subsets), strict=True))
     for topic, other in combinations(fits, 2):
@@ -26,7 +26,7 @@ def camp_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s
 
 
 def _groups(fit: TopicFit, members: Subset) -> UInt64s:
-    """The bits of each tier's accounts in each camp."""
+    """Return a bitset of accounts for each tier and camp."""
     group = np.full(64 * len(members.bits), -1, np.int8)
     group[members.places()] = fit.groups
     planes = np.packbits(group == np.arange(4, dtype=np.int8)[:, np.newaxis], axis=1)
@@ -68,7 +68,7 @@ def alignment_interval(table: Int64s, seed: int) -> Interval | None:
     aa, ab, ba, bb = drawn.T
     apart = entr(aa + ab) + entr(ba + bb) + entr(aa + ba) + entr(ab + bb)
     nmi = 2 - 2 * entr(drawn).sum(axis=1) / apart
-    # The NMI folds agreement and opposition together. Unfolded, its interval can reach 0.
+    # The NMI has no sign. Giving each draw its association's sign lets the interval reach 0.
     ends = np.quantile(np.copysign(nmi, aa * bb - ab * ba), [TAIL, 1 - TAIL])
     low = 0.0 if ends[0] <= 0 <= ends[1] else float(np.abs(ends).min())
     return Interval(value, min(low, value), max(float(np.abs(ends).max()), value))

@@ -10,7 +10,7 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s
 
 _DRAWS = 4000
 _JEFFREYS = 0.5
-# A party lends its name to the camp that holds two thirds of its accounts, and at least three.
+# A camp is named after a party if it holds two thirds of its accounts, and at least three.
 _FEWEST_ACCOUNTS = 3
 _NAMED_PARTIES = 3
 

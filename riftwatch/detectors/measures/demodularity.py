@@ -44,7 +44,7 @@ def distance_correlation(
     """Correlate demodularity with Euclidean distance over ordered pairs of parties (Table 6).
 
     It covers the parties that have a position and a link. Pairs share parties, so the p-value
-    comes from dealing the positions to the parties afresh (Mantel's test), not from a t-test.
+    comes from permuting the parties' positions (Mantel's test), not from a t-test.
     None with under three parties, or if nothing varies.
     """
     linked = np.flatnonzero(weights.sum(axis=0) + weights.sum(axis=1))
@@ -72,7 +72,7 @@ def distance_correlation(
 
 
 def _deals(count: int, seed: int) -> Int64s:
-    """Every order of the parties, or else a sample. The true order comes first."""
+    """Return all permutations, or a sample if there are too many. The identity comes first."""
     if factorial(count) <= _SHUFFLES:
         return np.array(list(permutations(range(count))))
     deals = np.tile(np.arange(count), (_SHUFFLES + 1, 1))

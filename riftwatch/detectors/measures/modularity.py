@@ -35,7 +35,7 @@ def modularity(layer: Layer, groups: Int64s) -> Estimate | None:
     """Q = (m inside - sum_c out_c in_c) / m^2, for any number of groups. None without links.
 
     Leaving out account v takes a_vc from each out_c and b_vc from each in_c. The sum then becomes
-    out.in - a_v.in - b_v.out + a_v.b_v, so sparse products give every such Q in one pass.
+    out.in - a_v.in - b_v.out + a_v.b_v, so sparse products give the whole jackknife in one pass.
     """
     if not layer.nnz:
         return None

@@ -37,7 +37,7 @@ def layer_nmi(layer: Layer, other: Layer) -> Estimate | None:
 
 
 def _nmi(links: Int64s, accounts: int) -> Floats:
-    """For each column of `links`: the links of X, of Y and of both."""
+    """Compute the NMI for each column of `links`, whose rows count the links of X, Y and both."""
     first, second, both = links
     pairs = accounts * (accounts - 1)
     return explained_share(

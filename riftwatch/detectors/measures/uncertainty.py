@@ -6,7 +6,7 @@ import numpy as np
 
 from riftwatch.schemas.arrays import Floats, Int64s
 
-TAIL = 0.025  # of a 95% interval, on each side
+TAIL = 0.025  # the probability on each side of a 95% interval
 
 
 class Estimate(NamedTuple):
@@ -43,7 +43,7 @@ def ratios(above: Floats | Int64s, below: Floats | Int64s) -> Floats:
 
 
 def share_of_links(part: Int64s, whole: Int64s) -> Estimate | None:
-    """A share of links, from how many of the part and of the whole touch each account."""
+    """Estimate a share of links, given each account's degree in the part and in the whole."""
     part, whole = part[whole > 0], whole[whole > 0]
     if not len(whole):
         return None

@@ -6,12 +6,12 @@ from stopwordsiso import stopwords
 from riftwatch.schemas.settings.tables import AnalysisSettings
 
 _CHI_SQUARED_99 = 6.634896601021213  # with one degree of freedom
-# One person's habit is not a community's subject, and is likelier to be somebody's name.
+# A word with fewer authors says little about a community, and is more likely to be a name.
 _FEWEST_AUTHORS = 3
 
-_BORROWED = r"(?s)\b[rm]t\W*@.*"  # a repost made by hand
+_BORROWED = r"(?s)\b[rm]t\W*@.*"  # the copied text after "RT @" or "MT @"
 _HANDLE = r"@[\s\p{Cf}]*\S*"
-# Whole runs that hold a handle, an address, a link, a domain, a DID or an HTML entity.
+# This matches tokens that hold a handle, an address, a link, a domain, a DID or an HTML entity.
 _NOT_WORDS = rf"\S*(?:{_HANDLE}|(?:/|\w[.:]\w|&\w+;)\S*)"
 
 

@@ -11,12 +11,12 @@ CONTACT_POINT = "Riftwatch"
 WEBHOOK_VARIABLE = "RIFTWATCH_WEBHOOK_URL"
 
 _EXPRESSION = "__expr__"
-# One empty query silences a whole rule. So a figure always has this series, which fits no alert.
+# One empty query silences a whole rule, so each figure adds this series, which matches no alert.
 _NEVER_EMPTY = 'label_replace(vector(0), "placeholder", "1", "", "")'
 
 
 def rule_group(datasource: str, folder_uid: str) -> Document:
-    """As the HTTP API takes it."""
+    """Build the group of rules in the form that the HTTP API takes."""
     rules = [_rule(rule, datasource).folder_uid(folder_uid) for rule in RULES]
     return document(
         alerting.RuleGroup(GROUP).folder_uid(folder_uid).interval(EVERY).rules([*rules])
@@ -70,7 +70,7 @@ def _query(name: str, text: str, datasource: str) -> alerting.Query:
 
 
 def _any_of_a() -> alerting.Query:
-    """Grafana fires on a value other than 0, and Prometheus on any value."""
+    """Fire on any value of query A, as Prometheus does. By itself Grafana would ignore a 0."""
     model = expr.TypeMath().ref_id("firing").expression("is_number($A)")
     return (
         alerting.Query("firing")

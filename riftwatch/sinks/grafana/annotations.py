@@ -9,7 +9,7 @@ from riftwatch.sinks.grafana.board import TAG
 
 
 class Annotation(NamedTuple):
-    key: str  # a tag that no other has, and that is safe in an address
+    key: str  # a tag that is unique to this annotation, and safe in a URL
     start: int  # milliseconds
     end: int
     tags: list[str]

@@ -80,7 +80,7 @@ def _picker(label: str) -> build.QueryVariable:
 
 
 def _raised(pickers: Sequence[str]) -> build.AnnotationQuery:
-    # Names go in tags, which are text. A title is HTML.
+    # Names go in the tags, because Grafana renders a title as HTML.
     return (
         build.AnnotationQuery()
         .name("Alerts raised")
@@ -93,7 +93,7 @@ def _raised(pickers: Sequence[str]) -> build.AnnotationQuery:
 
 
 def _annotated(pickers: Sequence[str]) -> build.AnnotationQuery:
-    """What `riftwatch grafana annotate` has added."""
+    """Query the annotations that `riftwatch grafana annotate` has added."""
     tags = [TAG, *(f"{label}:${label}" for label in pickers)]
     return (
         build.AnnotationQuery()

@@ -45,7 +45,7 @@ def chart(
     tooltip = options.VizTooltipOptions().mode(common.TooltipDisplayMode.MULTI)
     panel = timeseries.Panel().title(title).description(description).unit(unit).span(width)
     panel.height(9).legend(legend).tooltip(tooltip.sort(common.SortOrder.NONE))
-    # A scale that hugs the data would make any wobble look like a shift.
+    # The axis starts at 0, because one fitted to the data would make noise look like a shift.
     panel.axis_soft_min(0).line_width(2).color_scheme(_colours("palette-classic"))
     if stacked:
         panel.stacking(options.StackingConfig().mode(common.StackingMode.NORMAL))
@@ -71,7 +71,7 @@ def number(
     red_below: float | None = None,
     missing: str = "No data",
 ) -> stat.Panel:
-    """A sixth of a row. It is never green: a missing value takes the first colour, too."""
+    """Show one number in a sixth of a row. It is never green, or a missing value would be too."""
     steps = [(None, "text" if red_below is None else "red"), (red_below, "text"), (red_from, "red")]
     thresholds = [dashboard.Threshold(*step) for step in steps if step[0] or step is steps[0]]
     return (

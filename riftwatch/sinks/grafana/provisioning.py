@@ -13,12 +13,12 @@ from riftwatch.sinks.rules import prometheus_rules
 DATASOURCE = "riftwatch-prometheus"
 # Where Grafana's image and its packages look for provisioning files.
 _INSTALLED = "/etc/grafana/provisioning"
-# In a file the group gives these, and the keys of a rule are otherwise those of the API.
+# In a provisioning file these keys belong to the group. A rule's other keys are as in the API.
 _OF_THE_GROUP = ("folderUID", "orgID", "ruleGroup")
 
 
 def write_files(out: Path, prometheus: str, grafana: str) -> list[Path]:
-    """`prometheus` is its address as Grafana reaches it, and `grafana` as people do."""
+    """Write the files. Grafana reaches Prometheus at `prometheus`; people use `grafana`."""
     texts = {
         "grafana/datasources/riftwatch.yaml": _provisioned(datasources=[_datasource(prometheus)]),
         "grafana/dashboards/riftwatch.yaml": _provisioned(providers=[_provider()]),

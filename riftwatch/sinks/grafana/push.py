@@ -1,4 +1,4 @@
-"""Changes to a running Grafana. Each can be repeated, and leaves all that is not ours alone."""
+"""Changes to a running Grafana. Each is idempotent, and touches only Riftwatch's own objects."""
 
 # mypy: disable-error-code="no-untyped-call"
 
@@ -21,7 +21,7 @@ _TIMEOUT = 30
 
 
 def require_private(url: str) -> None:
-    """The token travels with every request."""
+    """Refuse plain HTTP to another host, because every request carries the token."""
     address = urlsplit(url)
     if address.scheme != "https" and address.hostname not in _LOOPBACK:
         raise InputError("over http the token could be read on its way: use https, or a tunnel")
@@ -60,7 +60,7 @@ def push(api: GrafanaApi, datasource: str | None, webhook: str | None) -> None:
 
 
 def annotate(api: GrafanaApi, annotations: Iterable[Annotation]) -> Counter[str]:
-    """Gives how many were added, updated and unchanged."""
+    """Add or update the annotations, and count those added, updated and unchanged."""
     outcomes: Counter[str] = Counter()
     for key, start, end, tags, text in annotations:
         content = {"time_from": start, "time_to": end, "tags": tags, "text": text}

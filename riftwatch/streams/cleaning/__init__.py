@@ -50,7 +50,7 @@ def refusals(places: pl.Series, faults: Faults) -> pl.DataFrame:
 
 
 class Cleaner:
-    """Keeps no state. A reader's rows are each judged alone, so batching cannot change them."""
+    """Validates each row alone and keeps no state, so batching cannot change a result."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -58,7 +58,7 @@ class Cleaner:
         self._topics = {name_key(topic): topic for topic in settings.topics}
 
     def clean(self, frame: pl.DataFrame, now: int, *, keep_text: bool = False) -> Cleaned:
-        """Split a reader's frame, or one that `numbered` has made, at the Unix time `now`."""
+        """Sort a frame from a reader or `numbered` into events and refusals. `now` is Unix time."""
         raw: Columns = {column.name: column for column in frame.get_columns()}
         blank, faults = no_text(len(frame)), Faults()
         faults.add_each(as_text(raw.get(PROBLEM, blank)))

@@ -14,7 +14,7 @@ from riftwatch.streams.cleaning.reasons import Faults
 MISSING_WORDS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N")
 ERROR_CODE = r"(?i)^#(?:n/a|name\?|ref!|value!|num!|null!|div/0!|error!|spill!)$"
 
-# What a spreadsheet or a float makes of a long number. `1e345` alone may be a hexadecimal id.
+# This matches a long number that was rounded. It spares `1e345`, which may be a hexadecimal id.
 _ROUNDED = r"^[0-9](?:[.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$|^[0-9]{16,}[.,]0+$"
 _SPREADSHEET_DIGITS = 15
 # Spaces, the invisible marks of text copied from a web page, and the quotes that keep a number
@@ -55,7 +55,7 @@ def normal_account(text: str) -> str:
 
 
 def refuse_zeroed_ids(column: pl.Series) -> None:
-    """A spreadsheet keeps 15 digits and may write zeros for the rest. Only a column shows it."""
+    """Refuse a column of ids in which a spreadsheet has zeroed every digit after the 15th."""
     text = as_text(column.head(10_000))
     long = text.filter(text.str.contains(r"^[1-9][0-9]{15,19}$")).unique()
     kept = long.str.strip_chars_end("0").str.len_bytes()

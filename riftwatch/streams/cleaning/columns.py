@@ -33,7 +33,7 @@ class Layout:
         return cls(FIELDS, REQUIRED_FIELDS, renamed, "inputs.columns")
 
     def meanings(self, headers: Iterable[str]) -> dict[str, str]:
-        """The field of each header that has one. The user's name, if present, displaces ours."""
+        """Map headers to fields. A header that the settings name wins over the standard one."""
         keys = {written: header_key(written) for written in headers}
         theirs = {header_key(written): name for name, written in self.renamed.items()}
         theirs = {key: name for key, name in theirs.items() if key in keys.values()}
@@ -96,7 +96,7 @@ def no_text(length: int) -> pl.Series:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """Any column as text. A float that may have lost digits is written so that it shows."""
+    """Any column as text. A float that may have lost digits becomes 1e+99, to be refused."""
     if column.dtype == pl.String:
         return column
     if column.dtype.is_float():

@@ -25,7 +25,7 @@ def clean_layer(written: str) -> str:
 
 
 def impersonal(name: str) -> str:
-    """Names become labels, and words around a handle or a link are more likely somebody's post."""
+    """Flag a name that looks like a post's text, since names are published as metric labels."""
     return PERSONAL if " " in name and _HANDLE_OR_LINK.search(name) else name
 
 

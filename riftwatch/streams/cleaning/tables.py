@@ -31,7 +31,7 @@ _FEW_DAYS = 2
 
 
 class TableContext:
-    """Carries what the rows of one file or frame tell about each other from chunk to chunk."""
+    """Keeps the date order and the topics' spellings the same across the chunks of one table."""
 
     def __init__(self, settings: Settings, all_times: Callable[[], Iterable[pl.Series]]) -> None:
         self._dates = DateColumn(settings.inputs.date_order, all_times)
@@ -113,7 +113,7 @@ class DateColumn:
 
 
 def _may_hold_dates(times: pl.Series) -> bool:
-    """Text may. So may numbers such as 20240531 or 45443.75, which as Unix time are in 1970."""
+    """Whether it is text, or numbers such as 20240531 or 45443.75 that as Unix time are 1970."""
     if times.dtype.is_float():
         return (times < 10**8).all()
     if times.dtype.is_integer():
@@ -143,9 +143,9 @@ def _order_without_evidence(dates: list[tuple[str, str, str, str]]) -> DateOrder
 
 
 def stray_days(events_by_day: Mapping[int, int]) -> list[int]:
-    """Cut the days at gaps of years. A part is stray unless it is the main one, or substantial.
+    """Find the days that are years from the main run of events, and hold too little to be real.
 
-    So two elections in one file are both kept, but not a default date on many rows.
+    Two elections in one file are both kept, but a default date on many rows is not.
     """
     parts: list[list[int]] = []
     for day in sorted(events_by_day):

@@ -11,7 +11,7 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.reasons import Faults
 
-# As seconds this is the year 5138, and as milliseconds 1973, so size tells the unit.
+# As seconds this is the year 5138, and as milliseconds 1973, so the magnitude shows the unit.
 _SECONDS_BELOW = 10**11
 _LONGEST_TIME = 80
 _PLAIN_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?Z$"
@@ -107,7 +107,7 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
 
 
 def _from_text(text: pl.Series, zone: str, order: DateOrder | None, faults: Faults) -> pl.Series:
-    """Only the rows that are in no machine format take the slow way."""
+    """Parse ISO and Unix times quickly, and only the other rows with the slow patterns."""
     iso = text.set(~text.str.contains(_PLAIN_ISO), None).str.head(19)
     seconds = iso.str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False, cache=False).dt.epoch("s")
     seconds = seconds.fill_null(_from_numbers(text.cast(pl.Int64, strict=False)))

@@ -11,7 +11,7 @@ import polars as pl
 from riftwatch.schemas.errors import InputError
 from riftwatch.streams.cleaning.columns import as_text, no_text
 
-# Where lower case alone leaves two spellings apart: German, Turkish and Greek capitals, soft
+# These unify spellings that lower case leaves apart: German, Turkish and Greek capitals, soft
 # hyphens and joiners, and the optional vowels and stretching of Arabic.
 _FOLDS = (
     {"ß": "ss", "i\u0307": "i", "\u0131": "i"}

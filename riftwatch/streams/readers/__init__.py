@@ -30,9 +30,9 @@ class Chunk(NamedTuple):
 
 
 class EventFiles:
-    """Files of events or platforms' exports, whose formats their contents tell.
+    """Files of events or platforms' exports. Each file's format is detected from its contents.
 
-    Exports are gone through at once for their accounts' names, since one file may give an
+    The constructor scans exports for account names, since one file may give an
     account's id and another only its handle.
     """
 
@@ -47,7 +47,7 @@ class EventFiles:
                 self._files[path] = source, unit, opener(source)
 
     def chunks(self, path: Path) -> Iterator[Chunk]:
-        """Stream one of the files, once. A workbook's rows are let go afterwards."""
+        """Stream one of the files, once. A workbook's rows are freed afterwards."""
         source, unit, frames = self._files.pop(path)
         context = TableContext(self._settings, lambda: (f["time"] for f in frames() if "time" in f))
         with naming(path):
@@ -57,7 +57,7 @@ class EventFiles:
                     yield Chunk(context.standardise(frame), progress, unit)
 
     def handles(self) -> list[str]:
-        """Those that the exports give to accounts that may go by their id."""
+        """List the handles in the exports, including those of accounts that events name by id."""
         return [handle for each in self._directories.values() for handle in each.handles]
 
     def _table(self, source: InputFile) -> Frames:
@@ -79,7 +79,7 @@ class EventFiles:
         return lambda: (decode_events(*records, renamed) for records in read_records(source))
 
     def _export(self, batches: Callable[[], Iterable[Posts]], scope: Path | None = None) -> Frames:
-        """`scope` is the file, if its ids hold only there. Then handles are the safer names."""
+        """Read an export. If its ids are local to the file `scope`, prefer handles as names."""
         by_handle = (self._settings.inputs.accounts or ("handle" if scope else "id")) == "handle"
         if scope not in self._directories:
             self._directories[scope] = Directory(self._roster, by_handle)
@@ -98,7 +98,7 @@ def _lines(source: InputFile) -> Iterator[bytes]:
 
 
 def _first_records(source: InputFile) -> Iterator[dict[str, Any]]:
-    """The first few may be damaged, or notices that show no format."""
+    """Yield up to 100 records, since the first may be damaged or may not show the format."""
     messages, _ = next(read_records(source), ([], []))
     for message in messages[:100]:
         with suppress(ValueError, RecursionError):

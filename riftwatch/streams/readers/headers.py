@@ -32,12 +32,12 @@ def find_header(rows: TextRows, layouts: Sequence[Layout]) -> Header | None:
 
 
 def no_header(rows: TextRows, layout: Layout) -> InputError:
-    """Names what the row that is most like a header lacks."""
+    """Make an error that names the columns missing from the row most like a header."""
     return layout.lacking(min(map(layout.missing, rows), key=len, default=layout.required))
 
 
 def _refuse_rows_above(rows: TextRows, header: Header) -> None:
-    """Sorting a sheet can move its header down. The rows above it are then no title."""
+    """Refuse data above the header, which sorting a sheet can leave there."""
     needed = [header.positions[name] for name in header.layout.required]
     full = [len(row) == len(header.cells) and all(row[at] for at in needed) for row in rows[-3:]]
     if sum(full) == 3:

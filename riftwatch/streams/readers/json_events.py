@@ -76,7 +76,7 @@ def _lines(source: InputFile) -> Iterator[JsonRecords]:
 
 
 def _items(source: InputFile) -> Iterator[tuple[bytes, int]]:
-    """Without lines to go by, nothing after a syntax error can be trusted."""
+    """Split an array or indented records. With no line to resume at, a syntax error is fatal."""
     decode = codecs.getincrementaldecoder("utf-8")().decode
     text, line, unclosed = "", 1, 0
     with suppress(EOFError):
@@ -170,7 +170,7 @@ def _records(messages: list[bytes], problems: Problems) -> list[Record]:
 
 
 def _second_look(message: bytes, error: Exception, at: int, problems: Problems) -> Record:
-    """Files that were joined keep their byte-order marks."""
+    """Retry without a byte-order mark, which concatenated files can have in the middle."""
     if message.startswith(codecs.BOM_UTF8):
         with suppress(ValueError, RecursionError):
             return _decode(message.removeprefix(codecs.BOM_UTF8))
@@ -203,7 +203,7 @@ def _is_too_deep(record: Record) -> bool:
 
 
 def _in_our_keys(record: Record, keys: dict[str, str], at: int, problems: Problems) -> Record:
-    """For a batch whose messages spell one field in several ways."""
+    """Rename a record's keys, for a batch whose messages spell one field in several ways."""
     pairs = [(keys[key], value) for key, value in record.items() if key in keys]
     if len(ours := dict(pairs)) < len(pairs):
         problems[at] = reasons.REPEATED_FIELD

@@ -24,7 +24,7 @@ from riftwatch.streams.readers.tables import open_table
 _OTHER_LINK = r"^(?:https?://)?(?:\w+\.)?(?:x\.com|twitter\.com|bsky\.app)/"
 _NO_ACCOUNT = "the roster names no account"
 _TEXT_FIELDS = dict.fromkeys(ROSTER_FIELDS, pl.String)
-# Not "NA", which is the name of several parties.
+# "NA" is not listed, because it is the name of several parties.
 _NO_PARTY = ("-", "\u2013", "?", "n/a", "nan", "none", "null")
 
 
@@ -60,7 +60,7 @@ def _layout(settings: Settings) -> Layout:
 
 
 def _roster(table: pl.DataFrame, settings: Settings) -> Roster:
-    # `collect resolve` writes rosters, in which a party such as +Europa is guarded.
+    # `collect resolve` escapes a party such as +Europa, which a spreadsheet takes for a formula.
     table = table.with_columns(unguarded(pl.col(pl.String)).name.keep())
     faults = Faults()
     faults.add_each(table[PROBLEM])

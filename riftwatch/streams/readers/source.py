@@ -40,7 +40,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 class InputFile:
-    """Can be read more than once. `progress` follows the latest reading."""
+    """A file that can be read more than once. `progress` is the share read in the latest pass."""
 
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_file():

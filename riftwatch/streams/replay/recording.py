@@ -78,7 +78,7 @@ class Recording:
         return Roster(tuple(compress(self._roster.members, is_matched)))
 
     def words_naming_citizens(self) -> list[str]:
-        """Those in the roster's texts that are, anywhere in the input, someone else's name."""
+        """List the words in the roster's texts that name an account outside the roster."""
         if not self._reads_words or (words := self.texts.words()).is_empty():
             return []
         self._citizens.add_accounts(pl.Series(self._files.handles(), dtype=pl.String))
@@ -102,7 +102,7 @@ class Recording:
         for chunk in one_ahead(self._files.chunks(Path(source))):
             usable += self._take(chunk.frame, str(source), chunk.unit)
             yield chunk.progress
-        # A file that is only quiet, such as one hour of many, is no fault.
+        # A file with no events and no refusals is fine: it may cover a quiet hour.
         if not usable and any(map(len, self._refused[refused_before:])):
             raise _nothing_usable(str(source), self._refused[refused_before:])
 
@@ -150,7 +150,7 @@ class Recording:
 
 
 def _once_each(sources: Iterable[Source]) -> list[Source]:
-    """A file named twice, as overlapping wildcards do, would be counted twice."""
+    """Drop repeated sources, which overlapping wildcards give, so that none is counted twice."""
     distinct: dict[Path | int, Source] = {}
     for source in sources:
         is_path = isinstance(source, str | PathLike)
@@ -167,7 +167,7 @@ Item = TypeVar("Item")
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """The same items, each made in another thread while the one before it is in use."""
+    """Yield the items, reading the next in another thread while the caller uses the current one."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)
         while (item := coming.result()) is not None:

@@ -1,4 +1,4 @@
-"""Batches in any order go in; days come out in order. Only the index stays in memory."""
+"""An external sort, which takes batches in any order and gives each day's events in order."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -75,5 +75,5 @@ class Spool:
 
 
 def _renumber(names: tuple[str, ...], known: dict[str, int]) -> Int32s:
-    """Each name's number among all names so far, then -1, which so maps to itself."""
+    """Map a batch's codes to the spool's. The last entry is -1, so that code -1 is unchanged."""
     return np.array([*(known.setdefault(name, len(known)) for name in names), -1], np.int32)

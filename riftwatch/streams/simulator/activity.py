@@ -41,7 +41,7 @@ class Activity:
         return multiple
 
     def _heat(self, days: Floats) -> Floats:
-        """1 at noon on polling day, and near 0 far from it."""
+        """Measure closeness to polling day: 1 at its noon, falling exponentially on both sides."""
         after = days - self._scenario.polling_day - 0.5
         return np.exp(-np.abs(after) / np.where(after < 0, _DAYS_TO_HEAT, _DAYS_TO_COOL))
 

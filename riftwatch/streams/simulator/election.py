@@ -22,7 +22,7 @@ from riftwatch.streams.simulator.interactions import (
 from riftwatch.streams.simulator.scenario import Scenario
 
 _TIER_NAMES = ("mass", "elite")
-_POST_LIFE = 4 * HOUR  # an account's newest post takes all that is aimed at it
+_POST_LIFE = 4 * HOUR  # An account posts this often, and all reactions go to its newest post.
 _CATCH_UP = 20 * MINUTE
 
 
@@ -39,7 +39,7 @@ class PlantedCampaign:
 
 
 class Election:
-    """Nothing is generated until it is asked for."""
+    """A simulated election. Its events are generated only when they are asked for."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario

@@ -47,7 +47,7 @@ class InteractionGenerator:
                 yield self._campaign(number, campaign)
 
     def _rng(self, *purpose: int) -> np.random.Generator:
-        # Separate streams: adding a campaign leaves every other event as it was.
+        # Each purpose has its own random stream, so adding a campaign changes no other event.
         return np.random.default_rng(np.random.SeedSequence(self._scenario.seed, spawn_key=purpose))
 
     def _reposts(
@@ -92,7 +92,7 @@ class InteractionGenerator:
         sides: Int64s,
         openness: Floats,
     ) -> Records:
-        """Fill in the accounts. With chance `openness` the target's side is anyone's."""
+        """Fill in the accounts. With probability `openness`, the target's side is random."""
         tiers = (rng.random(len(rows)) < _BY_ELITE).astype(np.int64)
         sources = division.sources.draw(rng, 2 * sides + tiers)
         is_open = rng.random(len(rows)) < openness

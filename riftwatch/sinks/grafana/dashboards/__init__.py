@@ -1,4 +1,4 @@
-"""The dashboards, one in each file. Only `episodes` is none: it has tables that several share."""
+"""Each file is one dashboard, except `episodes`, which has the tables that several share."""
 
 from riftwatch.sinks.grafana.dashboards import (
     camps,

@@ -17,7 +17,7 @@ from riftwatch.sinks.grafana.panels import (
 from riftwatch.sinks.promql import last_known
 
 _COLOURS = {"A": "blue", "B": "orange"}
-# From a camp's edge to its core.
+# The components are in order from a camp's periphery to its core.
 _SHADES = {"mass_cohesion": "super-light-", "mass_amplification": "", "elite_cohesion": "dark-"}
 
 

@@ -107,12 +107,12 @@ class Chart:
 
 
 def responsive(draw: Callable[[int], Chart], width: int = FULL) -> Markup:
-    """The chart twice, since one that was shrunk to fit a phone could not be read."""
+    """Draw a wide and a narrow chart, since a wide one shrunk to fit a phone is unreadable."""
     return draw(width).svg("wide") + draw(PHONE).svg("narrow")
 
 
 def padded(values: Iterable[float], least_span: float = 0.1) -> Range:
-    """A range that holds the values, with some air on each side that is not at 0."""
+    """A range that holds the values, with a margin at each end that never crosses 0 downwards."""
     ordered = sorted(values)
     low, high = ordered[0], ordered[-1]
     air = max((high - low) * 0.08, (least_span - (high - low)) / 2)
@@ -128,7 +128,7 @@ def _text_from(expression: str) -> Row:
 
 
 def _tidy(element: ElementTree.Element) -> None:
-    """Turn descriptions into tooltips, and halve the size by dropping what a still chart lacks."""
+    """Turn descriptions into tooltips, and drop the markup that a static chart does not need."""
     element.tag = element.tag.rpartition("}")[2]
     for child in list(element):
         if child.get("class") in ("background", "foreground"):

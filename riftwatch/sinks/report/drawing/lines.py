@@ -111,7 +111,7 @@ def add_lines(chart: Chart, lines: Iterable[TimeSeries], width: float = 2) -> No
 
 
 def outline(points: Sequence[Point], chart: Chart) -> list[Point]:
-    """As few points as draw the same line: each stretch's ends, peaks and troughs, and its gaps."""
+    """Downsample a line. Keep its gaps, each run's ends, and the extremes of every few pixels."""
     kept: list[Point] = []
     inside = (point for point in points if chart.x[0] <= point.time <= chart.x[1])
     for (is_gap, _), group in groupby(inside, lambda point: (point.value is None, point.thin)):
@@ -133,7 +133,7 @@ def add_tooltips(
     results: Results,
     write: Callable[[float], str] = words.decimal,
 ) -> None:
-    """Unseen strips, each with the values of the step at its middle."""
+    """Add transparent strips, each with a tooltip for the step at its middle."""
     steps = [
         points
         for points in zip(*(line.points for line in lines), strict=True)
@@ -179,7 +179,7 @@ def _add_names(chart: Chart, lines: Sequence[TimeSeries]) -> None:
 
 
 def _ticks(start: int, end: int, least_apart: float, clock: Clock) -> dict[float, str]:
-    """Round wall-clock times. The axis itself is true time, so a change of clocks hides no hour."""
+    """Put ticks at round local times. The axis is in Unix time, so a clock change hides no hour."""
     every, _, form = next(each for each in _INTERVALS if each[1] >= least_apart)
     first, last = (clock.local(each).replace(tzinfo=None) for each in (start, end))
     first = pl.Series([first]).dt.truncate(every).item()

@@ -52,7 +52,7 @@ def section(results: Results) -> AlertsSection:
 
 
 def _rank(alert: Alert) -> tuple[float, float]:
-    """Spikes go by their surplus, so that small ones never crowd out a campaign; then by age."""
+    """Sort by excess reposts, so that small spikes never hide a campaign, and then newest first."""
     surplus = alert.observed - alert.expected if alert.kind == SPIKE else 0
     return -surplus, -alert.time.timestamp()
 

@@ -23,7 +23,7 @@ from riftwatch.sinks.report.results import Point, Results
 from riftwatch.sinks.report.sections.parties import layer_lines
 from riftwatch.sinks.report.words import count
 
-# Hours in a row without a repost, that were this many reposts short of the average, are no chance.
+# A run of hours without reposts counts as a gap in the data if this many would be usual in it.
 _LEAST_MISSING = 100
 
 

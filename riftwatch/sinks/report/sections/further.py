@@ -18,7 +18,7 @@ from riftwatch.sinks.report.sections.topics import MOST_BARS, row_name
 from riftwatch.sinks.report.words import percent, topic_name
 
 _MOST_LAYERS, _MOST_PARTIES = 8, 12
-# In the spectrum's order and colours, with amplification and cohesion of the mass as one.
+# The groups have the spectrum's order and colours. The mass's two components are merged.
 _GROUPS = (
     ("A", "elite", palette.CAMPS["A"][0]),
     ("A", "mass", palette.CAMPS["A"][1]),
@@ -72,7 +72,7 @@ def section(results: Results) -> FurtherSection:
 
 
 def _parties(results: Results) -> list[str]:
-    """The largest first."""
+    """List the parties, largest first."""
     sizes = Counter({party: 0.0 for _, party, _ in results.last(analyses.DEMODULARITY)})
     sizes.update({party: size for (party,), size in results.last(analyses.PARTY_ACCOUNTS).items()})
     return [party for party, _ in sizes.most_common()]
@@ -81,7 +81,7 @@ def _parties(results: Results) -> list[str]:
 def _dots(
     results: Results, label: str, names: dict[str, str], measures: dict[str, Metric]
 ) -> Markup | None:
-    """Only the rows that have something to set beside the first measure."""
+    """Chart the rows that have another measure to compare with the first."""
     others = list(measures.values())[1:]
     rows = [row for row in names if any((row,) in results.last(each) for each in others)]
     if not (rows := rows[:MOST_BARS]):

@@ -16,7 +16,7 @@ from riftwatch.sinks.report.words import decimal
 class PartiesSection:
     layers: list[str]
     chart: Markup | None
-    close_up: Markup | None  # where thin data fills most of the chart: the rest
+    close_up: Markup | None  # the later part alone, if thin data fills most of the chart
 
 
 def section(results: Results) -> PartiesSection:

@@ -26,7 +26,7 @@ from riftwatch.sinks.report.words import decimal, topic_name
 MOST_BARS, _MOST_HISTORIES = 24, 12
 
 _INNER = ("elite_cohesion", "mass_amplification", "mass_cohesion")
-# Camp B runs backwards, so that the two elites are at the ends and dark never meets dark.
+# Camp B is reversed, so that the elites are at the ends and no two dark colours touch.
 PARTS = [
     *(("A", part, colour) for part, colour in zip(_INNER, palette.CAMPS["A"], strict=True)),
     *[("B", part, colour) for part, colour in zip(_INNER, palette.CAMPS["B"], strict=True)][::-1],
@@ -87,7 +87,7 @@ def _spectrum(results: Results, topics: Sequence[str], width: int) -> Chart:
         bridges.append(bridge)
         parts += inner
     chart.add("rect", parts, height=18, stroke=palette.WHITE, strokeWidth=0.5)
-    # The bridge lies just under the start of the bar that it has pushed to the left.
+    # The bridge is drawn just under the part of the bar that is left of 0.
     pixel = (chart.y[0] - chart.y[1]) / chart.plot_height
     chart.add("rect", [{**each, "yc": each["yc"] + 12.5 * pixel} for each in bridges], height=5)
     chart.add("rule", [{"x": 0}], y=0, y2=chart.plot_height, stroke=palette.INK)
@@ -97,7 +97,7 @@ def _spectrum(results: Results, topics: Sequence[str], width: int) -> Chart:
 
 
 def _bar(results: Results, topic: str, y: int) -> Iterator[Row]:
-    """The bridge, and then the inner parts, which start as far below 0 and so end at the AEI."""
+    """Yield the bridge and the inner parts. Both start at -bridge, so the bar ends at the AEI."""
     shares = results.last(AEI_COMPONENT)
     opacity = palette.THIN_OPACITY if results.is_thin(AEI, topic) else 1
     start = -shares[topic, "", "bridge"]
@@ -127,7 +127,7 @@ def _history(results: Results, topic: str, line: TimeSeries, x: Range, y: Range)
         for time, aei, _ in steps
         if aei is not None
     }
-    # Everything pale, and then all that is not thin again in full colour.
+    # Draw every step pale, and then draw those that are not thin again in full colour.
     passes = [(1.0, {point.time for point in steps if not point.thin} & edges.keys())]
     if passes[0][1] != edges.keys():
         passes.insert(0, (palette.THIN_OPACITY, set(edges)))

@@ -75,7 +75,7 @@ def _id(number: Id | None) -> str | None:
 
 
 def _account(account: _Account | None) -> Account:
-    """A server leaves its own name off its accounts' handles. With it, they are unique."""
+    """Make a handle unique by adding the server's name, which it omits for its own accounts."""
     if account is None:
         return Account()
     if "@" not in account.acct and (server := _SERVER.match(account.url or "")):

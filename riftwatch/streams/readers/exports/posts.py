@@ -40,7 +40,7 @@ class Post(NamedTuple):
     mentions: Sequence[Account]
 
 
-# Posts by their place in the file. A text in place of a post says why there is none.
+# Each post comes with its place in the file. An unreadable post is replaced by the reason.
 Posts = Iterable[tuple[int, Post | str]]
 
 
@@ -59,7 +59,7 @@ class Directory:
         return self._ids
 
     def learn(self, posts: Posts) -> None:
-        """An export often gives both names in one place and only one in another."""
+        """Pair ids with handles, since an export often gives only one of them elsewhere."""
         accounts = dict.fromkeys(
             account
             for _, post in posts
@@ -84,9 +84,8 @@ class Directory:
         ):
             return listed
         if handle and (self._by_handle or not number):
-            return (
-                f"handle:{handle}" if handle.isdigit() else handle
-            )  # else it could pass for an id
+            # The prefix keeps a handle of only digits from being taken for an id.
+            return f"handle:{handle}" if handle.isdigit() else handle
         return number
 
     def _listed_handles(self, account: Account) -> list[str]:
@@ -122,7 +121,7 @@ def events_frame(posts: Posts, directory: Directory) -> pl.DataFrame:
 def _interactions(
     post: Post, name: Callable[[Account], str | None]
 ) -> Iterator[tuple[str, str | None, str | None]]:
-    """Layer, target and post. A repost is only that: all else in it is its original's."""
+    """Yield each layer, target and post. A repost's mentions and quotes belong to its original."""
     acts = {to.layer: (to.layer, name(to.account), to.post) for to in post.references}
     if "repost" in acts:
         yield acts["repost"]

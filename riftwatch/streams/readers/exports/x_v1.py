@@ -21,7 +21,7 @@ class _Entities(msgspec.Struct):
 
 
 class _Status(msgspec.Struct):
-    """Also a page of `statuses`, and a stream's notice that it has hit its `limit`."""
+    """A status, a page of `statuses`, or a stream's notice that it has hit its `limit`."""
 
     id_str: str | None = None
     created_at: str | None = None

@@ -33,7 +33,7 @@ class _Includes(msgspec.Struct):
 
 
 class _Tweet(_LongText):
-    """Also a reference to a post, which has a `type`, and a page of posts, which has `data`."""
+    """A post, a reference to one (with a `type`), or a page of posts (with `data`)."""
 
     id: str | None = None
     type: str = ""
