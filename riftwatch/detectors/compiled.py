@@ -31,6 +31,6 @@ def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]
     return numba.void(array, index), emit
 
 
-# In a kernel, start fetching `array[index]` into the cache. No index can do harm. In arrays of
-# millions of accounts, waiting for memory would otherwise take most of the time.
+# In a kernel, start fetching `array[index]` into the CPU cache. An index out of range is harmless.
+# With millions of accounts this nearly halves the time of a fit, and of adding events to a window.
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
