@@ -7,6 +7,7 @@ the whole of `fit_topic`, elites included, and leave out compiling.
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -22,11 +23,12 @@ from benchmarks import graphs
 from benchmarks.reference import elite_length
 from riftwatch.detectors.camps.elite import find_elite
 from riftwatch.detectors.camps.fit import TopicFit, fit_topic
-from riftwatch.detectors.camps.length import one_block_length
+from riftwatch.detectors.camps.length import block_length, sum_log_factorials
 from riftwatch.detectors.camps.levels import finest_level
 from riftwatch.detectors.camps.split import descend, measure
 from riftwatch.detectors.graph import Graph, topic_graph
 from riftwatch.detectors.measures.aei import aei_spectrum
+from riftwatch.schemas.arrays import Int64s
 
 SHARED = Path("../shared")
 LARGE = ["CLIMATE_p1", "IMMIGRATION_p1", "SOCIALSECURITY_p1", "ECONOMICPOLICY_p1", "EDUCATION_p1"]
@@ -56,6 +58,13 @@ def timed(work: Callable[..., TopicFit], *arguments: Any) -> Timed:
     cpu, wall = time.process_time(), time.perf_counter()
     result = work(*arguments)
     return Timed(result, time.process_time() - cpu, time.perf_counter() - wall)
+
+
+def one_block_length(degrees: Int64s) -> float:
+    """The whole length with one block. A split's is this less its evidence."""
+    size = len(degrees)
+    block = block_length(size, int(degrees.sum()), 0, np.bincount(degrees))
+    return math.log(size) + math.lgamma(size + 1) - sum_log_factorials(degrees) + block
 
 
 def length(graph: Graph, result: TopicFit) -> float:

@@ -65,13 +65,6 @@ def split_length(accounts: int, links: int, cut: int) -> float:
     return math.log((accounts - 1) * (links + 1) * (links - cut + 1)) - math.lgamma(cut + 1)
 
 
-def one_block_length(degrees: Int64s) -> float:
-    """The whole length with one block. A split's is this less its evidence."""
-    size = len(degrees)
-    block = block_length(size, int(degrees.sum()), 0, np.bincount(degrees))
-    return math.log(size) + math.lgamma(size + 1) - sum_log_factorials(degrees) + block
-
-
 _COUNTED = 256
 
 

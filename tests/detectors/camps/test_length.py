@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import graphs
-from benchmarks.fits import LABELLED
+from benchmarks.fits import LABELLED, one_block_length
 from benchmarks.reference import camps_length, count_partitions
 from riftwatch.detectors.camps.communities import coarsen
-from riftwatch.detectors.camps.length import log_factorial, log_partitions, one_block_length
+from riftwatch.detectors.camps.length import log_factorial, log_partitions
 from riftwatch.detectors.camps.levels import finest_level, fold_leaves
 from riftwatch.detectors.camps.split import anneal, descend, measure
 
