@@ -42,7 +42,8 @@ def spike_rows(folder: Path) -> Iterator[Row]:
         f"{midterms['topic_weeks']:.0f} topic-weeks; Congress: {congress['spikes']} spikes in "
         f"{congress['topic_weeks']:.0f}, and {congress['shifts']} shifts"
     )
-    yield Row("The real streams, untouched", measured, "1 a week; no spike", found["met"])
+    target = f"{found['most_alerts']} alerts; no spike"
+    yield Row("The real streams, untouched", measured, target, found["met"])
     for size, found in alerts.planted().items():
         yield Row(f"Planted in the midterms: {size.replace('_', ' ')} in 3 hours", _catch(found))
 

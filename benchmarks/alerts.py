@@ -23,6 +23,7 @@ from benchmarks.alerts_trials import (
     Trial,
     judged_scenario,
     mark,
+    most_false_alerts,
     plant,
     real_stream,
     run,
@@ -112,7 +113,8 @@ def untouched(shared: Path = SHARED) -> Figures:
         }
     midterms, congress = figures.values()
     alerts = midterms["spikes"] + midterms["shifts"]
-    return figures | {"met": alerts <= midterms["topic_weeks"] and congress["spikes"] == 0}
+    most = most_false_alerts(midterms["topic_weeks"])
+    return figures | {"most_alerts": most, "met": alerts <= most and congress["spikes"] == 0}
 
 
 def planted(shared: Path = SHARED, sizes: tuple[int, ...] = (50, 150, 500)) -> Figures:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.stats import poisson
 
 from riftwatch import Monitor, Roster, Settings, Snapshot
 from riftwatch.schemas.alerts import SPIKE, Alert
@@ -100,6 +101,11 @@ def run(events: pl.DataFrame, roster: Roster, settings: Settings | None = None) 
     monitor.add_frame(events)
     days = events["time"].dt.epoch("s") // DAY
     return Trial([monitor.measure((day + 1) * DAY) for day in range(days.min(), days.max() + 1)])
+
+
+def most_false_alerts(topic_weeks: float) -> int:
+    """The count that the default rate of false alerts stays within in 95% of runs."""
+    return int(poisson.ppf(0.95, Settings().alerts.false_alerts_per_topic_week * topic_weeks))
 
 
 def real_stream(folder: Path) -> tuple[pl.DataFrame, Path]:

@@ -81,7 +81,7 @@ def fit_rows(folder: Path) -> Iterator[Row]:
     measured = f"{min(leads.values()):.1f} to {max(leads.values()):.1f} nats shorter"
     yield Row("Elites against Gallagher's sampler, six camps", measured, "no longer", bool(met))
     found = fits.compiling()
-    yield Row("Compiling the fits, once", _times(found["cpu"], found["wall"]))
+    yield Row("Compiling the fits, once", _times(found["cpu"], found["wall"]), "15 s", found["met"])
 
 
 def scale_rows(folder: Path) -> Iterator[Row]:

@@ -112,7 +112,7 @@ def test_a_swarm_that_joins_a_small_camp_does_not_become_that_camp():
     fits = replay([links] * 8 + growing, step=DAY // 2)
     old_b = fits[0].accounts[fits[0].camp == 1]
     for fit in fits:
-        assert fit.camp[np.isin(fit.accounts, old_b)].mean() > 0.7
+        assert fit.camp[np.isin(fit.accounts, old_b)].mean() > 0.97
 
 
 @pytest.mark.parametrize(

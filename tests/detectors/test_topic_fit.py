@@ -29,7 +29,7 @@ def test_planted_camps_are_recovered_and_the_larger_is_a(ratio, hubs):
 def test_a_camp_of_one_to_forty_is_found():
     links, camp = graphs.planted((4878, 122), 6, 0.05, 0)
     result = fit(graphs.graph_of(links))
-    assert graphs.jaccard(result.camp, camp[result.accounts]) > 0.8
+    assert graphs.jaccard(result.camp, camp[result.accounts]) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -97,8 +97,7 @@ def test_grafanas_rule_finds_the_campaign_and_one_value_of_each_figure(stack):
     assert alert["topic"] == TOPIC
     for figure, series in zip(AMPLIFICATION.figures, figures, strict=True):
         matching = [labels for labels, _ in series if labels.items() >= alert.items()]
-        # A spike can outgrow the day before it, and then has no usual values.
-        assert len(matching) == 1 or ("usual" in figure.metric.name and not matching)
+        assert len(matching) == 1, figure.metric.name
 
 
 def test_no_figure_is_ever_empty_since_that_would_silence_grafanas_rule(stack):

@@ -30,7 +30,7 @@ def assert_sound(page):
         r"NaN|\bnan\b|\bNone\b(?!,)|\bnull\b|Infinity|=\"undefined", page.content()
     )
     assert page.locator("tbody:not(:has(tr))").count() == 0
-    assert len(page.content()) < 600_000
+    assert len(page.content()) < 400_000
     for width in (1100, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate(UNSOUND_CHARTS) == []

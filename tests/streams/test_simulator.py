@@ -121,6 +121,7 @@ def test_a_campaign_multiplies_its_camps_flow_and_changes_nothing_else(kind, lif
     assert len(planted.events) - len(calm.events) == len(flows[1]) - len(flows[0])
     added = flows[1].join(flows[0], on=["time", "source", "target"], how="anti")
     assert accounts[0] <= added["source"].n_unique() <= accounts[1]
+    assert added["source"].is_unique().all() == (kind == "swarm")
     assert planted.campaigns[0].start == calm.start + 1.5 * DAY
 
 

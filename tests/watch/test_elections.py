@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from scipy.stats import poisson
 
 from benchmarks import alerts_peers
 from benchmarks.alerts import STEPS
-from benchmarks.alerts_trials import judged_scenario, mark, plant, real_stream, run
+from benchmarks.alerts_trials import (
+    judged_scenario,
+    mark,
+    most_false_alerts,
+    plant,
+    real_stream,
+    run,
+)
 from riftwatch import Monitor, Replay, Roster
-from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Campaign, simulate
 from tests.grafana.elections import TOPIC, small_election
@@ -23,11 +28,6 @@ def case():
     scenario = replace(judged_scenario(2000, STEPS, days=24), accounts=2000)
     election = simulate(scenario)
     return alerts_peers.Case.of(election, run(election.events, election.roster))
-
-
-def most_false_alerts(topic_weeks):
-    """The count that the default rate of false alerts stays within in 95% of runs."""
-    return poisson.ppf(0.95, Settings().alerts.false_alerts_per_topic_week * topic_weeks)
 
 
 def test_simulated_campaigns_are_caught_soon_and_little_else(case):
