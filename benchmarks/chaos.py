@@ -128,4 +128,4 @@ if __name__ == "__main__":
     if faults:
         sys.exit("\n".join([*faults, f"The workers' logs are in {folder / 'site'}"]))
     shutil.rmtree(folder)
-    print("Every result equals the undisturbed replay's, and each campaign was alerted once.")
+    print("Counts, graphs and spikes equal a replay's. Each campaign was alerted once.")

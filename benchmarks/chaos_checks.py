@@ -13,9 +13,10 @@ from msgspec.structs import replace
 
 from benchmarks.chaos_input import KEY, Traffic, Truth
 from riftwatch import Monitor, Replay, Snapshot
+from riftwatch.detectors.alerts.reposts import HISTORY_DAYS
 from riftwatch.engine.state import State
 from riftwatch.schemas.alerts import SPIKE
-from riftwatch.schemas.times import HOUR
+from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.live.checkpoints import Checkpoint
 from tests.servers import eventually
 from tests.servers.site import Worker, expected, results
@@ -169,7 +170,8 @@ def _alert_faults(witness: Witness, stored: Monitor, truth: Truth, last: Snapsho
     for alert in sorted(raised.keys() - replayed.keys()):
         yield f"the alert {alert} on {raised[alert][0]} is not in the replay"
     for alert in sorted(replayed.keys() - raised.keys()):
-        yield f"the replay's alert {alert} on {replayed[alert][0]} was never raised"
+        if replayed[alert][1] > last.time - HISTORY_DAYS * DAY:  # A worker drops older ones.
+            yield f"the replay's alert {alert} on {replayed[alert][0]} was never raised"
 
 
 def _spikes(snapshot: Snapshot) -> dict[str, Spike]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riftwatch.schemas.times import DAY
+from riftwatch import Settings
+from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.kafka.publish import as_messages
 from riftwatch.streams.simulator import Campaign, PlantedCampaign, Scenario, Topic, simulate
 
@@ -58,16 +59,18 @@ def make_traffic(folder: Path, events: int, seed: int) -> Traffic:
     )
     assert len(table) >= events, len(table)
 
-    # All are a little out of order. One in 200 is hours or days late; one in 50 comes again.
+    # All are a little out of order, one in 200 is late, and one in 50 comes again. A late repost
+    # stays within `lateness`, so the alerts must be a replay's. Other events come up to days late.
     chance = np.random.default_rng(seed)
     times = table["time"].to_numpy()
     is_late = chance.random(len(table)) < 0.005
-    delays = np.where(is_late, chance.integers(3 * DAY, size=len(table)), 0)
+    longest = np.where(table["layer"] == "repost", seconds(Settings().lateness), 3 * DAY)
+    delays = chance.integers(np.where(is_late, longest, 60))
     again = np.flatnonzero(chance.random(len(table)) < 0.02)
     junk = [JUNK[number % len(JUNK)] % number for number in range(len(table) // 1000)]
     arrivals = np.concatenate(
         [
-            times + delays + chance.integers(60, size=len(table)),
+            times + delays,
             times[again] + chance.integers(DAY, size=len(again)),
             chance.choice(times, len(junk)),
         ]

@@ -1,16 +1,15 @@
 """From a file to windows against Raphtory, and to a modularity series against igraph."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import Timing, in_fresh_process
+from benchmarks.timing import Timing, in_fresh_process, timed
 from riftwatch import AnalysisSettings, CampSettings, Replay, Roster, Scenario, Settings, simulate
-from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
-from riftwatch.engine.window import Window
+from riftwatch.engine.fits import TopicFits
 from riftwatch.schemas.times import DAY, STAMP_FORMAT
-from riftwatch.streams.replay.recording import Recording
 
 WINDOW = 60 * DAY
 COLUMNS = ("time", "source", "target", "layer", "topic")
@@ -32,25 +31,30 @@ def write_roster(path: Path, events: Path) -> None:
     pl.DataFrame({"account": accounts, "party": parties}).write_csv(path)
 
 
-def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing]:
-    """Ours and Raphtory's time for about 10 million events. The result is the events read."""
+def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing, Timing]:
+    """For about 10 million events: a replay without its fits, the whole of it, and Raphtory."""
     scenario = Scenario(seed=seed, reposts_per_hour=720, accounts=1_000_000)
     events = folder / "ten-million.csv"
     write_events(events, scenario)
-    ours = in_fresh_process(slide_window, events, simulate(scenario).roster)
-    return ours, in_fresh_process(load_in_raphtory, events)
+    whole = in_fresh_process(replay_and_time_fits, events, simulate(scenario).roster)
+    rows, fits = whole.result
+    rest = whole._replace(
+        cpu=whole.cpu - sum(fit.cpu for fit in fits),
+        wall=whole.wall - sum(fit.wall for fit in fits),
+        result=rows,
+    )
+    return rest, whole, in_fresh_process(load_in_raphtory, events)
 
 
-def slide_window(events: Path, roster: Roster) -> int:
-    """All that a replay does up to the fits: read, clean, hash, order, enter and expire."""
-    recording = Recording([events], Settings(), roster, LOCAL_KEY, lambda share: None)
-    window = Window(WINDOW, "repost")
-    parties = [1 + roster.parties.index(member.party) for member in roster.members]
-    window.set_parties(roster_pseudonyms(roster, LOCAL_KEY), np.array(parties))
-    for day in recording.events_by_day:
-        window.add(recording.day(day))
-        window.move_to((day + 1) * DAY)
-    return sum(recording.events_by_day.values())
+def replay_and_time_fits(events: Path, roster: Roster) -> tuple[int, list[Timing]]:
+    """A real replay, alerts included. The fits are timed apart, since Raphtory makes none."""
+    fits, fit_midnight = [], TopicFits.fit_midnight
+    settings = Settings(analyses=AnalysisSettings(enabled=False))
+    with patch.object(TopicFits, "fit_midnight", lambda *it: fits.append(timed(fit_midnight, *it))):
+        replay = Replay(events, roster=roster, settings=settings)
+        *_, last = replay
+    assert last.select("flow_expected")
+    return replay.run().rows, fits
 
 
 def load_in_raphtory(events: Path) -> int:

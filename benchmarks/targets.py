@@ -29,9 +29,10 @@ def _fit_race(work: str, figures: dict, quality: str, target: str) -> Row:
 
 
 def file_rows(folder: Path) -> Iterator[Row]:
-    ours, peer = files.file_to_windows(folder, SEED)
+    ours, whole, peer = files.file_to_windows(folder, SEED)
     rate = f"{ours.result / 1e6:.1f} million events ({ours.result / ours.wall:,.0f} a second)"
-    yield _race(f"CSV to windows, {rate}, against Raphtory", ours, peer, 3)
+    yield _race(f"CSV to windows and alerts, {rate}, against Raphtory", ours, peer, 3)
+    yield Row("The same replay with its fits", _times(whole.cpu, whole.wall))
     series = files.modularity_series(folder, SEED)
     yield _race("180 daily party modularities, loading included, against igraph", *series, 20)
 

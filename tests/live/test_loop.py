@@ -34,7 +34,7 @@ def test_one_partition_weeks_ahead_of_the_other_changes_no_result_and_no_alert(t
     campaign = Campaign("swarm", "tax", "B", day=24.5, hours=3, factor=8)
     simulated, events = small_election(26, campaigns=(campaign,))
     *_, last = Replay(events, roster=simulated.roster, settings=SETTINGS, key=KEY)
-    assert len(last.alerts) >= 1
+    assert [(alert.topic, alert.camp) for alert in last.alerts] == [("tax", "B")]
 
     ahead, behind = events.gather_every(2), events.gather_every(2, offset=1)
     batches = [entries(ahead, 0, partitions=2)]

@@ -230,7 +230,7 @@ def test_a_flood_of_names_costs_only_the_rarest_and_only_until_it_has_expired():
     topics = [Event(1, 1, 2, "repost", f"topic{number}") for number in range(300)]
     window.add(batch(layers + topics + real))
     window.move_to(2)
-    assert len(window.layers()) <= MAX_LAYERS
+    assert len(window.layers()) == MAX_LAYERS - 2  # `follow` and `support` keep their places.
     assert window.layers()["like"].events == 2
     assert window.layers()["repost"].events == 302
     assert "tax" in topic_links(window)

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -10,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from riftwatch.schemas import log as election_log
+from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import DEAD_LETTERS, INTAKE_LAG, MESSAGES_READ
@@ -53,21 +53,25 @@ class IntakeAgent:
         self.lag: dict[int, int] = {}
 
     async def take(self, delivery: Delivery) -> None:
-        count = sum(len(fetch.values) for fetch in delivery.fetches.values())
+        values = list(chain.from_iterable(fetch.values for fetch in delivery.fetches.values()))
         self.lag = {p: fetch.lag for p, fetch in delivery.fetches.items() if fetch.lag is not None}
         moved = any(fetch.next > fetch.first for fetch in delivery.fetches.values())
         if not moved and 0 <= delivery.read_at - self._reported_at < REPORT_EVERY:
             return
         await self._registry.refresh()
         batches: dict[str, Batch] = {}
-        if count:
-            prepared = await asyncio.to_thread(self._prepare, delivery)
+        if values:
+            fetches = delivery.fetches.items()
+            places = np.concatenate(
+                [some + place(p, 0) for p, it in fetches for some in it.offsets]
+            )
+            prepared = await asyncio.to_thread(self._prepare, values, places, int(delivery.read_at))
             refused = dict(prepared.refused.iter_rows())
             batches = await self._admit(prepared.batches, refused)
-            await self._write_dead_letters(delivery, refused)
+            await self._write_dead_letters(values, places, refused)
         await self._write_logs(delivery, batches)
         self._reported_at = delivery.read_at
-        self._read += count
+        self._read += len(values)
         self.samples = (
             MESSAGES_READ.sample(self._read),
             *(DEAD_LETTERS.sample(times, reason) for reason, times in self._refused.items()),
@@ -80,14 +84,10 @@ class IntakeAgent:
         self._roster = self._rosters.everyone
         self._intake = Intake(self._settings, self._key, self._roster)
 
-    def _prepare(self, delivery: Delivery) -> Prepared:
+    def _prepare(self, values: list[bytes], places: Int64s, now: int) -> Prepared:
         if self._roster is not self._rosters.everyone:
             self._use_rosters()
-        fetches = delivery.fetches
-        values = list(chain.from_iterable(fetch.values for fetch in fetches.values()))
-        places = [np.array(fetch.offsets, np.int64) + place(p, 0) for p, fetch in fetches.items()]
-        frame = decode_messages(values, np.concatenate(places))
-        return self._intake.prepare(frame, int(delivery.read_at))
+        return self._intake.prepare(decode_messages(values, places), now)
 
     async def _admit(self, batches: dict[str, Batch], refused: dict[int, str]) -> dict[str, Batch]:
         """The batches of elections that have a log. The other rows are added to `refused`."""
@@ -109,13 +109,13 @@ class IntakeAgent:
         barred = np.isin(batch.rows["source"], forgotten) | np.isin(batch.rows["target"], forgotten)
         return election_log.trimmed(batch.select(~barred))
 
-    async def _write_dead_letters(self, delivery: Delivery, refused: dict[int, str]) -> None:
+    async def _write_dead_letters(
+        self, values: list[bytes], places: Int64s, refused: dict[int, str]
+    ) -> None:
         letters = []
         for where, reason in sorted(refused.items()):
-            partition, offset = election_log.partition_and_offset(where)
-            fetch = delivery.fetches[partition]
-            value = fetch.values[bisect_left(fetch.offsets, offset)][:MAX_MESSAGE_BYTES]
-            letters.append((value, _headers(partition, offset, reason)))
+            value = values[np.searchsorted(places, where)][:MAX_MESSAGE_BYTES]
+            letters.append((value, _headers(*election_log.partition_and_offset(where), reason)))
         await persistently(self._send_dead_letters, letters)
         topic = self._topics.dead_letters.name
         for reason in set(refused.values()) - self._refused.keys():

@@ -5,9 +5,11 @@ import time
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+import numpy as np
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
+from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.streams.kafka.connection import lone_reader, offset_range
@@ -73,7 +75,7 @@ async def _read(consumer: AIOKafkaConsumer, partitions: list[TopicPartition]) ->
             if records := fetched.get(each):
                 values = [record.value or b"" for record in records]
                 fetch.values += values
-                fetch.offsets += [record.offset for record in records]
+                fetch.offsets.append(_offsets(records))
                 size += sum(map(len, values)) + 32 * len(values)
             fetch.next = await consumer.position(each)
             if (end := consumer.last_stable_offset(each)) is not None:
@@ -83,6 +85,14 @@ async def _read(consumer: AIOKafkaConsumer, partitions: list[TopicPartition]) ->
         if all(fetch.caught_up for fetch in fetches.values()):
             break
     return Delivery(began, {each.partition: fetch for each, fetch in fetches.items()})
+
+
+def _offsets(records: list[ConsumerRecord]) -> Int64s:
+    """Only transactions and compaction leave gaps, and without gaps the ends tell the rest."""
+    offsets = np.arange(records[0].offset, records[0].offset + len(records))
+    if offsets[-1] != records[-1].offset:
+        offsets[:] = [record.offset for record in records]
+    return offsets
 
 
 async def _skip_expired(

@@ -4,6 +4,8 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from riftwatch.schemas.arrays import Int64s
+
 
 @dataclass
 class Fetch:
@@ -12,7 +14,7 @@ class Fetch:
     first: int  # This is later than was asked for if messages have expired.
     next: int
     values: list[bytes] = field(default_factory=list)
-    offsets: list[int] = field(default_factory=list)
+    offsets: list[Int64s] = field(default_factory=list)  # of the values, in pieces
     caught_up: bool = False  # Nothing more had been written when the read began.
     lag: int | None = None
     follows_loss: bool = False
