@@ -17,7 +17,7 @@ from benchmarks.timing import Timing, timed
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
-from riftwatch.streams.kafka.messages import decode_messages
+from riftwatch.streams.kafka.intake_agent import decode_messages
 from riftwatch.streams.readers import EventFiles
 
 NOW = 1_800_000_000

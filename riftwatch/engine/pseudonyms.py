@@ -13,7 +13,7 @@ from riftwatch.schemas.arrays import Int64s, UInt8s, UInt64s
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.roster import Roster
 
-# For runs that store no pseudonym. A fixed key makes their results repeatable.
+# Runs that store no pseudonym use this fixed key, which makes their results repeatable.
 LOCAL_KEY = b"riftwatch local run"
 
 _Word = np.uint64

@@ -45,7 +45,7 @@ class Span(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """One round of one intake agent, for one election. It may have no rows."""
+    """One read of one intake agent, for one election. It may have no rows."""
 
     fingerprint: str  # of the pseudonym key
     source: str  # the id of the events topic
@@ -116,7 +116,7 @@ def trimmed(batch: Batch) -> Batch:
 
 def _used(names: tuple[str, ...], codes: Int32s) -> tuple[tuple[str, ...], Int32s]:
     used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
-    renumbered = np.full(len(names) + 1, -1, np.int32)  # the code -1 reads the last of these
+    renumbered = np.full(len(names) + 1, -1, np.int32)  # The code -1 reads the last entry.
     renumbered[used] = np.arange(len(used))
     return tuple(names[code] for code in used), renumbered[codes]
 
@@ -164,7 +164,7 @@ def _united(
     numbers: dict[str, int] = {}
     lookup, starts = [], []
     for names in name_lists:
-        lookup.append(-1)  # what the code -1 reads
+        lookup.append(-1)  # The code -1 reads this entry.
         starts.append(len(lookup))
         lookup += [numbers.setdefault(name, len(numbers)) for name in names]
     indices = np.repeat(np.array(starts, np.int64), sizes) + codes

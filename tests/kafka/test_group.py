@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.streams.kafka.agents import Agents
-from riftwatch.streams.kafka.group import Group
+from riftwatch.streams.kafka.group import ConsumerGroup
 from riftwatch.streams.kafka.reader import Reader
 
 
 @asynccontextmanager
 async def member(site, **changes):
     """A member of the site's group, once it has been given partitions."""
-    group = Group(replace(site.settings, **changes), [site.topics.events])
+    group = ConsumerGroup(replace(site.settings, **changes), [site.topics.events])
     running = asyncio.create_task(group.run())
     try:
         while not group.owned(site.topics.events):

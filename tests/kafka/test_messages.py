@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riftwatch.schemas.events import FIELDS
-from riftwatch.streams.kafka.messages import decode_messages
+from riftwatch.streams.kafka.intake_agent import decode_messages
 from riftwatch.streams.readers.json_events import decode_events
 
 TEXT = st.none() | st.text(max_size=8)

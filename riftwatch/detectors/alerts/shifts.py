@@ -30,8 +30,7 @@ from riftwatch.schemas.times import DAY, seconds
 
 _WATCHED = (metrics.PARTY_MODULARITY, metrics.AEI, metrics.AEI_COMPONENT, metrics.ALIGNMENT)
 _LEAST_CHANGE = 0.02
-_LEAST_ALIGNMENT_CHANGE = 0.05  # a few accounts that join or leave an elite move it by less
-
+_LEAST_ALIGNMENT_CHANGE = 0.05  # A few accounts that join or leave an elite move it by less.
 
 # A topic, another topic and a layer, each empty where it does not apply. The measures of one
 # subject move together, so they share an episode.
@@ -137,7 +136,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
         """A measure that is missing or thin, or whose camps were replaced, starts again."""
         values = {(sample.metric, sample.label_values): sample.value for sample in samples}
         days = max(values.get((metrics.WINDOW_COVERAGE, ()), 1.0) * window_days, 1.0)
-        kept, subjects = {}, set()
+        kept, subjects, needed = {}, set(), values_needed(window_days)
         for sample in samples:
             if sample.metric in _WATCHED:
                 key = msgspec.json.encode([sample.metric.name, *sample.label_values]).decode()
@@ -146,9 +145,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
                     series = Series(sample.metric.name, sample.labels)
                 subjects.add(series.subject)
                 if not is_thin(sample.metric, sample.label_values, lambda *key: values.get(key)):
-                    series.values = [*series.values, float(sample.value)][
-                        -values_needed(window_days) :
-                    ]
+                    series.values = [*series.values, float(sample.value)][-needed:]
                     series.days = [*series.days, float(days)][-len(series.values) :]
                     kept[key] = series
         self.series, self.subjects = kept, sorted(subjects)

@@ -20,14 +20,14 @@ def onset(observed: Floats, expected: Floats, width: int) -> int:
     ratio = observed[-width:].sum() / (expected[-width:].sum() + 1)
     reach = min(4 * width, PER_DAY)
     surplus = (observed - max(np.sqrt(ratio), STILL_RAISED) * expected)[-reach:]
-    # It holds most of the reposts that showed it.
+    # The spike must hold most of the reposts that revealed it.
     is_long_enough = np.cumsum(observed[::-1][:reach]) > observed[-width:].sum() / 2
     gains = np.where(is_long_enough, np.cumsum(surplus[::-1]), -np.inf)
     return len(observed) - 1 - int(np.argmax(gains))
 
 
 def follow(observed: Floats, expected: Floats, ratio: float) -> tuple[int, int | None]:
-    """From a spike's end so far: the buckets that it gains, and after how many it is over."""
+    """Follow a spike on from its end. Gives the buckets that it gains, and when it closes."""
     surplus = np.cumsum(np.append(0, observed - ratio * expected))
     passed = np.arange(len(surplus))
     is_record = np.append(True, surplus[1:] > np.maximum.accumulate(surplus)[:-1])

@@ -28,7 +28,8 @@ LEAST_HISTORY = 50  # reposts, in the flow and in its reference
 # However unusual it is, a smaller spike is not worth an observer's time.
 LEAST_RATIO = 1.5
 LEAST_EXCESS = 20.0
-# The clock enters a comparison as a count so large that it adds no noise.
+# To compare a flow with its usual level for the time of day, that level is treated as a second
+# count, scaled up by this much so that it adds no noise.
 _CLOCK = 1000.0
 
 
@@ -45,7 +46,7 @@ class Yardstick(NamedTuple):
 
 
 _TWO_CAMPS = (Yardstick([RIVAL, REST], RIVAL),)
-# Other topics have their own news, so one camp is often better judged by its own topic alone.
+# Other topics have their own news, so a lone camp is often better judged by its own topic.
 _ONE_CAMP = (Yardstick([RIVAL, REST], REST), Yardstick([REST], RIVAL))
 
 

@@ -97,7 +97,7 @@ def _window_score(sums: Floats, noise: Floats, scale: int, end: int) -> float:
         # The witness has risen too, as the other camp does in a debate.
         score = min(score, _score(sums, noise, OWN_TO_WITNESS, scale, end))
     if _score(sums, noise, WITNESS_TO_CLOCK, scale, end) < -_WITNESS_MOVED:
-        # The witness has gone quiet, which flatters the flow.
+        # The witness has gone quiet, which makes the flow look larger.
         score = min(score, _score(sums, noise, OWN_TO_CLOCK, scale, end))
     return score
 
@@ -139,7 +139,7 @@ def _window(sums: Floats, comparison: int, end: int, width: int) -> tuple[float,
 
 @kernel
 def _residuals(sums: Floats, width: int) -> Residuals:
-    """Of the windows that hold any reposts."""
+    """The residuals of the windows that hold any reposts."""
     step = (width + 1) // 2
     squares, variances = np.empty((2, sums.shape[1] // step + 1))
     found = 0
@@ -161,7 +161,7 @@ def _moments(
     squares, variances, busy = residuals
     ones = v = vv = s = sv = 0.0
     for index in range(len(squares)):
-        # A burst must not set the noise: neither by its residual, nor by the weight of its size.
+        # Both the residual and the weight are capped, so that one burst cannot set the noise.
         variance = min(variances[index], busy)
         fitted = overdispersion + wander * variance
         surprise = squares[index] / (overdispersion + wander * variances[index])

@@ -1,4 +1,4 @@
-"""The score that an election's own history says chance will pass at the rate asked for.
+"""The threshold on scores that gives the allowed rate of false alerts, from the camp's history.
 
 This is the peaks-over-threshold method, on half the square of the score. For normal scores the
 high peaks then have an exponential tail of scale 1. Where posts go viral the tail is heavier, and
@@ -19,7 +19,7 @@ from riftwatch.schemas.arrays import Floats
 _PEAKS_APART = 3 * PER_HOUR
 _PEAKS_A_DAY = 1.5
 _LOWEST_BASE = 1.5**2 / 2
-# A peak counts as at least this far above the base and no more, so that one cannot blind the watch.
+# Higher peaks are censored at this excess, so that one huge spike cannot raise the threshold.
 _CENSORED_AT = 20.0
 _SHAPES = np.linspace(1e-6, 0.5, 21)
 _SCALES = np.geomspace(0.4, 6, 48)

@@ -43,7 +43,7 @@ def layer_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
     parties = np.array(view.roster.party_numbers, np.int64)
     groups = np.zeros(len(events.accounts), np.int64)  # 0 for the unaligned
     groups[events.members] = parties + 1
-    # In order of id, so that searches depend on neither the roster's order nor the key.
+    # Members are sorted by id, so that searches depend on neither their order nor the key.
     order = np.array(sorted(range(len(members)), key=lambda member: members[member].account))
     aligned = order[parties[order] != NO_PARTY]
 

@@ -138,14 +138,14 @@ def _judge(
     rows: Records, heads: Int32s, id_: np.uint64, source: int, target: int, layer: int
 ) -> tuple[int, int]:
     """The state in which an event starts, or why it is not stored; and a copy's original."""
-    verdict, namesakes = WAITING, 0
+    verdict, same_id = WAITING, 0
     slot = heads[bucket(heads, id_)]
     while slot != END:
         other, here = rows[slot], slot
         slot = other["next"]
         if other["key"] != id_:
             continue
-        namesakes += 1
+        same_id += 1
         if other["layer"] != TOMBSTONE:
             if other["layer"] == layer and other["target"] == target:
                 return DUPLICATE, here
@@ -156,7 +156,7 @@ def _judge(
                 verdict = VOID
     # A deletion gets more room, so that an id at its limit can still be deleted.
     limit = MAX_EVENTS_PER_ID * (2 if layer == TOMBSTONE else 1)
-    return verdict if namesakes < limit else ID_OVERUSED, END
+    return verdict if same_id < limit else ID_OVERUSED, END
 
 
 @kernel
@@ -194,7 +194,7 @@ def _discard(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> N
 def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
     for slot in slots:
         remove(rows, heads, counters, slot)
-        insert(rows, heads, counters, np.uint64(0))  # takes the slot just freed
+        insert(rows, heads, counters, np.uint64(0))  # This takes the slot just freed.
 
 
 @kernel

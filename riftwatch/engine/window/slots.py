@@ -55,7 +55,7 @@ class SlotTable:
         """Make room for `count` more records, of which `keyed` have a key (by default all)."""
         needed = len(self) + count
         if needed > len(self.rows):
-            # In place, because a copy would double the peak memory of a large window.
+            # It grows in place, because a copy would double the peak memory of a large window.
             self.rows.resize(needed + needed // 64, refcheck=False)
         indexed = int(self.counters[_INDEXED]) + (count if keyed is None else keyed)
         # Short chains are quicker, but the heads of a very large table take too much memory.
@@ -67,7 +67,7 @@ class SlotTable:
 
 @kernel
 def bucket(heads: Int32s, key: np.uint64) -> int:
-    # Fibonacci hashing, since the keys of pairs are far from random.
+    # This is Fibonacci hashing, since the keys of pairs are far from random.
     spread = (key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
     return np.int64(spread >> np.uint64(32)) & (len(heads) - 1)  # type: ignore[return-value]
 

@@ -6,7 +6,7 @@ from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric
 
-Labels = tuple[str, ...]  # in the catalogue's order, and empty where one does not apply
+LabelValues = tuple[str, ...]  # in the catalogue's order, and empty where one does not apply
 
 # Each of these is the metric of a count, and the least count that is not thin.
 _PARTY_LINKS = metrics.PARTY_LINKS, 200
@@ -27,7 +27,7 @@ SUPPORT = {
 
 
 def is_thin(
-    metric: Metric, labels: Labels, value_of: Callable[[Metric, Labels], float | None]
+    metric: Metric, labels: LabelValues, value_of: Callable[[Metric, LabelValues], float | None]
 ) -> bool:
     """`value_of` gives the other metrics' values in the same window."""
     return any(

@@ -12,7 +12,7 @@ from riftwatch.schemas.alerts import FLOW_COLUMNS
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.schemas.catalogue.thin import Labels, is_thin
+from riftwatch.schemas.catalogue.thin import LabelValues, is_thin
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.settings.tables import ReportSettings
@@ -57,7 +57,7 @@ class Results:
         self.times: list[int] = table["time"].unique().sort().to_list() or [0]
         self.end = self.times[-1]
         self._tables = table.partition_by("metric", as_dict=True)
-        self._last: dict[str, dict[Labels, float]] = {}
+        self._last: dict[str, dict[LabelValues, float]] = {}
         self.last_event = self.run.last_event or 0
         self.alerts = list(read_alerts(folder))
         self.flow = pl.DataFrame(schema=_FLOW)
@@ -69,7 +69,7 @@ class Results:
         schema = {"time": pl.Int64, "value": pl.Float64} | dict.fromkeys(metric.labels, pl.String)
         return self._tables.get((metric.name,), pl.DataFrame(schema=schema)).select(*schema)
 
-    def last(self, metric: Metric) -> dict[Labels, float]:
+    def last(self, metric: Metric) -> dict[LabelValues, float]:
         """The values that are defined in the last window."""
         if metric.name not in self._last:
             rows = self.table(metric).filter(time=self.end).iter_rows()
@@ -115,7 +115,7 @@ class Results:
         """Every topic that was ever seen, the largest first, and then the reserved one."""
         return sorted(self.ranked(metrics.TOPIC_LINKS), key=lambda topic: topic == ALL_TOPICS)
 
-    def _history(self, metric: Metric, labels: Labels) -> dict[int, float]:
+    def _history(self, metric: Metric, labels: LabelValues) -> dict[int, float]:
         wanted = zip(metric.labels, labels, strict=True)
         rows = self.table(metric).filter(True, *(pl.col(key) == name for key, name in wanted))
         return dict(rows.select("time", "value").iter_rows())

@@ -39,7 +39,7 @@ class Ownership(NamedTuple):
     member: str
 
 
-class Group:
+class ConsumerGroup:
     """`owned` and `unconfirmed_for` may be called from any thread."""
 
     def __init__(self, settings: Settings, topics: Iterable[KafkaTopic]) -> None:

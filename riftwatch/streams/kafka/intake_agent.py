@@ -3,33 +3,48 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
+import msgspec
 import numpy as np
+import polars as pl
+from msgspec.structs import astuple
 
 from riftwatch.schemas import log as election_log
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.pipeline import DEAD_LETTERS, INTAKE_LAG, MESSAGES_READ
+from riftwatch.schemas.events import FIELDS, PLACE, PROBLEM
 from riftwatch.schemas.limits import MAX_ELECTIONS, MAX_MESSAGE_BYTES
 from riftwatch.schemas.log import NO_EVENTS, REPORT_EVERY, Entry, Span, place
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.intake import Intake, Prepared
 from riftwatch.streams.kafka.connection import persistently
-from riftwatch.streams.kafka.messages import decode_messages
 from riftwatch.streams.kafka.reader import Delivery
 from riftwatch.streams.kafka.registry import Registry
 from riftwatch.streams.kafka.topics import KafkaTopics
 from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.live.rosters import Rosters
+from riftwatch.streams.readers.json_events import decode_events
 
 log = logging.getLogger(__name__)
 
 UNLISTED_ELECTION = "the election is not in `kafka.elections`: add it, or correct the event"
 TOO_MANY_ELECTIONS = f"there is room for {MAX_ELECTIONS} elections only: use another `kafka.prefix`"
 DEAD_LETTER_VERSION = b"1"
+
+# The objects of this many messages stay in the processor's cache, which halves the time to decode.
+_AT_ONCE = 1000
+
+# A message with only our fields, in their usual types, can be decoded straight into a struct.
+_TYPES = dict.fromkeys(FIELDS, str | None) | {"time": str | int | None, "deleted": bool | None}
+_Plain = msgspec.defstruct(
+    "Plain", [(name, _TYPES[name], None) for name in FIELDS], forbid_unknown_fields=True, gc=False
+)
+_decode_plain: Any = msgspec.json.Decoder(_Plain).decode
 
 
 class IntakeAgent:
@@ -164,3 +179,32 @@ def _headers(partition: int, offset: int, reason: str) -> list[tuple[str, bytes]
         ("partition", str(partition).encode()),
         ("offset", str(offset).encode()),
     ]
+
+
+def decode_messages(values: Sequence[bytes], places: Int64s) -> pl.DataFrame:
+    """The rows that `decode_events` would give. There must be at least one message."""
+    frames = []
+    for start in range(0, len(values), _AT_ONCE):
+        some, where = values[start : start + _AT_ONCE], places[start : start + _AT_ONCE]
+        plain = _if_all_plain(some, where)
+        frames.append(decode_events(some, where.tolist()) if plain is None else plain)
+    frame = pl.concat(frames, how="diagonal", rechunk=True)
+    return frame if PROBLEM in frame else frame.with_columns(pl.lit(None, pl.String).alias(PROBLEM))
+
+
+def _if_all_plain(values: Sequence[bytes], places: Int64s) -> pl.DataFrame | None:
+    if max(map(len, values)) > MAX_MESSAGE_BYTES:
+        return None
+    try:
+        events = list(map(astuple, map(_decode_plain, values)))
+    except (ValueError, RecursionError):
+        return None
+    columns = [pl.Series(PLACE, places)]
+    for name, cells in zip(FIELDS, zip(*events, strict=True), strict=True):
+        if cells[0] is None and cells.count(None) == len(cells):
+            continue
+        try:
+            columns.append(pl.Series(name, cells, pl.String))
+        except TypeError:  # Unix times, or truth values
+            columns.append(pl.Series(name, [it if it is None else str(it) for it in cells]))
+    return pl.DataFrame(columns)

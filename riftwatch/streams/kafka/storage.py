@@ -20,7 +20,7 @@ from riftwatch.streams.kafka.connection import (
     offset_range,
     read_range,
 )
-from riftwatch.streams.kafka.group import Group, Ownership
+from riftwatch.streams.kafka.group import ConsumerGroup, Ownership
 from riftwatch.streams.kafka.reader import Reader
 from riftwatch.streams.kafka.topics import KafkaTopic
 from riftwatch.streams.live.base import Fetch
@@ -29,7 +29,7 @@ _PAUSE = 0.25  # seconds
 
 
 class KafkaLog:
-    def __init__(self, settings: KafkaSettings, group: Group, ownership: Ownership) -> None:
+    def __init__(self, settings: KafkaSettings, group: ConsumerGroup, ownership: Ownership) -> None:
         self.reader = Reader(settings, ownership.topic.name, _PAUSE)
         self._settings, self._group, self._ownership = settings, group, ownership
 

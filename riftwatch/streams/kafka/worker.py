@@ -19,7 +19,7 @@ from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import HOUR, seconds
 from riftwatch.streams.kafka.agents import Agents
 from riftwatch.streams.kafka.connection import UnreachableError, is_passing, persistently
-from riftwatch.streams.kafka.group import Group, Ownership
+from riftwatch.streams.kafka.group import ConsumerGroup, Ownership
 from riftwatch.streams.kafka.intake_agent import IntakeAgent
 from riftwatch.streams.kafka.reader import Delivery, Reader
 from riftwatch.streams.kafka.registry import open_registry
@@ -45,7 +45,7 @@ class Worker:
         self._settings = settings
         self._takeover_after = seconds(settings.kafka.takeover_after)
         self._rosters = Rosters(settings)
-        self._group: Group | None = None
+        self._group: ConsumerGroup | None = None
         self._owned: set[Ownership] = set()  # The monitor agent has been sent these elections.
         self._running: dict[Ownership, tuple[LiveLoop, KafkaLog]] = {}
         self._heard_at = float("-inf")
@@ -113,7 +113,7 @@ class Worker:
         self._key = await self._registry.agree_on_key()
         self._intake = IntakeAgent(settings, self._key, topics, self._registry, self._rosters)
         self._events = Reader(settings.kafka, topics.events.name, _INTAKE_PAUSE)
-        self._group = group = Group(settings, (topics.events, topics.log))
+        self._group = group = ConsumerGroup(settings, (topics.events, topics.log))
 
         async def take_in(work: Work) -> None:
             owned, delivery = work
@@ -148,7 +148,9 @@ class Worker:
             with suppress(KafkaError, TimeoutError):
                 await asyncio.wait_for(group.leave(), 2)
 
-    async def _read_events(self, group: Group, send: Callable[[Work], Awaitable[None]]) -> None:
+    async def _read_events(
+        self, group: ConsumerGroup, send: Callable[[Work], Awaitable[None]]
+    ) -> None:
         """Feed the intake agent. A partition that stays through a rebalance keeps its offset."""
         sent: dict[Ownership, int] = {}
 
@@ -172,7 +174,7 @@ class Worker:
             await asyncio.sleep(0.1)
 
     async def _hand_out_elections(
-        self, group: Group, send: Callable[[Ownership], Awaitable[None]]
+        self, group: ConsumerGroup, send: Callable[[Ownership], Awaitable[None]]
     ) -> None:
         while True:
             for ownership in group.owned(self._topics.log) - self._owned:
@@ -181,7 +183,7 @@ class Worker:
                     await send(ownership)
             await asyncio.sleep(0.1)
 
-    async def _own(self, group: Group, ownership: Ownership, election: str) -> None:
+    async def _own(self, group: ConsumerGroup, ownership: Ownership, election: str) -> None:
         """Run an election's live loop, and start it again after an outage."""
         settings, partition = self._settings, ownership.partition
         while True:

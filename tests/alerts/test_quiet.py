@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from riftwatch.schemas.times import HOUR
-from tests.watch.world import (
+from tests.alerts.world import (
     RAIL,
     REST,
     START,
@@ -18,7 +18,7 @@ from tests.watch.world import (
     during,
     fit,
     move,
-    new_watch,
+    new_alerting,
     steady_fits,
     values,
     watched,
@@ -72,12 +72,12 @@ def test_a_catch_up_dated_at_the_end_of_an_outage_raises_nothing():
 def test_a_catch_up_that_arrives_late_alerts_only_if_it_holds_a_campaign(campaigns):
     rows = np.concatenate([background(), *[campaign(9.45)] * campaigns])
     missed = (rows["time"] >= at(9.4)) & (rows["time"] < at(9.6))
-    watch = new_watch()
-    watch.history.add(batch(rows[~missed]))
-    move(watch, START, at(9.6) + HOUR)
-    watch.history.add(batch(rows[missed]))
-    move(watch, at(9.6) + HOUR, at(12))
-    assert len(watch.alerts()) == campaigns
+    alerting = new_alerting()
+    alerting.history.add(batch(rows[~missed]))
+    move(alerting, START, at(9.6) + HOUR)
+    alerting.history.add(batch(rows[missed]))
+    move(alerting, at(9.6) + HOUR, at(12))
+    assert len(alerting.alerts()) == campaigns
 
 
 def test_a_refit_that_triples_the_elite_raises_nothing():
@@ -116,6 +116,6 @@ def test_a_handful_of_reposts_in_thin_data_raises_nothing():
 
 
 def test_data_too_thin_to_judge_says_so():
-    watch = watched(background(per_hour=0.3), campaign(11.5))
-    assert watch.alerts() == ()
+    alerting = watched(background(per_hour=0.3), campaign(11.5))
+    assert alerting.alerts() == ()
     assert set(values(watched(background(per_hour=0.3)), "spike_ready").values()) == {0}

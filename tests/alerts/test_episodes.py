@@ -4,7 +4,7 @@ import pytest
 
 from riftwatch.schemas.alerts import Alert, AmplifiedPost
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
-from tests.watch.world import (
+from tests.alerts.world import (
     MASS,
     RAIL,
     START,
@@ -15,7 +15,7 @@ from tests.watch.world import (
     campaign,
     during,
     fit,
-    new_watch,
+    new_alerting,
     streamed,
     untagged,
     values,
@@ -107,7 +107,7 @@ def test_an_episode_in_a_stream_that_wanders_widely_still_ends_with_its_campaign
         return np.repeat(np.random.default_rng(kind).lognormal(0, 0.6, 14 * 6), 16)
 
     (alert,) = watched(background(14, 20, moods), campaign(reposts=3000)).alerts()
-    assert alert.ended.timestamp() == pytest.approx(at(9.5) + 3 * HOUR, abs=2 * HOUR)
+    assert alert.ended.timestamp() == pytest.approx(at(9.5) + 3 * HOUR, abs=HOUR / 2)
 
 
 def test_a_larger_campaign_for_the_other_camp_does_not_split_an_episode():
@@ -164,10 +164,10 @@ def test_the_flow_table_has_every_hour_and_expects_what_a_calm_stream_brings():
 
 
 def test_an_episode_is_active_for_one_unbroken_stretch_and_leaves_after_a_day():
-    watch, rows = new_watch(), np.concatenate([CALM, campaign(hours=0.2, reposts=300)])
+    alerting, rows = new_alerting(), np.concatenate([CALM, campaign(hours=0.2, reposts=300)])
     firing, listed = [], []
-    for now in streamed(watch, rows, [START, *range(at(9.4), at(11), 15 * MINUTE)]):
-        active = values(watch, "alert_active_seconds").values()
+    for now in streamed(alerting, rows, [START, *range(at(9.4), at(11), 15 * MINUTE)]):
+        active = values(alerting, "alert_active_seconds").values()
         firing.append(any(now - time < 900 for time in active))
         listed.append(len(active))
     assert np.abs(np.diff(np.array(firing, int))).sum() == 2

@@ -6,7 +6,7 @@ import pytest
 
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.times import DAY, HOUR
-from tests.watch.world import (
+from tests.alerts.world import (
     LISTED,
     ROSTER,
     START,
@@ -16,7 +16,7 @@ from tests.watch.world import (
     campaign,
     fit,
     move,
-    new_watch,
+    new_alerting,
     restored,
     stored,
     streamed,
@@ -41,24 +41,24 @@ ROWS = np.concatenate(
 
 @pytest.fixture(scope="module")
 def undisturbed():
-    watch = watched(ROWS, until=END)
-    assert len(watch.alerts()) == 5
-    return watch
+    alerting = watched(ROWS, until=END)
+    assert len(alerting.alerts()) == 5
+    return alerting
 
 
 @pytest.mark.parametrize("cuts", [3, 40, 500])
 def test_alerts_do_not_depend_on_batches_or_on_how_often_the_clock_moves(undisturbed, cuts):
     times = np.sort(np.random.default_rng(cuts).integers(at(7), END, cuts))
-    watch = new_watch()
-    list(streamed(watch, ROWS, [START, *times, END]))
-    assert watch.alerts() == undisturbed.alerts()
-    assert [*watch.samples()] == [*undisturbed.samples()]
-    assert watch.flow().equals(undisturbed.flow())
+    alerting = new_alerting()
+    list(streamed(alerting, ROWS, [START, *times, END]))
+    assert alerting.alerts() == undisturbed.alerts()
+    assert [*alerting.samples()] == [*undisturbed.samples()]
+    assert alerting.flow().equals(undisturbed.flow())
 
 
 @pytest.mark.parametrize("crash", [3.5, 7.62, 8.93, 9, 9.05, 9.7, 10.99])
 def test_a_rebuild_from_the_last_stored_state_gives_the_same_alerts(undisturbed, crash):
-    first, state, version = new_watch(), b"", 0
+    first, state, version = new_alerting(), b"", 0
     for _ in streamed(first, ROWS, [START, *range(at(crash - 0.5), at(crash) + 1, HOUR)]):
         if first.revision != version:
             state, version = stored(first), first.revision
@@ -76,62 +76,66 @@ def test_a_checkpoint_needs_no_event_again(undisturbed):
 
 
 def test_a_calm_day_asks_to_be_stored_once():
-    watch = new_watch()
+    alerting = new_alerting()
     cuts = [START, *range(at(9), at(10) + 1, HOUR)]
-    versions = [watch.revision for _ in streamed(watch, background(10), cuts)]
+    versions = [alerting.revision for _ in streamed(alerting, background(10), cuts)]
     assert versions[-1] == versions[0] + 1
 
 
 def test_a_forgotten_account_is_in_no_stored_state_and_no_alert():
     private = np.uint64(0x1122334455667788)
-    watch = watched(background(10), campaign(sources=[private]))
-    assert private.tobytes() not in stored(watch)
-    assert private.tobytes() in stored(watch, with_reposts=True)
-    watch.forget(np.array([1, private], np.uint64))
-    state = stored(watch, with_reposts=True)
+    alerting = watched(background(10), campaign(sources=[private]))
+    assert private.tobytes() not in stored(alerting)
+    assert private.tobytes() in stored(alerting, with_reposts=True)
+    alerting.forget(np.array([1, private], np.uint64))
+    state = stored(alerting, with_reposts=True)
     assert private.tobytes() not in state
     for name, is_kept in [("member_1", False), ("post_of_1", False), ("post_of_2", True)]:
         assert (msgspec.msgpack.encode(name) in state) == is_kept
-    named = [each.account for each in watch.alerts()[0].evidence.amplified_accounts]
+    named = [each.account for each in alerting.alerts()[0].evidence.amplified_accounts]
     assert sorted(named) == ["member_2", "member_3", "member_9"]
 
 
 def test_memory_is_flat_once_the_history_is_full():
     rows = [background(64, per_hour=20), *(campaign(day + 0.5) for day in range(8, 64, 4))]
-    watch, sizes = new_watch(archive=False), {}
-    days = streamed(watch, np.concatenate(rows), range(START, at(64) + 1, DAY), lambda _: FITS)
+    alerting, sizes = new_alerting(archive=False), {}
+    days = streamed(alerting, np.concatenate(rows), range(START, at(64) + 1, DAY), lambda _: FITS)
     tracemalloc.start()
     try:
         for day, _ in enumerate(days, 1):
-            sizes[day] = tracemalloc.get_traced_memory()[0], len(stored(watch))
+            sizes[day] = tracemalloc.get_traced_memory()[0], len(stored(alerting))
     finally:
         tracemalloc.stop()
     assert sizes[64] == pytest.approx(sizes[36], rel=0.03)
 
 
 def test_an_archive_keeps_alerts_that_the_state_has_dropped():
-    watch = watched(background(32, per_hour=20), campaign(8.5), fits=lambda _: FITS)
-    successor = restored(stored(watch))
-    assert (len(watch.alerts()), len(successor.alerts())) == (1, 0)
+    alerting = watched(background(32, per_hour=20), campaign(8.5), fits=lambda _: FITS)
+    successor = restored(stored(alerting))
+    assert (len(alerting.alerts()), len(successor.alerts())) == (1, 0)
 
 
-def test_a_watch_without_camps_or_events_has_nothing_to_say():
-    watch = new_watch()
-    watch.history.add(batch(ROWS[:0]))
-    assert not list(watch.samples())
-    move(watch, START, at(3), lambda _: {})
-    assert watch.alerts() == ()
-    assert watch.flow().is_empty()
+def test_alerting_without_camps_or_events_has_nothing_to_say():
+    alerting = new_alerting()
+    alerting.history.add(batch(ROWS[:0]))
+    assert not list(alerting.samples())
+    move(alerting, START, at(3), lambda _: {})
+    assert alerting.alerts() == ()
+    assert alerting.flow().is_empty()
 
 
 def test_an_account_that_joins_the_roster_has_all_its_reposts_counted_to_a_long_spikes_end():
-    watch = new_watch()
-    watch.set_roster(Roster(), LISTED[:0])
+    alerting = new_alerting()
+    alerting.set_roster(Roster(), LISTED[:0])
     rows = np.concatenate([background(18), campaign(8.99, hours=9 * 24, reposts=90_000)])
-    watch.history.add(batch(rows))
-    watch.set_roster(ROSTER, LISTED)
-    move(watch, START, at(18))
-    alert = watch.alerts()[0]
+    alerting.history.add(batch(rows))
+    alerting.set_roster(ROSTER, LISTED)
+    move(alerting, START, at(18))
+    alert = alerting.alerts()[0]
     assert (alert.ended - alert.started).days >= 7
     evidence = alert.evidence
     assert evidence.amplified_posts[0].reposts == evidence.amplified_accounts[0].reposts > 60_000
+
+
+def test_the_detectors_share_out_exactly_the_false_alerts_that_the_settings_allow():
+    assert sum(each.FALSE_ALERT_SHARE for each in new_alerting().state.detectors) == 1

@@ -85,50 +85,52 @@ def batch(rows):
     return Batch(rows, ("repost",), TOPICS, names)
 
 
-def new_watch(archive=True):
-    watch = Alerting(Settings(), archive=archive)
-    watch.set_roster(ROSTER, LISTED)
-    return watch
+def new_alerting(archive=True):
+    alerting = Alerting(Settings(), archive=archive)
+    alerting.set_roster(ROSTER, LISTED)
+    return alerting
 
 
-def stored(watch, with_reposts=False):
-    history = watch.history if with_reposts else None
-    return State(LISTED[:0], TopicFits(), watch.state, history=history).to_bytes()
+def stored(alerting, with_reposts=False):
+    history = alerting.history if with_reposts else None
+    return State(LISTED[:0], TopicFits(), alerting.state, history=history).to_bytes()
 
 
-def restored(state, watch=None):
-    watch, state = watch or new_watch(), read_state(state)
-    watch.take_over(state.alerts, state.history)
-    return watch
+def restored(state, alerting=None):
+    alerting, state = alerting or new_alerting(), read_state(state)
+    alerting.take_over(state.alerts, state.history)
+    return alerting
 
 
-def move(watch, since, until, fits=steady_fits):
+def move(alerting, since, until, fits=steady_fits):
     """What the Monitor does when its clock goes from `since` to `until`."""
     for midnight in range((since // DAY + 1) * DAY, until + 1, DAY):
-        watch.close_day(midnight, fits((midnight - START) // DAY), [])
-    watch.advance(until)
+        alerting.close_day(midnight, fits((midnight - START) // DAY), [])
+    alerting.advance(until)
 
 
 def watched(*parts, fits=steady_fits, until=None):
     rows = np.concatenate(parts)
-    watch = new_watch()
-    watch.history.add(batch(rows))
-    move(watch, START, until or (int(rows["time"].max()) // DAY + 1) * DAY, fits)
-    return watch
+    alerting = new_alerting()
+    alerting.history.add(batch(rows))
+    move(alerting, START, until or (int(rows["time"].max()) // DAY + 1) * DAY, fits)
+    return alerting
 
 
-def streamed(watch, rows, cuts, fits=steady_fits):
+def streamed(alerting, rows, cuts, fits=steady_fits):
     """Feed the rows between each two cuts and move the clock there, yielding after each."""
     rows = rows[np.argsort(rows["time"], kind="stable")]
     places = np.searchsorted(rows["time"], cuts)
     for index in range(1, len(cuts)):
-        watch.history.add(batch(rows[places[index - 1] : places[index]][::-1]))
-        move(watch, int(cuts[index - 1]), int(cuts[index]), fits)
+        alerting.history.add(batch(rows[places[index - 1] : places[index]][::-1]))
+        move(alerting, int(cuts[index - 1]), int(cuts[index]), fits)
         yield int(cuts[index])
 
 
-def values(watch, metric):
-    return {each.label_values: each.value for each in watch.samples() if each.metric.name == metric}
+def values(alerting, metric):
+    return {
+        each.label_values: each.value for each in alerting.samples() if each.metric.name == metric
+    }
 
 
 def untagged(rows, share=1.0):

@@ -4,7 +4,7 @@ import pytest
 from riftwatch.engine.alerting import Alerting
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.settings import Settings
-from tests.watch.world import at, fit, new_watch, restored, stored, values
+from tests.alerts.world import at, fit, new_alerting, restored, stored, values
 
 # Falls by 0.01 a day from day 30 to day 45.
 FALL = 0.8 - np.clip(np.arange(70) - 30, 0, 15) / 100 + np.random.default_rng(0).normal(0, 2e-4, 70)
@@ -36,11 +36,13 @@ def alignment(value, links=5000):
     ]
 
 
-def fed(measure, series, watch=None, changed_on=None, **options):
-    watch = watch or new_watch()
+def fed(measure, series, alerting=None, changed_on=None, **options):
+    alerting = alerting or new_alerting()
     for day, value in enumerate(series):
-        watch.close_day(at(day), {"tax": fit(changed=day == changed_on)}, measure(value, **options))
-    return watch
+        alerting.close_day(
+            at(day), {"tax": fit(changed=day == changed_on)}, measure(value, **options)
+        )
+    return alerting
 
 
 @pytest.mark.parametrize(
@@ -63,9 +65,9 @@ def test_a_shift_is_one_episode_for_all_that_moves_together(measure, title, move
 
 @pytest.mark.parametrize("measure", [aei, modularity, alignment])
 def test_a_thin_window_raises_nothing_and_is_not_ready(measure):
-    watch = fed(measure, FALL, links=20)
-    assert watch.alerts() == ()
-    assert list(values(watch, "shift_ready").values()) == [0]
+    alerting = fed(measure, FALL, links=20)
+    assert alerting.alerts() == ()
+    assert list(values(alerting, "shift_ready").values()) == [0]
 
 
 @pytest.mark.parametrize(("component_links", "alerts"), [(199, 0), (200, 1)])
@@ -81,10 +83,10 @@ def test_a_component_of_few_links_raises_nothing_in_a_large_topic(component_link
 
 @pytest.mark.parametrize("measure", [aei, alignment])
 def test_new_camps_are_no_shift_and_restart_the_baseline(measure):
-    watch = fed(measure, FALL[:40], changed_on=31)
-    assert watch.alerts() == ()
-    assert list(values(watch, "shift_ready").values()) == [0]
-    assert list(values(fed(measure, FALL[:46], watch), "shift_ready").values()) == [1]
+    alerting = fed(measure, FALL[:40], changed_on=31)
+    assert alerting.alerts() == ()
+    assert list(values(alerting, "shift_ready").values()) == [0]
+    assert list(values(fed(measure, FALL[:46], alerting), "shift_ready").values()) == [1]
 
 
 def test_a_shift_survives_a_restart_that_replays_old_midnights():
