@@ -17,6 +17,7 @@ from riftwatch.schemas.times import seconds
 
 Fields = dict[str, Any]
 
+# These are the keys that each table of the settings had in version 1, in their order.
 _SETTINGS_OF_1 = {
     "inputs": "date_order accounts columns roster_columns parties",
     "camps": "enabled layer min_share patience refit_every",
@@ -128,7 +129,7 @@ def _history_from_1(stored: Fields) -> Fields:
 
 
 def _digest_of_1(settings: Settings) -> str:
-    """Version 1 digested every setting that it had, with these in place of the machine's own."""
+    """Version 1 digested all its settings, but took the defaults for those in `fixed`."""
     fixed = msgspec.json.decode(
         '{"roster":null,"server":{"host":"127.0.0.1","port":9464},"kafka":{"brokers":'
         '["127.0.0.1:9092"],"prefix":"riftwatch","partitions":6,"raw_retention":"3d",'

@@ -28,7 +28,8 @@ class Progress:
     lateness: int
     idle_after: int
     position: int = 0  # of the next entry in the log
-    has_skipped: bool = False  # Entries before `position` expired, and the next must date the loss.
+    # Entries have expired unread. The next entry will tell until when events may be missing.
+    has_skipped: bool = False
     source: str = ""  # the id of the input, whose offsets `inputs` hold
     partitions: int = 0
     inputs: dict[int, InputPartition] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from riftwatch.engine.alerting import AlertState
@@ -96,7 +97,10 @@ def _require_same_fields(stored: Any, value: Any, path: str) -> None:
     """msgspec would give a missing field its default, and pass over an unknown one."""
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
-        for name in sorted(value.keys() ^ stored.keys()):
+    elif isinstance(value, msgspec.Struct):  # An alert leaves out its undefined fields.
+        value = {name: each for name, each in asdict(value).items() if name in stored}
+    if isinstance(value, dict):
+        for name in value.keys() ^ stored.keys():
             raise ValueError(f"`{path}.{name}` is {'unknown' if name in stored else 'missing'}")
     if isinstance(value, dict | list | tuple):
         for key in value if isinstance(value, dict) else range(len(value)):

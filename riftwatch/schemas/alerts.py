@@ -11,6 +11,7 @@ import msgspec
 ALERT_VERSION: Literal[1] = 1
 SPIKE: Literal["mass_amplification"] = "mass_amplification"
 SHIFT: Literal["shift"] = "shift"
+KINDS = (SPIKE, SHIFT)
 
 # The columns of the flow table. `time` is the end of an hour, in Unix seconds, and `expected` is
 # null while the detector is not ready.

@@ -4,12 +4,16 @@ import sys
 from contextlib import aclosing, asynccontextmanager
 
 import pytest
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from aiokafka.errors import KafkaError
 from msgspec.structs import replace
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.streams.kafka.agents import Agents
 from riftwatch.streams.kafka.group import ConsumerGroup
 from riftwatch.streams.kafka.reader import Reader
+from tests.servers.kafka import running_kafka
+from tests.servers.site import Site
 
 
 @asynccontextmanager
@@ -106,3 +110,39 @@ def test_importing_the_worker_changes_nothing_in_aiokafka():
         assert before == [dict(vars(it)) for it in classes]
     """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_worker_joins_again_when_an_unexpected_answer_has_stopped_its_heartbeats(
+    site, monkeypatch
+):
+    beat, answers = GroupCoordinator._do_heartbeat, []
+
+    async def first_is_unexpected(coordinator):
+        answers.append("unexpected" if not answers else await beat(coordinator))
+        if len(answers) == 1:
+            raise KafkaError("Unexpected exception in heartbeat task")
+        return answers[-1]
+
+    async def scenario():
+        async with member(site) as group:
+            while True not in answers or not group.owned(site.topics.events):
+                await asyncio.sleep(0.1)
+
+    monkeypatch.setattr(GroupCoordinator, "_do_heartbeat", first_is_unexpected)
+    asyncio.run(asyncio.wait_for(scenario(), 60))
+    assert answers[0] == "unexpected" and True in answers
+
+
+def test_an_error_survives_the_closing_of_a_reader_whose_broker_has_gone(tmp_path):
+    """aiokafka raises CancelledError if it is stopped while it waits to fetch again."""
+
+    async def scenario(broker, site):
+        reader = Reader(site.settings.kafka, site.topics.events.name, pause=0)
+        async with aclosing(reader.follow({0: 0})) as deliveries:
+            await anext(deliveries)
+            broker.kill()
+            await asyncio.sleep(0.03)
+            raise ZeroDivisionError
+
+    with running_kafka(tmp_path / "kafka") as broker, pytest.raises(ZeroDivisionError):
+        asyncio.run(scenario(broker, Site(tmp_path, broker.address)))

@@ -55,6 +55,7 @@ def test_the_form_does_not_change_without_a_new_version():
         (lambda state: state["fits"]["daily"]["tax"]["known"].pop(), "tax|known"),
         (lambda state: state["alerts"].pop("watermark"), r"alerts\.watermark` is missing"),
         (lambda state: state["alerts"]["spikes"]["episodes"][1].pop("closed"), "closed` is miss"),
+        (lambda state: state["alerts"]["spikes"]["episodes"][1]["alert"].update(end=1), "unknown"),
         (lambda state: state["window"].pop("ledger"), "ledger` is missing"),
         (lambda state: state["progress"].update(extra=1), "extra` is unknown"),
         (lambda state: state["window"].update(ledger=state["window"]["accounts"]), "columns"),

@@ -1,4 +1,4 @@
-"""A camp's flow: the reposts of its elite by accounts outside the elite, new ones included."""
+"""A camp's flow: the reposts of its elite by all accounts but the voices, new ones included."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -26,7 +26,7 @@ from riftwatch.schemas.events import ALL_TOPICS
 _PAST = HISTORY_DAYS * PER_DAY
 _BUCKETS = _PAST + PER_DAY
 
-Flow = tuple[str, int]  # the topic and the camp that it belongs to
+Flow = tuple[str, int]  # a topic, and one of the topic's camps
 
 
 @dataclass
@@ -101,7 +101,7 @@ class SpikeDay:
             self._counted_segments[day] = len(segments)
 
     def counts(self, flow: Flow) -> Floats:
-        """The three counts that the flow's model takes."""
+        """The counts OWN, RIVAL and REST in each bucket, as spike_model.py defines them."""
         topic, camp = flow
         counts = self._counts[topic][[camp, 1 - camp, NO_FLOW]]
         if self.labels[topic].camps == 1 and ALL_TOPICS in self._counts:

@@ -105,7 +105,7 @@ def _judge(
 ) -> bool:
     """Bring the episodes from bucket `after` to `until`, within the day.
 
-    Rechanges whether any was raised or closed. Every step depends only on the buckets before it, so
+    Returns whether any was raised or closed. Every step depends only on the buckets before it, so
     the outcome is the same however the day is cut into calls.
     """
     changed = False
@@ -131,6 +131,7 @@ def _judge(
         changed = True
         for other in changes:
             if other[0] == flow[0]:
+                # Flows are taken in sorted order, so a later one has yet to be judged at `now`.
                 judged[other] = max(judged[other], now - (other > flow))
                 changes[other] = _next_change(day, episodes, other, judged[other], until)
     for episode in episodes:

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import ssl
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any, TypeVar
 
 import aiokafka.errors
@@ -110,14 +110,26 @@ async def persistently(attempt: Callable[..., Awaitable[T]], *args: Any, **kwarg
         await asyncio.sleep(0.5)
 
 
-def lone_reader(settings: KafkaSettings, **options: Any) -> AIOKafkaConsumer:
+@asynccontextmanager
+async def lone_reader(settings: KafkaSettings, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer outside the workers' group."""
-    return AIOKafkaConsumer(
+    consumer = AIOKafkaConsumer(
         enable_auto_commit=False,
         isolation_level="read_committed",
         **{"auto_offset_reset": "earliest", "fetch_max_wait_ms": 10} | options,
         **client_options(settings),
     )
+    try:
+        await consumer.start()
+        yield consumer
+    finally:
+        await stop_quietly(consumer)
+
+
+async def stop_quietly(consumer: AIOKafkaConsumer) -> None:
+    """In an outage `stop` can raise even CancelledError, which would hide why we are stopping."""
+    stopping = asyncio.gather(consumer.stop(), return_exceptions=True)
+    await asyncio.wait([stopping], timeout=2)
 
 
 async def offset_range(reader: AIOKafkaConsumer, partition: TopicPartition) -> range:

@@ -1,7 +1,7 @@
 """The worker's place in the consumer group, which only deals out partitions and keeps offsets.
 
-The group's consumer reads nothing. Each reader has a consumer of its own outside the group, so a
-rebalance can neither move a reader's position nor discard what it has fetched.
+The group's consumer keeps its partitions paused. Each reader has a consumer of its own outside the
+group, so a rebalance can neither move a reader's position nor discard what it has fetched.
 """
 
 import asyncio
@@ -23,6 +23,7 @@ from riftwatch.streams.kafka.connection import (
     client_options,
     is_passing,
     persistently,
+    stop_quietly,
 )
 from riftwatch.streams.kafka.topics import KafkaTopic
 
@@ -93,17 +94,24 @@ class ConsumerGroup:
                         f"{self._settings.prefix}.* topics, or one of another release: give this "
                         "one the same --config, or stop them all before you change either"
                     ) from None
+            except (errors.CommitFailedError, errors.IllegalStateError):
+                pass  # A rebalance has overtaken the commit.
             except errors.KafkaError as error:
-                if not _is_part_of_a_rebalance(error):
+                if type(error) is errors.KafkaError:
+                    # aiokafka raises this for an answer that it does not expect, such as that of a
+                    # broker that is still loading. Its heartbeats then stop until it joins again.
+                    log.warning("Joining the group again, after %r", error)
+                    self._consumer.subscribe(list(self._topics))
+                elif not is_passing(error):
                     raise
             await asyncio.sleep(min(0.5, self._takeover_after / 8))
 
     async def leave(self) -> None:
         """Let the others take over at once."""
-        await self._consumer.stop()
+        await stop_quietly(self._consumer)
 
     async def committed(self, wanted: Iterable[Ownership]) -> dict[Ownership, int]:
-        """A commit names its topic's id, so that one about a replaced topic is ignored."""
+        """Each partition's committed offset, or 0 if there is none or its topic was replaced."""
 
         def fetch() -> dict[Ownership, int]:
             with administering(self._settings) as admin:
@@ -136,9 +144,3 @@ class ConsumerGroup:
             await self._consumer.commit(offsets)
         if self._assigned() == assigned:
             self._confirmed, self._confirmed_at = assigned, asked_at
-
-
-def _is_part_of_a_rebalance(error: errors.KafkaError) -> bool:
-    """aiokafka raises a bare KafkaError for answers it does not expect, as from a new broker."""
-    is_stale = isinstance(error, errors.CommitFailedError | errors.IllegalStateError)
-    return is_stale or is_passing(error) or type(error) is errors.KafkaError

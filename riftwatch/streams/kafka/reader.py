@@ -54,7 +54,7 @@ class Reader:
                 if any(fetch.values or fetch.caught_up for fetch in fetches):
                     self.waiting_since = None
                 yield delivery
-                # A thin stream gathers a batch that is worth its cost. A busy one has it sooner.
+                # A pause lets a larger batch gather, and a busy stream needs a shorter one.
                 if all(fetch.caught_up for fetch in fetches):
                     is_busy = sum(len(fetch.values) for fetch in fetches) > _BUSY
                     await asyncio.sleep(self._pause / 4 if is_busy else self._pause)
@@ -88,7 +88,7 @@ async def _read(consumer: AIOKafkaConsumer, partitions: list[TopicPartition]) ->
 
 
 def _offsets(records: list[ConsumerRecord]) -> Int64s:
-    """Only transactions and compaction leave gaps, and without gaps the ends tell the rest."""
+    """Offsets are consecutive unless a transaction or compaction left a gap, which is rare."""
     offsets = np.arange(records[0].offset, records[0].offset + len(records))
     if offsets[-1] != records[-1].offset:
         offsets[:] = [record.offset for record in records]

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 
 from aiokafka.errors import KafkaError
@@ -145,8 +145,7 @@ class Worker:
                 await agents.raise_failure()
         finally:
             self._group = None
-            with suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(group.leave(), 2)
+            await group.leave()
 
     async def _read_events(
         self, group: ConsumerGroup, send: Callable[[Work], Awaitable[None]]
@@ -225,7 +224,7 @@ class Worker:
                 await asyncio.to_thread(self._rosters.refresh)
 
     async def _watch_topics(self) -> None:
-        # A worker that the group refuses, for its longer window, must not prolong retention.
+        # Retention is raised only after joining, so that a refused worker changes nothing.
         while not self._is_member:
             await asyncio.sleep(0.5)
         await persistently(asyncio.to_thread, ensure_topics, self._settings, lengthen=True)
@@ -252,6 +251,8 @@ async def _run_while(holds: Callable[[], bool], work: Coroutine[Any, Any, None])
     try:
         while holds() and not task.done():
             await asyncio.wait([task], timeout=0.1)
+        if task.cancelled():  # Passed on, this would end the caller as quietly as a shutdown.
+            raise RuntimeError("a Kafka client has cancelled the worker's task")
         if task.done():
             task.result()
     finally:
