@@ -3,7 +3,6 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from riftwatch.schemas.arrays import Int32s, Int64s
 
@@ -12,6 +11,8 @@ Layer: TypeAlias = Any  # a square csr_array of int64, with nothing on its diago
 
 def layer_of(sources: Int32s, targets: Int32s, size: int, weights: Int64s | None = None) -> Layer:
     """Repeated links add up, and loops are left out."""
+    from scipy.sparse import csr_array  # It is slow to import, and the quick measures need none.
+
     weights = np.ones(len(sources), np.int64) if weights is None else weights
     kept = (sources != targets) & (weights > 0)
     return csr_array((weights[kept], (sources[kept], targets[kept])), shape=(size, size))
@@ -30,6 +31,8 @@ def strengths(layer: Layer) -> Int64s:
 
 def membership(groups: Int64s, count: int) -> Layer:
     """A matrix with a 1 for each account (row) in its group (column)."""
+    from scipy.sparse import csr_array
+
     ones = np.ones(len(groups), np.int64)
     return csr_array((ones, groups, np.arange(len(groups) + 1)), shape=(len(groups), count))
 
