@@ -44,7 +44,8 @@ class DelimitedTable:
         self._width = _width(header.cells, rows[header.row :])
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        guard = QuoteGuard(self._separator, self._width, self._header.positions.get("time"))
+        time_position = self._header.positions.get("time")
+        guard = QuoteGuard(self._separator.encode(), self._width, time_position)
         next_row = self._header.row + 1
         for block in filter(None, guard.whole_rows(self._body())):
             frame, count = self._parse(block, next_row)
