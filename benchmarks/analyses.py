@@ -26,7 +26,6 @@ from riftwatch.detectors.measures.alignment import (
     camp_tables,
     normalised_mutual_information,
 )
-from riftwatch.detectors.measures.bisection import bisect
 from riftwatch.detectors.measures.layer import layer_of
 from riftwatch.detectors.measures.modularity import modularity
 from riftwatch.detectors.measures.normalised_aei import normalised_aei
@@ -70,11 +69,9 @@ def normalised(seeds: int = 20) -> Figures:
     figures: Figures = {}
     for name, reference in NORMALISED_AEI.items():
         graph = graphs.finnish(SHARED, name)
-        real = np.array([normalised_aei(graph, seed, bisect).value for seed in range(seeds)])
+        real = np.array([normalised_aei(graph, seed).value for seed in range(seeds)])
         degrees = graph.degrees.tolist()
-        random = [
-            normalised_aei(configuration_model(degrees, s), s, bisect).value for s in range(seeds)
-        ]
+        random = [normalised_aei(configuration_model(degrees, s), s).value for s in range(seeds)]
         figures[name] = {
             "mean": real.mean(),
             "worst_miss": np.abs(real - reference).max(),

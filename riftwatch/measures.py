@@ -11,7 +11,6 @@ map accounts to labels. A measure that is undefined gives None, or is missing fr
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +22,10 @@ from riftwatch.detectors.measures import alignment as issues
 from riftwatch.detectors.measures import checks, modularity, similarity, structure, words
 from riftwatch.detectors.measures import demodularity as between
 from riftwatch.detectors.measures import normalised_aei as normalised
-from riftwatch.detectors.measures.bisection import bisect
 from riftwatch.detectors.measures.communities import find_communities
 from riftwatch.detectors.measures.layer import Layer, among, group_weights
 from riftwatch.detectors.measures.uncertainty import Estimate, Interval
-from riftwatch.engine.analyses.apart import Apart
+from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
 from riftwatch.schemas.errors import InputError
@@ -155,10 +153,9 @@ def aei(links: Links, camps: Labels, elite: Accounts = ()) -> index.Spectrum | N
 
 def normalised_aei(links: Links, *, seed: int = 0) -> normalised.NormalisedAei | None:
     """The AEI of a METIS bisection, less its mean on random graphs with the same degrees."""
-    with Apart() as child:
-        return normalised.normalised_aei(
-            Network(links).topic()[0], seed, partial(child.call, bisect)
-        )
+    if not normalised.has_metis():
+        raise InputError(normalised.NO_METIS)
+    return call_in_child(normalised.normalised_aei, Network(links).topic()[0], seed)
 
 
 def marginal_polarization(

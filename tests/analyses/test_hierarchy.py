@@ -12,7 +12,6 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks import graphs
 from benchmarks.analyses import NORMALISED_AEI, configuration_model, sampling_coverage
 from riftwatch import measures
-from riftwatch.detectors.measures.bisection import bisect
 from riftwatch.detectors.measures.normalised_aei import normalised_aei
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, LAYERS, PARTIES
@@ -24,8 +23,8 @@ SOME = st.sets(st.sampled_from(ACCOUNTS))
 @pytest.mark.parametrize("name", NORMALISED_AEI)
 def test_finnish_networks_have_the_authors_normalised_aei_and_their_random_twins_none(shared, name):
     graph = graphs.finnish(shared, name)
-    assert normalised_aei(graph, 0, bisect).value == pytest.approx(NORMALISED_AEI[name], abs=0.04)
-    random = normalised_aei(configuration_model(graph.degrees.tolist(), 0), 0, bisect)
+    assert normalised_aei(graph, 0).value == pytest.approx(NORMALISED_AEI[name], abs=0.04)
+    random = normalised_aei(configuration_model(graph.degrees.tolist(), 0), 0)
     assert random.bisection > 0.35
     assert random.value == pytest.approx(0, abs=0.05)
 

@@ -1,5 +1,6 @@
 import math
 import os
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -13,7 +14,7 @@ import pytest
 from benchmarks.analyses import view_of
 from riftwatch import Member, Monitor, Roster, Scenario, Settings, Snapshot, measures, simulate
 from riftwatch.engine.analyses import network_samples, slow_samples
-from riftwatch.engine.analyses.apart import Apart
+from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.engine.samples import fit_samples, quick_samples
 from riftwatch.schemas.catalogue import analyses as catalogue
@@ -206,10 +207,9 @@ def test_words_come_from_a_communitys_own_text_and_never_name_a_citizen():
 
 @pytest.mark.parametrize(("function", "argument", "status"), [(os._exit, 7, 7), (int, "x", 1)])
 def test_a_child_that_dies_or_raises_is_an_error_with_its_status(function, argument, status):
-    with Apart() as child:
-        assert child.call(os.getppid) == os.getpid()
-        with pytest.raises(ChildProcessError, match=f"status {status}"):
-            child.call(function, argument)
+    assert call_in_child(os.getppid) == os.getpid()
+    with pytest.raises(ChildProcessError, match=f"status {status}"):
+        call_in_child(function, argument)
 
 
 def test_a_window_too_large_for_a_worker_to_copy_loses_three_measures_and_changes_no_other():
@@ -240,17 +240,44 @@ def test_metis_never_runs_in_the_callers_process(view, monkeypatch):
     assert everything(view).select("aei_normalised")
 
 
-def test_a_child_ends_with_its_parent():
+IMPORT = f"from {call_in_child.__module__} import call_in_child\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
+def test_a_child_ends_with_its_parent_and_says_nothing(number):
     work = "import sys, time; print('working', file=sys.stderr, flush=True); time.sleep(60)"
-    script = f"from {Apart.__module__} import Apart; Apart().call(exec, {work!r})"
-    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as parent:
+    script = f"""{IMPORT}
+import os, signal
+signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+signal.signal(signal.SIGINT, lambda *_: exit())
+call_in_child(exec, {work!r})
+"""
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as parent:
         assert parent.stderr.readline() == b"working\n"
-        parent.kill()
+        os.killpg(parent.pid, number)  # A terminal sends Ctrl-C to the whole group.
         # The pipe closes only once the child, which shares it, is gone too.
         assert parent.communicate(timeout=30) == (None, b"")
 
 
+@pytest.mark.parametrize("from_stdin", [False, True])
+def test_a_script_without_a_main_guard_can_call_from_a_thread_or_a_daemon(tmp_path, from_stdin):
+    script = f"""{IMPORT}
+import multiprocessing, threading
+def work():
+    print(call_in_child(eval, "print('noise') or 6 * 7"), flush=True)
+work()
+for kind in (threading.Thread, multiprocessing.get_context("fork").Process):
+    caller = kind(target=work, daemon=True)
+    caller.start()
+    caller.join()
+"""
+    (tmp_path / "script.py").write_text(script, encoding="utf-8")
+    command = [sys.executable, "-" if from_stdin else tmp_path / "script.py"]
+    assert subprocess.check_output(command, input=script, text=True) == "42\n" * 3
+
+
 def test_importing_the_analyses_loads_none_of_their_libraries():
-    script = "import sys, riftwatch.streams.analyses; print(*sys.modules)"
+    script = "import sys, riftwatch.engine.analyses; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"networkx", "pymetis", "sknetwork", "stopwordsiso", "scipy.sparse"} & set(loaded)
+    assert not {"networkx", "pymetis", "stopwordsiso", "scipy.sparse"} & set(loaded)

@@ -1,15 +1,16 @@
 """The AEI beyond what the degrees alone explain (Salloum, Chen and Kivelä 2022)."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
 from riftwatch.detectors.graph import Graph, group_links, topic_graph
 from riftwatch.detectors.measures.aei import aei_spectrum
-from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+from riftwatch.schemas.arrays import Int8s
 
-Bisect = Callable[[Int64s, Int32s, int, int], Int8s]
+NO_METIS = "Normalised AEI is left out: it needs pymetis, which has no build for Windows."
 
 _FEWEST_ACCOUNTS = 10
 # One run of METIS often misses a real divide altogether, so the least cut of several is taken.
@@ -31,10 +32,19 @@ class NormalisedAei(NamedTuple):
     null: float
 
 
-def normalised_aei(graph: Graph, seed: int, bisect: Bisect) -> NormalisedAei | None:
+def has_metis() -> bool:
+    return find_spec("pymetis") is not None
+
+
+def normalised_aeis(graphs: Iterable[Graph], seed: int) -> list[NormalisedAei | None]:
+    """Call it in a child process: METIS holds the GIL, and a SIGTERM can hang it for good."""
+    return [normalised_aei(graph, seed) for graph in graphs]
+
+
+def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
     """The AEI of a METIS bisection, less its mean on configuration-model graphs.
 
-    `bisect` is `bisection.bisect`, perhaps in another process. None for a graph that is too small.
+    None for a graph that is too small.
     """
     if len(graph.accounts) < _FEWEST_ACCOUNTS:
         return None
@@ -43,8 +53,8 @@ def normalised_aei(graph: Graph, seed: int, bisect: Bisect) -> NormalisedAei | N
     draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
     tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
     real_tries = min(2 * links // len(graph.accounts), _MOST_TRIES, _LINKS_IN_REAL_TRIES // links)
-    observed = _bisection_aei(graph, max(real_tries, _TRIES), random, bisect)
-    drawn = [_bisection_aei(_rewired(graph, random), tries, random, bisect) for _ in range(draws)]
+    observed = _bisection_aei(graph, max(real_tries, _TRIES), random)
+    drawn = [_bisection_aei(_rewired(graph, random), tries, random) for _ in range(draws)]
     nulls = np.array([aei for aei in drawn if aei is not None])
     if observed is None or len(nulls) < _FEWEST_DRAWS:
         return None
@@ -58,11 +68,19 @@ def _rewired(graph: Graph, random: np.random.Generator) -> Graph:
     return topic_graph(sources, targets, graph.accounts)
 
 
-def _bisection_aei(
-    graph: Graph, tries: int, random: np.random.Generator, bisect: Bisect
-) -> float | None:
+def _bisection_aei(graph: Graph, tries: int, random: np.random.Generator) -> float | None:
     if len(graph.accounts) < 4:
         return None
-    groups = 2 * bisect(graph.starts, graph.neighbours, tries, int(random.integers(2**31)))
+    groups = 2 * _bisect(graph, tries, int(random.integers(2**31)))
     spectrum = aei_spectrum(group_links(graph, groups, 4), np.bincount(groups, minlength=4))
     return spectrum.aei if spectrum else None
+
+
+def _bisect(graph: Graph, tries: int, seed: int) -> Int8s:
+    """Each node's side in the least cut of several tries. A side holds up to 70% of the nodes."""
+    import pymetis
+
+    options = pymetis.Options(ufactor=400, niter=100, ncuts=tries, seed=seed)
+    adjacency = pymetis.CSRAdjacency(graph.starts, graph.neighbours.astype(np.int64))
+    sides = pymetis.part_graph(2, adjacency, recursive=True, options=options).vertex_part
+    return np.asarray(sides).astype(np.int8)

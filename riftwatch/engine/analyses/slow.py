@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from riftwatch.detectors.camps.fit import TopicFit
-from riftwatch.engine.analyses.apart import Apart
+from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.engine.analyses.view import WindowView
 from riftwatch.engine.samples import impact_samples
 from riftwatch.engine.window import TopicLinks
@@ -18,15 +18,13 @@ _NICENESS = 5
 def slow_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
     """The same view and seed give the same samples.
 
-    With `live` it gives only the live metrics, and computes them in a child process.
+    With `live` it gives only the live metrics, and computes them in a child process, so that
+    they cannot stall the worker's heartbeats.
     """
     if not live:
         yield from _computed(view, live=False)
         return
-    with Apart() as child:
-        child.call(os.nice, _NICENESS)
-        values = child.call(_live_values, view)
-    for name, labels, value in values:
+    for name, labels, value in call_in_child(_live_values, view):
         yield Sample(METRICS[name], labels, value)
 
 
@@ -42,6 +40,8 @@ def network_samples(
 
 
 def _live_values(view: WindowView) -> list[tuple[str, tuple[str, ...], float]]:
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
     samples = _computed(view, live=True)
     return [(metric.name, labels, value) for metric, labels, value in samples if metric.live]
 

@@ -1,7 +1,8 @@
 """The slow measures of topics that need only their links and fits."""
 
+import logging
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cache
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from riftwatch.detectors.measures.alignment import (
     alignment_regression,
     camp_tables,
 )
-from riftwatch.detectors.measures.bisection import bisect
-from riftwatch.detectors.measures.normalised_aei import normalised_aei
-from riftwatch.engine.analyses.apart import Apart
+from riftwatch.detectors.measures.normalised_aei import NO_METIS, has_metis, normalised_aeis
+from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.engine.samples import defined, divided_topics
 from riftwatch.engine.window import TopicLinks
 from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import TIERS
+
+_warn_once = cache(logging.getLogger(__name__).warning)
 
 _NORMALISED = (
     metrics.AEI_NORMALISED,
@@ -36,9 +38,11 @@ _INTERCEPT = (
 
 
 def topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
-    with Apart() as child:
-        for topic in sorted(links.spans):
-            result = normalised_aei(links.graph(topic), seed, partial(child.call, bisect))
+    if (topics := sorted(links.spans)) and not has_metis():
+        _warn_once(NO_METIS)
+    elif topics:
+        results = call_in_child(normalised_aeis, [links.graph(topic) for topic in topics], seed)
+        for topic, result in zip(topics, results, strict=True):
             yield from defined(_NORMALISED, result, topic)
 
     points = []
