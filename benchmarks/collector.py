@@ -3,7 +3,7 @@
     python -m benchmarks.collector
 
 The feed has the kinds of message in about their real shares. A third of its posts have a topic,
-far more than in a real mission, and the memory starts with two million records. The clock runs
+far more than in a real mission, and the index starts with two million records. The clock runs
 from the connection to the last event on disk, and the server shares the machine.
 """
 
@@ -36,7 +36,7 @@ def collector_speed(messages: int = 300_000, remembered: int = 2_000_000) -> dic
     with Jetstream(feed) as server:
         for version in (1, 2):
             with tempfile.TemporaryDirectory() as folder, Mission(Path(folder)) as mission:
-                _fill_memory(mission.out, remembered)
+                _fill_index(mission.out, remembered)
                 figures["state_bytes_per_record"] = round(
                     (mission.out / STATE_FILE).stat().st_size / remembered
                 )
@@ -47,12 +47,12 @@ def collector_speed(messages: int = 300_000, remembered: int = 2_000_000) -> dic
     return figures | {"met": all(run["exact"] and run["per_second"] >= TARGET for run in runs)}
 
 
-def _fill_memory(folder: Path, records: int) -> None:
+def _fill_index(folder: Path, records: int) -> None:
     rng = random.Random(0)
     with open_state(folder) as state:
         for number in range(records):
             account, path = did(f"old{rng.randrange(200_000)}x"), f"{LIKE}/3j{number:011}"
-            state.memory.add(account, path, START // 10**6, None, Fate.DELIVERED)
+            state.index.add(account, path, START // 10**6, None, Fate.DELIVERED)
         state.save(Position("", START))
 
 

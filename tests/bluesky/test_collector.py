@@ -14,9 +14,9 @@ import pytest
 from riftwatch import InputError, Settings
 from riftwatch.schemas.settings.servers import BlueskySettings
 from riftwatch.schemas.times import DAY, HOUR, stamp
-from riftwatch.streams.bluesky import collector, connection, progress
+from riftwatch.streams.bluesky import collector, connection, tally
 from riftwatch.streams.bluesky.collector import Collector
-from riftwatch.streams.bluesky.files import EventFiles, GapFile
+from riftwatch.streams.bluesky.files import DailyFiles, GapFile
 from riftwatch.streams.bluesky.position import NOT_REPLAYED, PAUSED
 from riftwatch.streams.bluesky.selection import Selector
 from riftwatch.streams.bluesky.state import open_state
@@ -42,8 +42,8 @@ def collect(folder, url, until, *, since=None, topics=TOPICS, window="60d", **bl
     said = []
 
     async def run(state):
-        selector, stop = Selector(settings, ROSTER, state.memory), asyncio.Event()
-        deliver = EventFiles(folder).deliver
+        selector, stop = Selector(settings, ROSTER, state.index), asyncio.Event()
+        deliver = DailyFiles(folder).deliver
         subject = Collector(settings, state, selector, GapFile(folder), deliver, said.append)
         task = asyncio.create_task(subject.run(stop, since))
         async with asyncio.timeout(60):
@@ -204,7 +204,7 @@ def test_since_starts_a_new_folder_in_the_past_and_leaves_an_old_one_alone(tmp_p
 
 @pytest.mark.parametrize(
     ("owner", "step", "copies"),
-    [(GapFile, "add", 1), (EventFiles, "deliver", 1), (Collector, "_forget", 2)],
+    [(GapFile, "add", 1), (DailyFiles, "deliver", 1), (Collector, "_forget", 2)],
     ids=["noting the gap", "delivering", "saving"],
 )
 def test_a_failure_at_any_step_loses_nothing(tmp_path, monkeypatch, owner, step, copies):
@@ -230,7 +230,7 @@ def test_a_failure_in_the_very_first_batch_is_resumed_too(tmp_path, monkeypatch)
     feed = follows(5)
     with Jetstream(feed) as server:
         with monkeypatch.context() as patch, pytest.raises(TypeError):
-            patch.setattr(EventFiles, "deliver", None)
+            patch.setattr(DailyFiles, "deliver", None)
             collect(tmp_path, server.url(1), feed[-1])
         server.live_from = len(feed)
         collect(tmp_path, server.url(1), feed[-1])
@@ -238,8 +238,8 @@ def test_a_failure_in_the_very_first_batch_is_resumed_too(tmp_path, monkeypatch)
 
 
 def test_unreadable_messages_are_counted_and_cost_nothing_else(tmp_path, monkeypatch):
-    monkeypatch.setattr(progress, "_FIRST_REPORT", 0)
-    monkeypatch.setattr(progress, "MINUTE", 0)
+    monkeypatch.setattr(tally, "_FIRST_REPORT_SECONDS", 0)
+    monkeypatch.setattr(tally, "MINUTE", 0)
     feed = follows(3)
     with Jetstream([feed[0], "{", "[]", *feed[1:]]) as server:
         said = collect(tmp_path, server.url(1), feed[-1])
@@ -252,7 +252,7 @@ def remembered(folder):
         return [key for (key,) in database.execute("SELECT path FROM records ORDER BY arrival")]
 
 
-def test_a_full_memory_forgets_the_oldest_and_says_so(tmp_path):
+def test_a_full_index_forgets_the_oldest_and_says_so(tmp_path):
     feed = follows(1500)
     with Jetstream(feed) as server:
         said = collect(tmp_path, server.url(1), feed[-1], memory=1000)

@@ -7,26 +7,28 @@ from threading import Thread
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.streams.bluesky.progress import Say
+from riftwatch.streams.bluesky.tally import Say
 from riftwatch.streams.kafka.publish import Publisher
 
-_PATIENCE = 10  # seconds
+_RETRY_SECONDS = 10
+_WAITING = "Waiting for Kafka."
 
 
 class EventTopic:
-    """Waits out an outage. The feed is not read meanwhile, and resumes where it was."""
+    """Sends events to Kafka. In an outage it retries, and the feed is not read meanwhile."""
 
     def __init__(self, publisher: Publisher, say: Say) -> None:
         self._publisher, self._say = publisher, say
 
     async def deliver(self, events: pl.DataFrame) -> None:
-        events = events.with_columns(election=pl.lit(None, pl.String))  # the publisher fills it
-        notice = asyncio.get_running_loop().call_later(_PATIENCE, self._say, "Waiting for Kafka.")
+        # The publisher fills in the election.
+        events = events.with_columns(election=pl.lit(None, pl.String))
+        timer = asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._say, _WAITING)
         try:
             while not await self._try(events):
-                await asyncio.sleep(_PATIENCE)
+                await asyncio.sleep(_RETRY_SECONDS)
         finally:
-            notice.cancel()
+            timer.cancel()
 
     async def _try(self, events: pl.DataFrame) -> bool:
         try:
@@ -37,7 +39,7 @@ class EventTopic:
         return True
 
     def _start_sending(self, events: pl.DataFrame) -> Future[None]:
-        """A send cannot be interrupted, so a pool's thread would hold up the exit."""
+        """Send in a daemon thread. A pool's thread cannot be interrupted, and delays the exit."""
         sent: Future[None] = Future()
         sent.set_running_or_notify_cancel()
 

@@ -12,7 +12,7 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky.messages import V2_METHOD, decode
 from riftwatch.streams.bluesky.selection import Selector
-from riftwatch.streams.bluesky.state import Memory
+from riftwatch.streams.bluesky.state import RecordIndex
 
 _LINES_AT_ONCE = 50_000
 
@@ -31,7 +31,7 @@ def read_capture(
     numbered = ((place, line) for place, line in enumerate(lines, 1) if line.strip())
     # A database without a name spills to a temporary file that vanishes with the process.
     with closing(sqlite3.connect("", check_same_thread=False)) as database:
-        selector = Selector(settings, roster, Memory(database))
+        selector = Selector(settings, roster, RecordIndex(database))
         while batch := list(islice(numbered, _LINES_AT_ONCE)):
             places, messages = zip(*batch, strict=True)
             yield selector.select([decode(message) for message in messages], places)

@@ -4,10 +4,10 @@ Each batch is dealt with in this order:
 
 1. Its gaps are written down.
 2. Its events are delivered.
-3. The position and the memory are saved, in one transaction.
+3. The position and the record index are saved, in one transaction.
 
 A kill before step 3 makes the next run deliver that batch again, and the window drops the copies
-by their ids. The repeats that any other resuming brings are known to the memory, and dropped.
+by their ids. After any other restart, the record index recognises repeats and they are dropped.
 """
 
 import asyncio
@@ -26,13 +26,13 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import HOUR, MINUTE, seconds, stamp
 from riftwatch.streams.bluesky.connection import Connection, ConnectionLostError, connect
 from riftwatch.streams.bluesky.files import GapFile
-from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, Notice, decode
+from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, ServerNotice, decode
 from riftwatch.streams.bluesky.position import Position, advance
-from riftwatch.streams.bluesky.progress import Progress, Say
 from riftwatch.streams.bluesky.selection import Selector
-from riftwatch.streams.bluesky.state import State
+from riftwatch.streams.bluesky.state import CollectorState
+from riftwatch.streams.bluesky.tally import Say, Tally
 
-Deliver = Callable[[pl.DataFrame], Awaitable[None]]  # returns once the events are safe
+Deliver = Callable[[pl.DataFrame], Awaitable[None]]  # It returns once the events are stored.
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.25, MINUTE
 _WRONG_ADDRESS = (200, 400, 401, 403, 404, 405, 410)
@@ -42,7 +42,7 @@ class Collector:
     def __init__(
         self,
         settings: Settings,
-        state: State,
+        state: CollectorState,
         selector: Selector,
         gaps: GapFile,
         deliver: Deliver,
@@ -55,8 +55,8 @@ class Collector:
         self._position = state.position()
         self._has_connected = False
         self._pause = _SHORTEST_PAUSE
-        self._memory_warning_due = 0.0
-        self.progress = Progress(say)
+        self._full_warning_due = 0.0
+        self.tally = Tally(say)
 
     async def run(self, stop: asyncio.Event, since: int | None = None) -> None:
         """Collect until `stop` is set. `since` is where a first run starts, in Unix seconds."""
@@ -69,7 +69,7 @@ class Collector:
                 async with connect(self._server, cursor, self._silence) as connection:
                     await self._follow(connection, stop)
             except ConnectionLostError as error:
-                self._judge(error)
+                self._handle_refusal(error)
                 await self._back_off(error, stop)
 
     async def _follow(self, connection: Connection, stop: asyncio.Event) -> None:
@@ -79,14 +79,14 @@ class Collector:
         is_first = True
         while not stop.is_set():
             batch = [decode(data) for data in await connection.receive()]
-            for name in {notice.name for notice in batch if isinstance(notice, Notice)}:
+            for name in {notice.name for notice in batch if isinstance(notice, ServerNotice)}:
                 self._say(f"The server says {name[:40]!r}.")
             if timed := [message for message in batch if isinstance(message, Message)]:
                 await self._take(batch, timed, is_first)
                 is_first = False
-            self.progress.count_messages(batch)
+            self.tally.count_messages(batch)
             if batch:
-                self.progress.report_if_due(self._position)
+                self.tally.report_if_due(self._position)
 
     async def _take(self, batch: list[Decoded], timed: list[Message], is_first: bool) -> None:
         before = self._position or self._begin(timed[0])
@@ -106,7 +106,7 @@ class Collector:
         self._position = position
         if position.time_us > before.time_us:
             self._pause = _SHORTEST_PAUSE
-        self.progress.count_delivered(events)
+        self.tally.count_delivered(events)
 
     def _begin(self, first: Message) -> Position:
         """Mark the start before anything is delivered, or a kill would leave no cursor."""
@@ -115,20 +115,20 @@ class Collector:
         return position
 
     def _forget(self, feed_time: int) -> None:
-        memory, limit = self._state.memory, self._settings.bluesky.memory
-        # Either clock may be wrong, and what is forgotten does not come back.
-        memory.forget_before(min(feed_time, int(time.time())) - seconds(self._settings.window))
-        if memory.forget_beyond(limit) and time.monotonic() >= self._memory_warning_due:
-            self._memory_warning_due = time.monotonic() + HOUR
+        index, limit = self._state.index, self._settings.bluesky.memory
+        # The feed's clock or ours may be wrong, so the earlier one decides what is forgotten.
+        index.forget_before(min(feed_time, int(time.time())) - seconds(self._settings.window))
+        if index.forget_beyond(limit) and time.monotonic() >= self._full_warning_due:
+            self._full_warning_due = time.monotonic() + HOUR
             self._say(
-                f"The memory is full at {limit:,} records, so the oldest posts lose their topic "
+                f"The index is full at {limit:,} records, so the oldest posts lose their topic "
                 "and the oldest events can no longer be deleted: raise `bluesky.memory`."
             )
 
-    def _judge(self, error: ConnectionLostError) -> None:
+    def _handle_refusal(self, error: ConnectionLostError) -> None:
         position = self._position
         if error.status == HTTPStatus.BAD_REQUEST and position and position.seq_at(self._server):
-            # v2 refuses a number that is too old. Given a time, it sends what it still has.
+            # A v2 server refuses an old sequence number. Given a time, it sends what it still has.
             self._position = position._replace(seq=None)
         elif error.status in _WRONG_ADDRESS and not self._has_connected:
             raise InputError(f"{error}: check `bluesky.jetstream`, and the path at its end")

@@ -41,7 +41,8 @@ class Connection:
         """The messages of the next half second, which may be none."""
         if not self._is_open:
             raise ConnectionLostError("the connection ended")
-        if self._quiet_seconds >= self._silence:  # pings do not count: a stuck server sends them
+        # Pings do not count as messages, because a stuck server still sends them.
+        if self._quiet_seconds >= self._silence:
             raise ConnectionLostError(f"no message came for {self._silence} s")
         batch: list[bytes] = []
         began = time.monotonic()
@@ -56,7 +57,7 @@ class Connection:
         while len(batch) < _BATCH_MESSAGES and size < _BATCH_BYTES:
             try:
                 message = await self._socket.receive()
-            except (aiohttp.ClientError, ConnectionError):  # in answering a ping
+            except (aiohttp.ClientError, ConnectionError):  # Answering a ping can fail.
                 return False
             if message.type not in _DATA:
                 return False

@@ -13,8 +13,8 @@ EVENT_FILES = "events-*.jsonl"
 GAPS_FILE = "gaps.csv"
 
 
-class EventFiles:
-    """One file for each UTC day of event time. Take the folder's state first: that is its lock."""
+class DailyFiles:
+    """Writes one file for each UTC day. Call `open_state` first, which locks the folder."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -47,7 +47,7 @@ class GapFile:
 
 
 def _append(path: Path, lines: str) -> None:
-    """Add lines durably. A new file appears with its first lines, as `replay` refuses one empty."""
+    """Add lines durably. A new file never appears empty, because `replay` would refuse it."""
     target, mode = (path, "ab") if path.exists() else (path.with_name(".new"), "wb")
     with open(target, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(lines.encode())

@@ -18,7 +18,7 @@ UNKNOWN = "no account has this handle: it may have been changed or misspelt"
 _METHOD = "/xrpc/com.atproto.identity.resolveHandle"
 _AT_ONCE = 4
 _TIMEOUT = 30
-_PAUSES = (1, 4, 15, 60)  # seconds before each further try
+_RETRY_SECONDS = (1, 4, 15, 60)
 
 _is_handle = re.compile(r"([a-z0-9][a-z0-9-]{0,62}\.)+[a-z][a-z0-9-]{0,62}").fullmatch
 _PROFILE_LINK = re.compile(r"(?:https?://)?bsky\.app/profile/([^/?#]+)")
@@ -26,7 +26,7 @@ _PROFILE_LINK = re.compile(r"(?:https?://)?bsky\.app/profile/([^/?#]+)")
 
 class Resolved(NamedTuple):
     roster: Roster
-    left_out: dict[str, str]  # why, for each account as the roster had it
+    left_out: dict[str, str]  # This gives the reason for each account, as the roster wrote it.
 
 
 class _Answer(msgspec.Struct):
@@ -89,7 +89,7 @@ async def _look_up_all(handles: set[str], resolver: str) -> dict[str, str | None
 
 
 async def _look_up(session: aiohttp.ClientSession, url: str, handle: str) -> str | None:
-    for pause in (0, *_PAUSES):
+    for pause in (0, *_RETRY_SECONDS):
         await asyncio.sleep(pause)
         try:
             async with session.get(url, params={"handle": handle}) as response:

@@ -24,17 +24,17 @@ _is_record_key = re.compile(RECORD_KEY).fullmatch
 class Message(Struct, gc=False):
     """`change` is None for a message that only moves the feed on."""
 
-    time_us: int  # by the server's clock
-    seq: int | None  # only v2 numbers its messages
+    time_us: int  # This is the server's clock, not the author's.
+    seq: int | None  # Only v2 numbers its messages.
     account: str
     change: Literal["create", "delete", "delete account"] | None = None
-    path: str = ""  # collection/key: the record's name within its account
+    path: str = ""  # It names the record within its account, as collection/key.
     content: Content | None = None
     problem: str | None = None
 
 
-class Notice(Struct):
-    """A word from the server about the stream itself."""
+class ServerNotice(Struct):
+    """Information or an error from the server about the connection itself."""
 
     name: str
 
@@ -43,10 +43,10 @@ class Unreadable(Struct):
     problem: str
 
 
-Decoded = Message | Notice | Unreadable
+Decoded = Message | ServerNotice | Unreadable
 
 
-class _Status(Struct, gc=False):
+class _AccountStatus(Struct, gc=False):
     active: bool = True
     status: str | None = None
 
@@ -66,7 +66,7 @@ class _Payload(_Commit, gc=False):
     time: Annotated[datetime, Meta(tz=True)] | None = None
     # Newer servers give this too. Unlike `time`, an operator cannot change it.
     witnessed: Annotated[datetime, Meta(tz=True)] | None = field(name="witnessedAt", default=None)
-    account: _Status | None = None
+    account: _AccountStatus | None = None
     name: str | None = None
 
 
@@ -74,7 +74,7 @@ class _Frame(Struct, gc=False):
     did: str = ""
     time_us: int = 0
     commit: _Commit | None = None
-    account: _Status | None = None
+    account: _AccountStatus | None = None
     payload: _Payload | None = None
     error: str | None = None
 
@@ -90,16 +90,16 @@ def decode(data: bytes) -> Decoded:
     except (ValueError, RecursionError):
         return Unreadable(NOT_JSON)
     if frame.error:
-        return Notice(frame.error)
+        return ServerNotice(frame.error)
     if (payload := frame.payload) is None:
         return _filled(Message(frame.time_us, None, frame.did), frame.commit, frame.account)
     if (time := payload.witnessed or payload.time) is None:
-        return Notice(payload.name) if payload.name else Unreadable(NOT_A_MESSAGE)
+        return ServerNotice(payload.name) if payload.name else Unreadable(NOT_A_MESSAGE)
     message = Message((time - _EPOCH) // _MICROSECOND, payload.seq, payload.did)
     return _filled(message, payload, payload.account)
 
 
-def _filled(message: Message, commit: _Commit | None, status: _Status | None) -> Decoded:
+def _filled(message: Message, commit: _Commit | None, status: _AccountStatus | None) -> Decoded:
     if not (0 < message.time_us < 2**32 * MICROSECONDS and is_did(message.account)):
         return Unreadable(NOT_A_MESSAGE)
     if status and not status.active and status.status == "deleted":

@@ -12,7 +12,7 @@ PAUSED = "the server has no message from this period: what it caught up on is da
 # Times step back a little within one server's feed, and differ more between two servers.
 _OVERLAP = 10 * MICROSECONDS
 _OVERLAP_OF_SERVERS = 2 * MINUTE * MICROSECONDS
-# A longer step back is no overlap: the server's clock was wrong, and has been set.
+# A longer step back means that the server's clock was wrong and has been corrected.
 _CLOCK_RESET = 2 * _OVERLAP_OF_SERVERS
 
 
@@ -37,7 +37,7 @@ class Position(NamedTuple):
 
 
 class Gap(NamedTuple):
-    start: int  # Unix seconds
+    start: int  # Both ends are in Unix seconds.
     end: int
     cause: str
 
@@ -47,7 +47,7 @@ def advance(
 ) -> tuple[Position, list[Gap]]:
     """The position after these messages, and the gaps before and among them.
 
-    A v1 server moves an old cursor forward without a word. But a connection that has `resumed`
+    A v1 server silently moves an old cursor forward. But a connection that has `resumed`
     starts with an overlap, so on either version a first message that is new proves a gap.
     """
     gaps, latest, time_us = [], None, position.time_us

@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 class Content(NamedTuple):
     links: list[Link]
-    text: str | None = None  # only a post has one
+    text: str | None = None  # Only a post has text.
 
 
 class _Reference(Struct):
@@ -69,7 +69,7 @@ class _Facet(Struct):
 
 class _Post(Struct):
     text: str = ""
-    tags: list[str] | None = None  # hashtags beside those in the text
+    tags: list[str] | None = None  # These hashtags are in addition to those in the text.
     reply: _Reply | None = None
     embed: _Embed | None = None
     facets: list[_Facet] | None = None
@@ -81,7 +81,7 @@ _decode_post = Decoder(_Post).decode
 
 
 def _to_post(layer: str, uri: str) -> list[Link]:
-    """No link where the subject is no post: feeds and lists can be liked and embedded too."""
+    """Link to a post's author. Feeds and lists can be liked too, but they give no link."""
     match = _post_uri(uri)
     return [Link(layer, match[1], uri)] if match else []
 
@@ -116,7 +116,7 @@ def _links_of(post: _Post) -> Iterator[Link]:
                 yield Link("mention", feature.did)
 
 
-# The collections that we follow. Each reader raises ValueError on a record of another shape.
+# We follow these collections. Each reader raises ValueError on a record of another shape.
 READERS: dict[str, Callable[[Raw], Content]] = {
     "app.bsky.feed.repost": _repost,
     "app.bsky.feed.like": _like,

@@ -4,20 +4,20 @@ import asyncio
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky.collector import Collector, Deliver
-from riftwatch.streams.bluesky.files import EventFiles, GapFile
-from riftwatch.streams.bluesky.progress import Say
+from riftwatch.streams.bluesky.files import DailyFiles, GapFile
 from riftwatch.streams.bluesky.records import is_did
 from riftwatch.streams.bluesky.selection import Selector
 from riftwatch.streams.bluesky.state import open_state
+from riftwatch.streams.bluesky.tally import Say
 
-_GRACE = 3  # seconds in which a stopping collector may still deliver what it has read
+_GRACE_SECONDS = 3  # A stopping collector has this long to deliver what it has read.
 
 
 async def collect(
@@ -26,40 +26,42 @@ async def collect(
     """`back` is how many seconds ago a folder's first run starts."""
     if not settings.topics and not roster.members:
         raise InputError("say what to collect: give a roster, or `topics` in the settings, or both")
-    stop = _stop_on_signal()
-    with open_state(folder) as state:
-        selector = Selector(settings, roster, state.memory)
+    with _stop_on_signal() as stop, open_state(folder) as state:
+        selector = Selector(settings, roster, state.index)
         if handles := sum(not is_did(member.account) for member in roster.members):
             say(f"{handles:,} of the roster's accounts are not DIDs, and will match nothing.")
         gaps = GapFile(folder)
-        _mention(gaps, say)
+        _report_gaps(gaps, say)
         with _delivery(folder, settings, say, kafka) as deliver:
             collector = Collector(settings, state, selector, gaps, deliver, say)
             with suppress(asyncio.CancelledError):
                 await collector.run(stop, int(time.time()) - back if back else None)
-        say(f"Stopped. {collector.progress}")
-        _mention(gaps, say)
+        say(f"Stopped. {collector.tally}")
+        _report_gaps(gaps, say)
 
 
-def _stop_on_signal() -> asyncio.Event:
-    """These handlers also displace the one that polars installs."""
+@contextmanager
+def _stop_on_signal() -> Iterator[asyncio.Event]:
+    """Set plain handlers, since asyncio's do not exist on Windows. They displace polars' own."""
     loop, task, stop = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
     assert task is not None
 
     def on_signal() -> None:
         stop.set()
-        loop.call_later(_GRACE, task.cancel)
+        loop.call_later(_GRACE_SECONDS, task.cancel)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, on_signal)
-    return stop
+    with ExitStack() as handlers:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            earlier = signal.signal(number, lambda *_: loop.call_soon_threadsafe(on_signal))
+            handlers.callback(signal.signal, number, earlier)
+        yield stop
 
 
 @contextmanager
 def _delivery(folder: Path, settings: Settings, say: Say, kafka: bool) -> Iterator[Deliver]:
     if not kafka:
         say(f"Writing events to {folder}. Stop with Ctrl-C.")
-        yield EventFiles(folder).deliver
+        yield DailyFiles(folder).deliver
         return
     # The Kafka clients are slow to import.
     from riftwatch.streams.bluesky.broker import EventTopic
@@ -70,6 +72,6 @@ def _delivery(folder: Path, settings: Settings, say: Say, kafka: bool) -> Iterat
         yield EventTopic(publisher, say).deliver
 
 
-def _mention(gaps: GapFile, say: Say) -> None:
+def _report_gaps(gaps: GapFile, say: Say) -> None:
     if count := gaps.count():
         say(f"Gaps in this collection: {count:,}. See {gaps.path} before you publish from it.")

@@ -11,7 +11,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import STAMP_FORMAT
 from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, Unreadable
 from riftwatch.streams.bluesky.records import Content, is_did
-from riftwatch.streams.bluesky.state import Fate, Memory
+from riftwatch.streams.bluesky.state import Fate, RecordIndex
 from riftwatch.streams.cleaning.topics import TopicMatcher
 
 _TEXTS = ("source", "target", "layer", "topic", "id", "post")
@@ -31,12 +31,12 @@ class Selector:
     A message that comes a second time gives nothing, so a feed may resume with an overlap.
     """
 
-    def __init__(self, settings: Settings, roster: Roster, memory: Memory) -> None:
+    def __init__(self, settings: Settings, roster: Roster, index: RecordIndex) -> None:
         self._matcher = TopicMatcher(settings.topics)
         self._topics = set(settings.topics)
         self._listed = {member.account for member in roster.members if is_did(member.account)}
         self._keeps_all = not settings.topics and not roster.members
-        self._memory = memory
+        self._index = index
         if roster.members and not self._listed:
             raise InputError(
                 "Bluesky names accounts by DID, and the roster has none (its first account is "
@@ -47,9 +47,9 @@ class Selector:
         """Raw events with `place`, and a row with a `problem` for each unreadable message."""
         topics = self._topics_of_posts(messages)
         rows: list[tuple[object, ...]] = []
-        for index, (place, message) in enumerate(zip(places, messages, strict=True)):
+        for number, (place, message) in enumerate(zip(places, messages, strict=True)):
             if isinstance(message, Message) and message.change:
-                for event in self._events(message, topics.get(index)):
+                for event in self._events(message, topics.get(number)):
                     rows.append((place, None, *event))
             elif isinstance(message, Message | Unreadable) and message.problem:
                 rows.append((place, message.problem, *_NO_EVENT))
@@ -58,8 +58,8 @@ class Selector:
 
     def _topics_of_posts(self, messages: Sequence[Decoded]) -> dict[int, str | None]:
         texts = {
-            index: message.content.text
-            for index, message in enumerate(messages)
+            number: message.content.text
+            for number, message in enumerate(messages)
             if isinstance(message, Message) and message.content and message.content.text
         }
         topics = self._matcher.topics_of(pl.Series(list(texts.values()), dtype=pl.String))
@@ -81,7 +81,7 @@ class Selector:
             return
         time = message.time_us // MICROSECONDS
         fate = Fate.DELIVERED if links else Fate.NOTED
-        if self._memory.add(source, message.path, time, own, fate):
+        if self._index.add(source, message.path, time, own, fate):
             uri = _uri(source, message.path)
             for layer, target, post in links:
                 yield time, source, target, layer, topic, uri, post, False
@@ -91,21 +91,21 @@ class Selector:
         if not (self._topics and content.links and content.links[0].post):
             return None
         _, account, post = content.links[0]
-        topic = self._memory.topic_of(account, str(post).removeprefix(_uri(account, "")))
+        topic = self._index.topic_of(account, str(post).removeprefix(_uri(account, "")))
         return topic if topic in self._topics else None
 
     def _account_deleted(self, message: Message) -> Iterator[_Event]:
         # An account can come back, and a repeat of this message must spare what it did since.
         mark, time = f"deleted/{message.time_us}", message.time_us // MICROSECONDS
-        if self._memory.add(message.account, mark, time, None, Fate.DELETED):
-            yield from self._deleted(message, self._memory.paths_of(message.account))
+        if self._index.add(message.account, mark, time, None, Fate.DELETED):
+            yield from self._deleted(message, self._index.paths_of(message.account))
 
     def _deleted(self, message: Message, paths: list[str]) -> Iterator[_Event]:
         source, time = message.account, message.time_us // MICROSECONDS
         for path in paths:
             # Where everything is kept, the record may well be in another capture.
-            if self._memory.delete(source, path) or (
-                self._keeps_all and self._memory.add(source, path, time, None, Fate.DELETED)
+            if self._index.delete(source, path) or (
+                self._keeps_all and self._index.add(source, path, time, None, Fate.DELETED)
             ):
                 yield time, source, None, None, None, _uri(source, path), None, True
 

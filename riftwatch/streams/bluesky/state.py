@@ -28,13 +28,13 @@ CREATE TABLE IF NOT EXISTS records (
 
 
 class Fate(IntEnum):
-    NOTED = 0  # a post that gave no event of its own
+    NOTED = 0  # The post gave no event, and is kept for its topic.
     DELIVERED = 1
-    DELETED = 2  # stays, so that a repeat of its creation is still known
+    DELETED = 2  # The record stays, so that a repeat of its creation is recognised.
 
 
-class Memory:
-    """Accounts are held as digests: each message that needs one brings its DID along."""
+class RecordIndex:
+    """The records seen so far. Accounts are stored as digests, since messages bring the DIDs."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._execute = database.execute
@@ -102,12 +102,12 @@ COMMIT;
 """
 
 
-class State:
-    """Changes to `memory` last only from the next `save` on, so the two always agree."""
+class CollectorState:
+    """The position and the index. `save` commits both at once, so that they always agree."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        self.memory = Memory(database)
+        self.index = RecordIndex(database)
         database.execute("CREATE TABLE IF NOT EXISTS position (server, time_us, seq)")
 
     def position(self) -> Position | None:
@@ -121,8 +121,8 @@ class State:
 
 
 @contextmanager
-def open_state(folder: Path) -> Iterator[State]:
-    """Take a folder for one collector alone."""
+def open_state(folder: Path) -> Iterator[CollectorState]:
+    """Open a folder's state, and lock the folder against other collectors."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder / STATE_FILE
     path.touch(mode=0o600)
@@ -132,7 +132,7 @@ def open_state(folder: Path) -> Iterator[State]:
             if database.execute("PRAGMA user_version").fetchone()[0] not in (0, STATE_FORMAT):
                 raise InputError(f"{path} is from another version of Riftwatch: use that version")
             database.execute(f"PRAGMA user_version = {STATE_FORMAT}")
-            yield State(database)
+            yield CollectorState(database)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise InputError(

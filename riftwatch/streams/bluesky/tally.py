@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from riftwatch.schemas.times import MINUTE, stamp
-from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Notice
+from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, ServerNotice
 from riftwatch.streams.bluesky.position import Position
 
 Say = Callable[[str], object]
 
-_FIRST_REPORT = 5  # seconds
+_FIRST_REPORT_SECONDS = 5
 
 
 @dataclass
-class Progress:
-    """Counts since this run began, and a line about them each minute."""
+class Tally:
+    """Counts what this run has read and kept, and reports it each minute."""
 
     say: Say
     messages: int = 0
@@ -25,11 +25,11 @@ class Progress:
     events: int = 0
     with_topic: int = 0
     deletions: int = 0
-    _due: float = field(default_factory=lambda: time.monotonic() + _FIRST_REPORT)
+    _due: float = field(default_factory=lambda: time.monotonic() + _FIRST_REPORT_SECONDS)
 
     def count_messages(self, batch: list[Decoded]) -> None:
         self.messages += len(batch)
-        self.unreadable += sum(1 for m in batch if not isinstance(m, Notice) and m.problem)
+        self.unreadable += sum(1 for m in batch if not isinstance(m, ServerNotice) and m.problem)
 
     def count_delivered(self, events: pl.DataFrame) -> None:
         deletions = int(events["deleted"].sum())
