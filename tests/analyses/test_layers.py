@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import permutations
 
 import networkx as nx
@@ -5,9 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import example, given, settings
+from scipy.sparse import csr_array
 
 from benchmarks.analyses import view_of
 from riftwatch import Member, Roster, Snapshot, measures
+from riftwatch.detectors.measures.communities import _move_nodes
 from riftwatch.engine.analyses import slow_samples
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, FULL_PARTIES, LAYERS, PARTIES
@@ -88,6 +91,35 @@ def test_communities_cover_the_linked_accounts_and_have_the_modularity_of_networ
         return
     assert set(found.groups) == set(plain.linked(graph))
     assert found.modularity.value == pytest.approx(plain.modularity(graph, found.groups))
+
+
+def plain_moves(weights):
+    """Move each node to the neighbour's group that raises Q most, with Q computed afresh."""
+    total = weights.sum()
+    excess = total * weights - np.outer(weights.sum(axis=1), weights.sum(axis=0))
+    groups, before = np.arange(len(weights)), None
+
+    def score(node, group):
+        trial = np.where(np.arange(len(groups)) == node, group, groups)
+        return excess[trial[:, None] == trial].sum()
+
+    while before != groups.tolist():
+        before = groups.tolist()
+        for node, links in enumerate(weights + weights.T):
+            options = [groups[node], *sorted(groups[links > 0])]
+            groups[node] = max(options, key=partial(score, node))
+    return before, (score(0, groups[0]) - excess.trace()) / total**2
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_louvain_moves_nodes_as_the_definition_of_modularity_says(seed):
+    weights = np.random.default_rng(seed).poisson(0.25, (14, 14))  # Loops stand for merged groups.
+    both = csr_array(weights + weights.T)
+    rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
+    groups, gain = _move_nodes(rows, neighbours, both.data, weights.sum(1), weights.sum(0))
+    expected_groups, expected_gain = plain_moves(weights)
+    assert groups.tolist() == expected_groups
+    assert gain == pytest.approx(expected_gain)
 
 
 def test_planted_communities_are_found_and_numbered_by_size():

@@ -1,10 +1,9 @@
 """The groups of greatest modularity, whatever the parties (Garcia et al., B.2)."""
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from sknetwork.clustering import Louvain
 
-from riftwatch.detectors.measures.layer import Layer, among, strengths
+from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.measures.layer import Layer, among, membership, strengths
 from riftwatch.detectors.measures.modularity import modularity
 from riftwatch.detectors.measures.uncertainty import Estimate
 from riftwatch.schemas.arrays import Int64s
@@ -35,16 +34,57 @@ def find_communities(layer: Layer, seed: int) -> tuple[Int64s, Estimate] | None:
 
 
 def _louvain(links: Layer, random: np.random.Generator) -> Int64s:
-    search = Louvain(
-        modularity="dugue",
-        tol_optimization=_LEAST_GAIN,
-        tol_aggregation=_LEAST_GAIN,
-        shuffle_nodes=True,
-        random_state=int(random.integers(2**31)),
-        return_probs=False,
-        return_aggregate=False,
-    )
-    return np.asarray(search.fit_predict(csr_matrix(links, dtype=float)), np.int64)
+    """Move nodes between groups, make each group a node, and repeat while Q grows."""
+    order = np.random.RandomState(random.integers(2**31)).permutation(links.shape[0])
+    links, groups, gain = among(links, order), np.argsort(order), 1.0
+    while gain > _LEAST_GAIN:
+        both = links + links.T
+        rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
+        moved, gain = _move_nodes(rows, neighbours, both.data, links.sum(axis=1), links.sum(axis=0))
+        names, moved = np.unique(moved, return_inverse=True)
+        members = membership(moved, len(names))
+        links, groups = (members.T @ links @ members).tocsr(), moved[groups]
+    return groups
+
+
+@kernel
+def _move_nodes(
+    rows: Int64s, neighbours: Int64s, weights: Int64s, sent: Int64s, received: Int64s
+) -> tuple[Int64s, float]:
+    """Each node's group, and the gain in Q. `weights` counts the links in both directions.
+
+    Node i adds (m w_ic - out_i in_c - in_i out_c) / m^2 to Q by joining group c, where w_ic is the
+    weight between them. The numerator is an integer, so every platform makes the same moves.
+    """
+    size, total = len(sent), sent.sum()
+    groups, group_sent, group_received = np.arange(size), sent.copy(), received.copy()
+    shared = np.zeros(size, np.int64)
+    gain, sweep_gain = 0.0, 1.0
+    while sweep_gain > _LEAST_GAIN:
+        sweep_gain = 0.0
+        for node in range(size):
+            own, out, into = groups[node], sent[node], received[node]
+            group_sent[own] -= out
+            group_received[own] -= into
+            for link in range(rows[node], rows[node + 1]):
+                if neighbours[link] != node:
+                    shared[groups[neighbours[link]]] += weights[link]
+            stay = total * shared[own] - out * group_received[own] - into * group_sent[own]
+            best, most = own, stay
+            for link in range(rows[node], rows[node + 1]):
+                group = groups[neighbours[link]]
+                join = (
+                    total * shared[group] - out * group_received[group] - into * group_sent[group]
+                )
+                if join > most or (join == most > stay and group < best):
+                    best, most = group, join
+                shared[group] = 0
+            groups[node] = best
+            group_sent[best] += out
+            group_received[best] += into
+            sweep_gain += (most - stay) / total**2
+        gain += sweep_gain
+    return groups, gain
 
 
 def _by_size(groups: Int64s) -> Int64s:

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from sknetwork.topology import get_core_decomposition
 
 from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.measures.layer import Layer
@@ -26,11 +24,35 @@ def party_structure(layer: Layer, seed: int) -> Structure | None:
     """From the links among all of a party's accounts. None without any."""
     if not layer.nnz:
         return None
-    cores = get_core_decomposition(csr_matrix((layer + layer.T).sign(), dtype=bool))
-    core = int(cores.max())
-    return Structure(
-        _centralization(layer), _path_length(layer, seed), core, int((cores == core).sum())
-    )
+    both = layer + layer.T
+    core, accounts = _innermost_core(both.indptr.astype(np.int64), both.indices.astype(np.int64))
+    return Structure(_centralization(layer), _path_length(layer, seed), core, accounts)
+
+
+@kernel
+def _innermost_core(rows: Int64s, neighbours: Int64s) -> tuple[int, int]:
+    """The largest k that has a k-core, and that core's size.
+
+    Round k removes nodes of degree k until none is left, which leaves the (k + 1)-core.
+    """
+    degrees = rows[1:] - rows[:-1]
+    removed = np.empty(len(degrees), np.int64)
+    k, count, before = -1, 0, 0
+    while count < len(degrees):
+        k, before, done = k + 1, count, count
+        for node in range(len(degrees)):
+            if degrees[node] == k:
+                removed[count] = node
+                count += 1
+        while done < count:
+            for link in range(rows[removed[done]], rows[removed[done] + 1]):
+                node = neighbours[link]
+                degrees[node] -= 1
+                if degrees[node] == k:
+                    removed[count] = node
+                    count += 1
+            done += 1
+    return k, count - before
 
 
 def _centralization(layer: Layer) -> float:
