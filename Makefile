@@ -5,7 +5,7 @@ BENCH := .tools/bench
 GRAPH_TOOL := .tools/graph-tool
 export PATH := $(PATH):$(CURDIR)/.tools/compose/bin
 
-.PHONY: install demo test lint test-parts kafka bench chaos pins
+.PHONY: install demo test lint test-parts wheels kafka bench chaos pins
 
 install: .venv/installed
 
@@ -27,6 +27,14 @@ ifeq ($(CI),true)
 	bash .ci/install-parts
 	$(PYTHON) deploy/kafka/broker.py --fetch
 endif
+
+# Every platform and Python version must resolve from wheels alone, with the pins and without.
+wheels: .venv/installed-dev
+	for platform in x86_64-pc-windows-msvc aarch64-apple-darwin x86_64-manylinux_2_28; do \
+	for python in 3.11 3.12 3.13 3.14; do for pins in '' --constraint=constraints.txt; do \
+		echo $$pins --python-platform $$platform --python-version $$python; \
+	done; done; done | xargs -t -L 1 -P 4 \
+		$(BIN)/uv pip compile pyproject.toml --quiet --only-binary :all: >/dev/null
 
 kafka:
 	$(PYTHON) deploy/kafka/broker.py

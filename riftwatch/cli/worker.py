@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import closing
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -34,6 +35,8 @@ def command(settings: "Settings", window: str | None, port: int | None) -> None:
 
     Start more workers with the same settings and key to share the work.
     """
+    if find_spec("faust") is None:
+        raise InputError("the worker needs Faust, which has no build for Windows: use WSL or Linux")
     import asyncio
 
     from msgspec.structs import replace

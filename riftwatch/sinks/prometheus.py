@@ -1,6 +1,7 @@
 """/metrics and /health, answered from finished snapshots so that a scrape waits for nothing."""
 
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -65,6 +66,7 @@ class _QuietHandler(WSGIRequestHandler):
 
 class MetricsServer(ThreadingMixIn, WSGIServer):
     daemon_threads = True
+    allow_reuse_address = sys.platform != "win32"  # There it would let two servers share a port.
 
     def __init__(self, settings: ServerSettings, app: WSGIApplication) -> None:
         ipv6 = ":" in settings.host
