@@ -43,7 +43,8 @@ bench: $(BENCH)/installed $(GRAPH_TOOL)/bin/python
 	GRAPH_TOOL_PYTHON=$(GRAPH_TOOL)/bin/python $(BENCH)/bin/python -m benchmarks $(ONLY)
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m benchmarks.chaos $(SEED)
+	$(BIN)/python -m benchmarks.upgrade
 
 # Pin the newest versions that pyproject.toml allows.
 pins:

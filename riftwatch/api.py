@@ -8,8 +8,8 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import AlertSettings, AnalysisSettings, CampSettings
 from riftwatch.schemas.settings.text import load_settings
 from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.sinks.folder import metrics_table
 from riftwatch.sinks.graphml import write_graphml
-from riftwatch.sinks.table import metrics_table
 from riftwatch.streams.frames import FrameMonitor
 from riftwatch.streams.replay import Replay
 from riftwatch.streams.simulator import Scenario, simulate

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,9 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
+
+
+def test_each_public_class_name_has_one_meaning():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("riftwatch/**/*.py"))
+    names = Counter(re.findall(r"(?m)^class ([A-Z]\w*)", source))
+    assert names["Monitor"] == max(names.values()) == 1, names.most_common(3)

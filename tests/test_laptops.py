@@ -82,7 +82,7 @@ def test_the_worker_says_in_one_line_that_it_cannot_run_and_the_other_commands_l
     assert worker.returncode == 1
     assert ["needs Faust" in line for line in worker.stderr.splitlines()] == [True]
     assert set(COMMANDS) <= set(python("-m", "riftwatch", "--help").stdout.split())
-    modules = ("kafka.publish", "kafka.erasure", "bluesky.broker")
+    modules = ("kafka.publish", "kafka.registry", "bluesky.broker")
     loaded = python("-c", "import " + ", ".join(f"riftwatch.streams.{name}" for name in modules))
     assert (loaded.returncode, loaded.stderr) == (0, "")
 

@@ -18,9 +18,9 @@ COMMANDS = {
     "network": ("results", "network"),
     "report": ("results", "report"),
     "collect": ("collect", "command"),
-    "publish": ("publish", "command"),
-    "worker": ("worker", "command"),
-    "forget": ("forget", "command"),
+    "publish": ("live", "publish"),
+    "worker": ("live", "worker"),
+    "forget": ("live", "forget"),
     "grafana": ("dashboards", "grafana"),
     "backfill": ("dashboards", "backfill"),
 }

@@ -6,8 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from riftwatch.cli.brokers import quiet_clients, with_broker
-from riftwatch.cli.options import FILE, overridden, with_config, with_settings
+from riftwatch.cli.options import (
+    FILE,
+    overridden,
+    quiet_clients,
+    with_broker,
+    with_config,
+    with_settings,
+)
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.times import seconds, stamp
 

@@ -11,17 +11,19 @@ import polars as pl
 import polars.selectors as cs
 
 from riftwatch.schemas.alerts import Alert
+from riftwatch.schemas.catalogue import RESULT_LABELS
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.spreadsheet import guarded, unguarded
 from riftwatch.schemas.times import STAMP_FORMAT
-from riftwatch.sinks.table import metrics_table
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
 ALERTS, FLOW = "alerts.jsonl", "flow.csv"
 REPORT = "report.html"
 _SNAPSHOTS_AT_ONCE = 200
+_SCHEMA = {"time": pl.Int64, "metric": pl.String, "value": pl.Float64}
+_SCHEMA |= dict.fromkeys(RESULT_LABELS, pl.String)
 
 
 class OutputFolder:
@@ -133,3 +135,14 @@ def _read_table(folder: Path, name: str, numbers: tuple[str, ...]) -> pl.DataFra
         )
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{folder / name} is not as Riftwatch wrote it: {error}") from None
+
+
+def metrics_table(snapshots: Iterable[Snapshot]) -> pl.DataFrame:
+    """A row for each value: `time`, `metric`, `value`, and each label, or null."""
+    rows = [
+        {"time": snapshot.time, "metric": sample.metric.name, "value": sample.value} | sample.labels
+        for snapshot in snapshots
+        for sample in snapshot.samples
+    ]
+    table = pl.from_dicts(rows, schema=_SCHEMA)
+    return table.with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))

@@ -38,7 +38,7 @@ def test_two_cliques_on_one_link_are_cut_there():
 @pytest.mark.parametrize("graph", [nx.star_graph(200), nx.path_graph(10), nx.complete_graph(12)])
 def test_odd_graphs_are_cut_without_noise_on_the_terminal(graph, capfd):
     result = measures.normalised_aei(graph)
-    assert result is None or np.isfinite(result).all()
+    assert np.isfinite(result).all()
     assert capfd.readouterr() == ("", "")
 
 

@@ -1,18 +1,44 @@
 """The measures that need the whole graph. Their libraries load only when they are asked for."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
+from functools import cache
+
+import numpy as np
 
 from riftwatch.detectors.camps.fit import TopicFit
+from riftwatch.detectors.measures.alignment import (
+    alignment_interval,
+    alignment_regression,
+    camp_tables,
+)
+from riftwatch.detectors.measures.normalised_aei import NO_METIS, has_metis, normalised_aeis
 from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.engine.analyses.view import WindowView
-from riftwatch.engine.samples import impact_samples
+from riftwatch.engine.samples import defined, divided_topics, impact_samples
 from riftwatch.engine.window import TopicLinks
 from riftwatch.schemas.catalogue import METRICS
+from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.settings import Settings
 
 _NICENESS = 5
+_warn_once = cache(logging.getLogger(__name__).warning)
+_NORMALISED = (
+    metrics.AEI_NORMALISED,
+    metrics.AEI_NORMALISED_ERROR,
+    metrics.AEI_BISECTION,
+    metrics.AEI_NULL,
+)
+_ALIGNMENT = (None, metrics.ALIGNMENT_LOW, metrics.ALIGNMENT_HIGH)
+_SLOPE = (metrics.ALIGNMENT_SLOPE, metrics.ALIGNMENT_SLOPE_LOW, metrics.ALIGNMENT_SLOPE_HIGH)
+_INTERCEPT = (
+    metrics.ALIGNMENT_INTERCEPT,
+    metrics.ALIGNMENT_INTERCEPT_LOW,
+    metrics.ALIGNMENT_INTERCEPT_HIGH,
+)
 
 
 def slow_samples(view: WindowView, *, live: bool) -> Iterator[Sample]:
@@ -34,9 +60,7 @@ def network_samples(
     """The measures, quick and slow, that need neither a roster nor the direction of links."""
     yield from impact_samples(fits)
     if settings.analyses.enabled:
-        from riftwatch.engine.analyses.topics import topic_samples
-
-        yield from topic_samples(links, fits, settings.seed)
+        yield from _topic_samples(links, fits, settings.seed)
 
 
 def _live_values(view: WindowView) -> list[tuple[str, tuple[str, ...], float]]:
@@ -49,9 +73,31 @@ def _live_values(view: WindowView) -> list[tuple[str, tuple[str, ...], float]]:
 def _computed(view: WindowView, *, live: bool) -> Iterator[Sample]:
     from riftwatch.engine.analyses.checks import check_samples
     from riftwatch.engine.analyses.layers import layer_samples
-    from riftwatch.engine.analyses.topics import topic_samples
 
     if view.roster.members:
         yield from layer_samples(view, live=live)
-    yield from topic_samples(view.links, view.fits, view.settings.seed)
+    yield from _topic_samples(view.links, view.fits, view.settings.seed)
     yield from check_samples(view)
+
+
+def _topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
+    if (topics := sorted(links.spans)) and not has_metis():
+        _warn_once(NO_METIS)
+    elif topics:
+        results = call_in_child(normalised_aeis, [links.graph(topic) for topic in topics], seed)
+        for topic, result in zip(topics, results, strict=True):
+            yield from defined(_NORMALISED, result, topic)
+
+    points = []
+    for topic, other, tables in camp_tables(divided_topics(fits)):
+        elite, mass = intervals = [alignment_interval(table, seed) for table in tables]
+        for tier, interval in zip(TIERS, intervals, strict=True):
+            yield from defined(_ALIGNMENT, interval, topic, other, tier)
+        if elite and mass:
+            points.append((elite.value, mass.value))
+
+    if line := alignment_regression(*np.reshape(points, (-1, 2)).T):
+        yield from defined(_SLOPE, line.slope)
+        yield from defined(_INTERCEPT, line.intercept)
+        yield from defined([metrics.ALIGNMENT_BASELINE], [line.baseline])
+        yield metrics.ALIGNMENT_PAIRS.sample(line.pairs)

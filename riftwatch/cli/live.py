@@ -1,0 +1,168 @@
+"""The commands that use Kafka: `worker`, `publish` and `forget`."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+import time
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, TextIO
+
+import click
+
+from riftwatch.cli.options import (
+    input_files,
+    overridden,
+    quiet_clients,
+    with_broker,
+    with_config,
+    with_settings,
+)
+from riftwatch.schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from riftwatch.schemas.settings import Settings
+    from riftwatch.streams.kafka.worker import Worker
+
+log = logging.getLogger("riftwatch")
+
+_SECONDS_TO_STOP = 5
+
+
+@click.command()
+@with_settings
+@with_broker
+@click.option("--window", help="How far back each result looks, such as 60d.")
+@click.option("--port", type=int, help="Of /metrics and /health; 0 picks a free one.")
+def worker(settings: "Settings", window: str | None, port: int | None) -> None:
+    """Monitor the events in Kafka, and serve the results to Prometheus.
+
+    Start more workers with the same settings and key to share the work.
+    """
+    if find_spec("faust") is None:
+        raise InputError("the worker needs Faust, which has no build for Windows: use WSL or Linux")
+    import asyncio
+
+    from msgspec.structs import replace
+
+    from riftwatch.sinks.prometheus import serve_metrics
+    from riftwatch.streams.kafka.worker import Worker
+
+    server = settings.server if port is None else replace(settings.server, port=port)
+    settings = overridden(settings, window=window, server=server)
+    _log_to_stderr()
+    worker = Worker(settings)
+    # Left alone, Python's collector would scan each batch of records again and again.
+    gc.freeze()
+    gc.set_threshold(500_000)
+    with closing(
+        serve_metrics(server, worker.snapshots, own_samples=worker.samples, problem=worker.problem)
+    ) as metrics:
+        log.info("Metrics: %s", metrics.url)
+        asyncio.run(_run_worker(worker))
+
+
+def _log_to_stderr() -> None:
+    logging.Formatter.converter = time.gmtime
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
+    log.setLevel(logging.INFO)
+    quiet_clients()
+
+
+async def _run_worker(worker: "Worker") -> NoReturn:
+    import asyncio
+
+    loop, work = asyncio.get_running_loop(), asyncio.create_task(worker.run())
+
+    def stop() -> None:
+        work.cancel()
+        loop.call_later(_SECONDS_TO_STOP, _exit, 0)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(number, stop)
+    try:
+        await work
+    except asyncio.CancelledError:
+        log.info("Stopped")
+        _exit(0)
+    except InputError as error:
+        click.ClickException(str(error)).show()
+    except Exception:
+        log.exception("The worker cannot go on")
+    _exit(1)
+
+
+def _exit(status: int) -> NoReturn:
+    """A normal exit would wait for a fit under way. Being killed is safe, and so is this."""
+    sys.stderr.flush()
+    os._exit(status)
+
+
+@click.command()
+@input_files
+@with_settings
+@with_broker
+@click.option("--election", help="The election of rows that name none.")
+def publish(settings: "Settings", files: tuple[Path, ...], election: str | None) -> None:
+    """Send files of events to Kafka, oldest first, creating the topics if need be.
+
+    Events with no `id` count again each time that they are sent.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from riftwatch.schemas.times import stamp
+    from riftwatch.streams.kafka.publish import Publisher, read_in_time_order
+
+    quiet_clients()
+    settings = overridden(settings, election=election)
+    console = Console(stderr=True)
+    with (
+        closing(Publisher(settings)) as publisher,
+        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+    ):
+        task = progress.add_task("Reading", total=None)
+        events, refusals = read_in_time_order(files, settings)
+        progress.update(task, description="Sending", total=len(events))
+        try:
+            publisher.send(events, lambda sent: progress.update(task, completed=sent))
+        except KeyboardInterrupt:
+            raise click.ClickException(
+                f"stopped after the oldest {publisher.sent:,} of {len(events):,} events. "
+                "Some more may have arrived."
+            ) from None
+    first, last = stamp(events["time"][0]), stamp(events["time"][-1])
+    click.echo(f"Sent {len(events):,} events to {publisher.topic.name}, from {first} to {last}.")
+    for refusal in refusals:
+        click.echo(f"Left out {refusal}")
+
+
+@click.command()
+@click.argument("accounts", nargs=-1)
+@click.option(
+    "--from",
+    "file",
+    type=click.File(encoding="utf-8-sig"),
+    help="A file with one account a line, or - to type them. It keeps ids out of shell history.",
+)
+@with_config
+@with_broker
+def forget(settings: "Settings", accounts: tuple[str, ...], file: TextIO | None) -> None:
+    """Erase accounts from every live election, and keep them out. This cannot be undone.
+
+    Write each account as it appears in the events.
+    """
+    import asyncio
+
+    from riftwatch.streams.kafka.registry import erase
+
+    quiet_clients()
+    count = asyncio.run(erase([*accounts, *(file.read().splitlines() if file else ())], settings))
+    click.echo(
+        f"Barred {count:,} {'account' if count == 1 else 'accounts'}. Running workers erase any "
+        "such events within seconds, and older records leave Kafka with retention. The spelling "
+        "was not checked against the events: a mistyped account erases nothing."
+    )
