@@ -11,7 +11,7 @@ from tests.servers.jetstream import Jetstream
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(handles, "_PAUSES", (0, 0))
+    monkeypatch.setattr(handles, "_RETRY_SECONDS", (0, 0))
     with Jetstream() as server:
         server.handles = {f"{name}.example": did(name) for name in ("ann", "bo", "cy")}
         yield server
