@@ -37,9 +37,13 @@ class Reader:
         self.waiting_since: float | None = None  # for a read that reaches the broker
         self._settings, self._pause = settings, pause
 
+    def start_waiting(self) -> None:
+        """A retry keeps the first attempt's time, so that reads which keep failing are noticed."""
+        self.waiting_since = self.waiting_since or time.monotonic()
+
     async def follow(self, offsets: Mapping[int, int]) -> AsyncGenerator[Delivery]:
         """Read on from these offsets, by partition, for ever."""
-        self.waiting_since = self.waiting_since or time.monotonic()
+        self.start_waiting()
         options = {"fetch_max_wait_ms": 100, "fetch_max_bytes": _READ_BYTES}
         async with lone_reader(self._settings, auto_offset_reset="none", **options) as consumer:
             partitions = [TopicPartition(self.topic, number) for number in sorted(offsets)]
@@ -48,7 +52,7 @@ class Reader:
             for each in partitions:
                 consumer.seek(each, offsets[each.partition])
             while True:
-                self.waiting_since = self.waiting_since or time.monotonic()
+                self.start_waiting()
                 delivery = await _read(consumer, partitions)
                 fetches = delivery.fetches.values()
                 if any(fetch.values or fetch.caught_up for fetch in fetches):

@@ -154,7 +154,7 @@ class Worker:
         sent: dict[Ownership, int] = {}
 
         async def read(owned: set[Ownership]) -> None:
-            self._events.waiting_since = self._events.waiting_since or time.monotonic()
+            self._events.start_waiting()
             if new := owned - sent.keys():
                 sent.update(await group.committed(new))
             offsets = {each.partition: sent[each] for each in owned}
