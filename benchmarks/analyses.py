@@ -121,7 +121,7 @@ def elections(runs: int = 40) -> Figures:
             fits = view_of(election.events, election.roster, "2025-02-17").fits
             topics = [topic.name for topic in scenario.topics if topic.camp_share < 1]
             for pair in combinations(topics, 2):
-                ((_, _, tables),) = camp_tables({topic: fits[topic] for topic in pair})
+                (tables,) = camp_tables({topic: fits[topic] for topic in pair}, [pair])
                 for tier, table in zip(TIERS, tables, strict=True):
                     if interval := alignment_interval(table, seed):
                         found[tier].append((election.alignment(*pair, tier), *interval))

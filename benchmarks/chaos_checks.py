@@ -152,8 +152,11 @@ def _checkpoint(fleet: "Fleet", owner: int, name: str) -> State:
 
 def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
     links = monitor.view().links
-    ends = links.table[np.column_stack(np.divmod(links.pairs, 1 << 32))]
-    return {topic: set(map(tuple, ends[span].tolist())) for topic, span in links.spans.items()}
+    ends = {topic: np.divmod(links.pairs_of(topic), 1 << 32) for topic in links.topics}
+    return {
+        topic: set(map(tuple, links.table[np.column_stack(both)].tolist()))
+        for topic, both in ends.items()
+    }
 
 
 def _alert_faults(witness: Witness, stored: Monitor, truth: Truth, last: Snapshot) -> Iterator[str]:

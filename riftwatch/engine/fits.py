@@ -14,8 +14,8 @@ from threading import Lock
 
 from riftwatch.detectors.camps.fit import TopicFit, fit_topic, named_like, without
 from riftwatch.detectors.graph import Graph
-from riftwatch.engine.samples import fit_samples
-from riftwatch.engine.window import TopicLinks
+from riftwatch.engine.samples import fit_samples, whole_topics
+from riftwatch.engine.window import TopicLinks, apart_name
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
@@ -46,7 +46,8 @@ def fit_topics(
     def fit(topic: str, graph: Graph | None = None) -> TopicFit:
         return fit_topic(
             graph or links.graph(topic),
-            previous.get(topic),
+            # Until a topic first shared a post, its own graph was the one apart from all others.
+            previous.get(topic) or previous.get(topic.removesuffix(apart_name(""))),
             time,
             seed=settings.seed,
             min_camp_share=settings.camps.min_share,
@@ -55,7 +56,7 @@ def fit_topics(
 
     topics = list(links.spans) + [
         topic
-        for topic, old in previous.items()
+        for topic, old in whole_topics(previous).items()
         if topic not in links.spans and old.published_at and time - old.published_at < _REMEMBERED
     ]
     if len(links.pairs) < _WORTH_THREADS:
@@ -132,7 +133,7 @@ class TopicFits:
         """Camps count as changed if they were replaced after `since`."""
         changes = [
             CAMPS_CHANGED.sample(int(self.changed_at.get(topic, since) > since), topic)
-            for topic, fit in sorted(self.latest.items())
+            for topic, fit in whole_topics(self.latest).items()
             if fit.camps == 2
         ]
         return [*self._samples, *changes]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from riftwatch.detectors.alerts.reposts import (
+    AGAIN,
     BUCKET,
     HISTORY_DAYS,
     LONGEST_SPIKE_DAYS,
@@ -29,13 +30,14 @@ class History(Reposts):
     first_day: int = 0
     waiting: dict[int, list[Records]] = field(default_factory=dict)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, *, again: bool = False) -> None:
+        """With `again`, these reposts are here already, and only enter further topics."""
         if not len(batch):
             return
         # The last entry serves NO_TOPIC, which is -1.
         numbers = np.full(len(batch.topics) + 1, _UNTAGGED, np.int32)
         for index in np.flatnonzero(np.bincount(batch.rows["topic"] + 1)[1:]):
-            numbers[index] = self.topics.setdefault(batch.topics[index], len(self.topics) + 1)
+            numbers[index] = self.number(AGAIN * again + batch.topics[index])
         reposts = np.empty(len(batch), REPOST)
         for column in ("source", "target", "post"):
             reposts[column] = batch.rows[column]

@@ -105,7 +105,9 @@ def _window_from_1(stored: Fields, settings: Settings) -> Fields:
         "length": seconds(settings.window),
         "layer_codes": stored["layers"] | {"limit": 32},
         "topic_codes": stored["topics"] | {"limit": 100},
-        "topic_layer": layers.index(layer_name(camps.layer)) if camps.enabled else None,
+        "topic_layer": list(map(layer_name, layers)).index(layer_name(camps.layer))
+        if camps.enabled
+        else None,
         "end": end,
         "since": None if since < 0 else since,
         **{name: stored[name] for name in ("accounts", "members", "ledger")},
@@ -151,4 +153,21 @@ def _listed(stored: Fields, names: str) -> list[Any]:
     return [stored[name] for name in names.split()]
 
 
-STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1,)
+def _from_2(state: Fields, settings: Settings) -> Fields:
+    """In version 2 an event had one topic, and `share` and `forward` were layers of their own."""
+    window = state["window"]
+    if window and any(layer_name(name) != name for name in window["layer_codes"]["names"]):
+        # Those events are reposts now. Without an origin it is unused, and the log replaces it.
+        return state | dict.fromkeys(("window", "history", "progress")) | {"origin": ""}
+    if window:
+        for codes in (window["layer_codes"], window["topic_codes"]):
+            codes["uses"] = codes["uses"][: len(codes["names"])]
+        window["topic_codes"]["limit"] = 32_000
+        old = window["ledger"]["rows"]
+        columns = [(name, "<i2" if name == "topic" else kind) for name, kind in old.dtype.descr]
+        rows = window["ledger"]["rows"] = old.astype(columns)
+        rows["topic"][rows["topic"] >= len(window["topic_codes"]["names"])] = -1
+    return state
+
+
+STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1, _from_2)

@@ -12,7 +12,7 @@ from riftwatch.engine.alerting import Alerting
 from riftwatch.engine.analyses import NO_TEXTS, WindowView, slow_samples
 from riftwatch.engine.fits import Refit, TopicFits
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
-from riftwatch.engine.samples import quick_samples, window_samples
+from riftwatch.engine.samples import quick_samples, whole_topics, window_samples
 from riftwatch.engine.state import State
 from riftwatch.engine.window import TopicLinks, Window
 from riftwatch.schemas.arrays import UInt64s
@@ -81,12 +81,11 @@ class Monitor:
     def add(self, batch: Batch) -> None:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
         for start in range(0, len(batch), _PIECE):
-            new = self._window.add(self._unforgotten(batch.select(slice(start, start + _PIECE))))
+            piece = self._unforgotten(batch.select(slice(start, start + _PIECE)))
+            new, retagged = self._window.add(piece)
             if self._topic_layer:
-                is_link = new.rows["layer"] == new.layers.index(self._topic_layer)
-                self._alerting.history.add(
-                    new.select(is_link & (new.rows["source"] != new.rows["target"]))
-                )
+                self._alerting.history.add(self._links(new))
+                self._alerting.history.add(self._links(retagged), again=True)
 
     def advance(self, time: int | str | date, watermark: int | None = None) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
@@ -204,11 +203,16 @@ class Monitor:
     def _close_day(self, midnight: int) -> None:
         self._fits.fit_midnight(self._window.topic_links, midnight, self.settings)
         self._changes_at_fit = self._window.changes
-        self._alerting.close_day(midnight, self._fits.daily, self._main_samples())
+        self._alerting.close_day(midnight, whole_topics(self._fits.daily), self._main_samples())
 
     def _main_samples(self) -> list[Sample]:
         last_step = self.time - seconds(self.settings.step)
         return [*window_samples(self._window), *self._fits.samples(last_step)]
+
+    def _links(self, events: Batch) -> Batch:
+        rows = events.rows
+        in_layer = rows["layer"] == self._window.topic_layer
+        return events.select(in_layer & (rows["source"] != rows["target"]))
 
     def _unforgotten(self, batch: Batch) -> Batch:
         if not len(self._forgotten):

@@ -1,7 +1,7 @@
 """The measures that every snapshot can afford, under the names that users see."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from itertools import combinations, permutations
 from math import isnan
 
 from riftwatch.detectors.camps.fit import TopicFit
@@ -9,7 +9,8 @@ from riftwatch.detectors.measures.aei import aei_spectrum, contributions, margin
 from riftwatch.detectors.measures.alignment import camp_tables, normalised_mutual_information
 from riftwatch.detectors.measures.demodularity import demodularity
 from riftwatch.detectors.measures.modularity import party_modularity
-from riftwatch.engine.window import LayerTotals, Window
+from riftwatch.engine.window import LayerTotals, Window, apart_name, is_apart
+from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.metric import Metric, Sample
@@ -31,20 +32,37 @@ def window_samples(window: Window) -> Iterator[Sample]:
 
 
 def fit_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
-    present = {topic: fits[topic] for topic in sorted(fits) if fits[topic].members.size()}
-    for topic, fit in present.items():
-        yield from _camp_samples(topic, fit)
-        yield from _aei_samples(topic, fit)
-    for topic, other, tables in camp_tables(divided_topics(present)):
+    for topic, fit in whole_topics(fits).items():
+        if fit.members.size():
+            yield from _camp_samples(topic, fit)
+            yield from _aei_samples(topic, fit)
+    for topic, other, tables in alignment_tables(fits):
         for tier, table in zip(TIERS, tables, strict=True):
             if (value := normalised_mutual_information(table)) is not None:
                 yield metrics.ALIGNMENT.sample(value, topic, other, tier)
                 yield metrics.ALIGNMENT_ACCOUNTS.sample(int(table.sum()), topic, other, tier)
 
 
-def divided_topics(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
-    """The fits that take part in alignment, in order of topic."""
-    return {t: fits[t] for t in sorted(fits) if fits[t].camps == 2 and t != ALL_TOPICS}
+def whole_topics(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
+    """The fits in order of topic, without those that serve only alignment."""
+    return {name: fits[name] for name in sorted(fits) if not is_apart(name)}
+
+
+def alignment_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
+    """Each pair of divided topics, with its `camp_tables` apart from the posts that they share."""
+
+    def apart(topic: str, other: str) -> str:
+        return next(n for n in (apart_name(topic, other), apart_name(topic), topic) if n in fits)
+
+    topics = [topic for topic in whole_topics(fits) if topic != ALL_TOPICS]
+    divided = {name: fit for name, fit in fits.items() if fit.camps == 2 and name != ALL_TOPICS}
+    compared = {
+        (topic, other): names
+        for topic, other in combinations(topics, 2)
+        if divided.keys() >= set(names := (apart(topic, other), apart(other, topic)))
+    }
+    for pair, tables in zip(compared, camp_tables(divided, compared.values()), strict=True):
+        yield *pair, tables
 
 
 def _camp_samples(topic: str, fit: TopicFit) -> Iterator[Sample]:
@@ -91,7 +109,7 @@ def quick_samples(
 
 
 def impact_samples(fits: Mapping[str, TopicFit]) -> Iterator[Sample]:
-    for topic, fit in sorted(fits.items()):
+    for topic, fit in whole_topics(fits).items():
         for (camp, tier), value in marginal_polarization(fit.links, fit.sizes).items():
             yield analyses.MARGINAL_POLARIZATION.sample(value, topic, *_group(camp, tier))
         for (camp, tier), (part, accounts) in contributions(fit.links, fit.sizes).items():

@@ -31,7 +31,7 @@ class Batch:
 
     rows: Records
     layers: tuple[str, ...]
-    topics: tuple[str, ...]
+    topics: tuple[str, ...]  # each a `topic_set`
     # The text ids of roster accounts' posts, by pseudonym. No other post is ever named.
     post_names: Mapping[int, str] = field(default_factory=dict)
 

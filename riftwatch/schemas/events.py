@@ -1,6 +1,7 @@
 """The fields of an event, the layers with rules of their own, and the one spelling of a name."""
 
 import unicodedata
+from collections.abc import Iterable
 
 REQUIRED_FIELDS = ("time", "source", "target", "layer")
 OPTIONAL_FIELDS = ("topic", "id", "text", "post", "election", "deleted")
@@ -14,6 +15,8 @@ PROBLEM = "problem"  # why the reader could not decode the row; null where it co
 LAYER_SYNONYMS = {
     **dict.fromkeys(("reposts", "reposted", "retweet", "retweets", "retweeted"), "repost"),
     **dict.fromkeys(("reblog", "reblogs", "reblogged", "boost", "boosts", "boosted"), "repost"),
+    **dict.fromkeys(("share", "shares", "shared", "reshare", "reshares", "reshared"), "repost"),
+    **dict.fromkeys(("forward", "forwards", "forwarded", "rt", "re-tweet", "re-post"), "repost"),
     **dict.fromkeys(("follows", "followed"), "follow"),
     **dict.fromkeys(("supports", "supported"), "support"),
 }
@@ -22,6 +25,17 @@ PAIR_LAYERS = frozenset({"follow", "support"})
 
 # The reserved topic that takes every repost, tagged or not.
 ALL_TOPICS = "all"
+# After intake, an event's topics are one text with this between them. No plain name holds it.
+TOPIC_SEPARATOR = "\x1f"
+
+
+def topic_set(topics: Iterable[str]) -> str:
+    """The one text that stands for these topics, whatever their order. It is empty for none."""
+    return TOPIC_SEPARATOR.join(sorted(set(topics) - {""}))
+
+
+def topics_in(name: str) -> list[str]:
+    return name.split(TOPIC_SEPARATOR) if name else []
 
 
 def layer_name(written: str) -> str:

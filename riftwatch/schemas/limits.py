@@ -9,6 +9,7 @@ MAX_NAME_BYTES = 200
 MAX_EVENTS_PER_ID = 1000
 MAX_LAYERS = 32
 MAX_TOPICS = 100
+MAX_TOPIC_SETS = 32_000  # different combinations of topics on one event
 MAX_PARTIES = 1000
 MAX_ELECTIONS = 16
 # Clocks drift, so an event may be dated this many seconds after it is received.

@@ -10,11 +10,13 @@ from msgspec.structs import replace as changed
 from riftwatch.schemas.arrays import Int32s, Int64s, Records
 from riftwatch.schemas.batch import ABSENT, EVENT, Batch
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import layer_name
 from riftwatch.schemas.limits import MAX_VALUE_BYTES
 from riftwatch.schemas.times import DAY
 
 MAGIC = b"RWL"
-FORMAT_VERSION = 1
+# In version 1 an event had at most one topic, and `share` and `forward` were layers of their own.
+FORMAT_VERSION = 2
 # Intake writes an entry at least this often, in seconds, also when nothing happens.
 REPORT_EVERY = 2
 # The log outlives its use by this much, so that a rebuild never races with retention.
@@ -128,12 +130,14 @@ def decode(message: bytes) -> Entry | None:
     """None for a message that intake did not write."""
     if len(message) <= len(MAGIC) or not message.startswith(MAGIC):
         return None
-    if (version := message[len(MAGIC)]) != FORMAT_VERSION:
+    if (version := message[len(MAGIC)]) > FORMAT_VERSION:
         raise InputError(f"the election log has format {version}: upgrade Riftwatch")
     try:
         entry = _decode_entry(memoryview(message)[len(MAGIC) + 1 :])
     except ValueError:
         return None
+    if version == 1 and entry.layers:
+        entry = changed(entry, layers=tuple(map(layer_name, entry.layers)))
     return None if len(entry.rows) % EVENT.itemsize else entry
 
 

@@ -96,6 +96,7 @@ def test_a_repost_takes_the_topic_of_its_post_from_text_or_tags():
     assert read(feed).select("place", "topic").rows() == [
         (2, "climate"),
         (4, "tax"),
+        (6, "climate;tax"),
         (10, "tax"),
         (12, None),
     ]

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import topic_set, topics_in
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import Cleaner, normal_account, reasons
@@ -95,7 +96,7 @@ def test_an_unusable_row_is_refused_with_its_reason(changes, reason):
         ({"topic": " Own Topic "}, "topic", "Own Topic"),
         ({"topic": "CLIMATE", "text": "tax"}, "topic", "Climate"),
         ({"topic": "", "text": "tax"}, "topic", "tax"),
-        ({"text": "tax heat"}, "topic", None),
+        ({"text": "tax heat"}, "topic", topic_set(["Climate", "tax"])),
         ({"topic": "All", "text": "tax"}, "topic", None),
         ({"topic": "NA"}, "topic", None),
         ({"id": "NA"}, "id", None),
@@ -165,17 +166,36 @@ def test_a_users_own_place_and_problem_columns_are_ignored():
 
 
 @pytest.mark.parametrize(
-    ("cell", "topic"),
+    ("cell", "topics"),
     [
-        ("rail;ports", None),
-        ("rail | ports", None),
-        ("rail,ports", None),
-        ("['rail', 'ports']", None),
-        ("Health, care and pensions", "Health, care and pensions"),
+        ("rail;ports", ["ports", "rail"]),
+        ("rail | ports", ["ports", "rail"]),
+        ("rail,ports", ["ports", "rail"]),
+        ("['rail', 'ports']", ["ports", "rail"]),
+        ('["rail", "Health, care"]', ["Health, care", "rail"]),
+        ("['rail']", ["rail"]),
+        ("[]", []),
+        ("rail;all;NA;rail", ["rail"]),
+        ("Health, care and pensions", ["Health, care and pensions"]),
+        ("Health, care and pensions;rail", ["Health, care and pensions", "rail"]),
+        ("tax, SEA", ["Sea", "Tax"]),
+        ("In|Out;tax", ["In|Out", "Tax"]),
+        (f"{'a' * 200};{'b' * 200}", ["a" * 200, "b" * 200]),
     ],
 )
-def test_a_cell_that_lists_two_topics_enters_neither(cell, topic):
-    assert clean_one(topic=cell).events["topic"].to_list() == [topic]
+def test_a_cell_that_lists_topics_enters_each(cell, topics):
+    cleaner = Cleaner(Settings(topics=dict.fromkeys(["Tax", "Sea", "In|Out"], ())))
+    row = {"time": "2024-05-01", "source": "ann", "target": "bo", "layer": "like", "topic": cell}
+    for _ in range(2):  # `publish` sends cleaned events, which a worker cleans again.
+        row["topic"] = cleaner.clean(cleaner.numbered(pl.DataFrame([row])), 2**31).events["topic"][
+            0
+        ]
+        assert topics_in(row["topic"]) == topics
+
+
+@pytest.mark.parametrize("layer", ["share", "Shares", "forward", "forwarded", "RT"])
+def test_a_share_or_a_forward_is_a_repost(layer):
+    assert clean_one(layer=layer).events["layer"].to_list() == ["repost"]
 
 
 @pytest.mark.parametrize("field", ["layer", "topic", "election"])

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import topic_set
 from riftwatch.streams.cleaning.topics import _ALREADY_NORMAL, TopicMatcher
 
 
@@ -44,10 +45,11 @@ def test_a_keyword_matches_by_the_stated_rule(keyword, matching, other):
     assert topics_of({"t": [keyword]}, *matching, *other) == expected
 
 
-def test_a_text_with_two_topics_has_none_but_one_with_two_keywords_has_theirs():
+def test_a_text_has_every_topic_that_it_matches_and_each_once():
     topics = {"climate": ["carbon tax", "heat", "both"], "tax": ["tax", "both"], "empty": []}
     texts = ["carbon tax", "heat heat", "tax", "both", None, ""]
-    assert topics_of(topics, *texts) == [None, "climate", "tax", None, None, None]
+    both = topic_set(["tax", "climate"])
+    assert topics_of(topics, *texts) == [both, "climate", "tax", both, None, None]
 
 
 @pytest.mark.parametrize("keyword", ["", "*", "#", "a*b", "@someone", "?"])
@@ -74,7 +76,7 @@ def test_topics_equal_those_of_a_plain_search_word_by_word(topics, texts):
             for word in re.findall(r"\w+", text.lower())
             if re.fullmatch(keyword.replace("*", ".*"), word)
         }
-        return found.pop() if len(found) == 1 else None
+        return topic_set(found) or None
 
     assert topics_of(topics, *texts) == [plainly(text) for text in texts]
 

@@ -28,7 +28,7 @@ def labelled(labels):
 
 
 def alignment(first, second, elite):
-    ((_, _, tables),) = camp_tables({"first": first, "second": second})
+    (tables,) = camp_tables({"first": first, "second": second}, [("first", "second")])
     table = tables[0 if elite else 1]
     return normalised_mutual_information(table), table.sum()
 

@@ -16,6 +16,7 @@ from riftwatch.engine.state import State
 from riftwatch.engine.window import Window
 from riftwatch.engine.window.window import OVERUSED, TOO_MANY_LAYERS, TOO_MANY_TOPICS
 from riftwatch.schemas.batch import DELETION, EVENT, NO_TOPIC, Batch
+from riftwatch.schemas.events import topic_set, topics_in
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
 from tests.stored import read_state
 
@@ -59,8 +60,7 @@ class ListOfEvents:
                 continue
             originals = [e for e in self.held if event.id and identity(e) == identity(event)]
             for original in originals:
-                if event.topic not in (None, original.topic):
-                    original.topic = "disputed" if original.topic else event.topic
+                original.topic = topic_set(topics_in(original.topic) + topics_in(event.topic))
             if not originals:
                 self.held.append(Event(**vars(event)))
         self.move_to(self.end)
@@ -92,7 +92,7 @@ class ListOfEvents:
         links = {}
         for event in self.counted():
             if event.layer == "repost" and event.source != event.target:
-                for topic in {"all", event.topic} - {None, "disputed"}:
+                for topic in ["all", *topics_in(event.topic)]:
                     links.setdefault(topic, set()).add(frozenset((event.source, event.target)))
         return links
 
@@ -104,8 +104,8 @@ def set_parties(window, parties):
 def topic_links(window):
     links = window.topic_links()
     return {
-        topic: {frozenset(links.table[list(divmod(pair, 1 << 32))]) for pair in links.pairs[span]}
-        for topic, span in links.spans.items()
+        topic: {frozenset(links.table[list(divmod(p, 1 << 32))]) for p in links.pairs_of(topic)}
+        for topic in links.topics
     }
 
 
@@ -167,7 +167,7 @@ interactions = st.builds(
     accounts,
     accounts,
     st.sampled_from(["repost", "repost", "follow", "like"]),
-    st.sampled_from([None, "tax", "sea"]),
+    st.sampled_from([None, "tax", "sea", "war", topic_set(["sea", "tax"])]),
     st.integers(0, 5),
 )
 deletions = st.builds(Event, offsets, accounts, st.just(0), st.none(), st.none(), st.integers(1, 5))

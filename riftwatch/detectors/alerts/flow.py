@@ -7,7 +7,7 @@ import numpy as np
 
 from riftwatch.detectors.accounts import places_in
 from riftwatch.detectors.alerts.base import Context
-from riftwatch.detectors.alerts.reposts import Segment
+from riftwatch.detectors.alerts.reposts import Rows, Segment
 from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.measures.checks import party_make_up
@@ -52,13 +52,13 @@ class FlowLabels:
     def camps(self) -> int:
         return len(self.parties)
 
-    def flow_camps(self, segment: Segment, rows: slice) -> Int8s:
+    def flow_camps(self, segment: Segment, rows: Rows) -> Int8s:
         """The camp to whose flow each of these reposts belongs, or NO_FLOW."""
         return _flow_camps(
             segment.accounts, segment.sources[rows], segment.targets[rows], self.elite
         )
 
-    def count(self, segment: Segment, rows: slice, origin: int, counts: Floats) -> None:
+    def count(self, segment: Segment, rows: Rows, origin: int, counts: Floats) -> None:
         """Add the reposts to camp A's flow, camp B's flow or the rest, in buckets from `origin`."""
         _count(self.flow_camps(segment, rows), segment.buckets[rows], origin, counts)
 

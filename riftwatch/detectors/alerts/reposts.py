@@ -9,7 +9,7 @@ import numpy as np
 from riftwatch.detectors.accounts import places_in
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT
-from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
 
 BUCKET = 5 * MINUTE
@@ -18,7 +18,12 @@ PER_DAY = DAY // BUCKET
 HISTORY_DAYS = 21
 LONGEST_SPIKE_DAYS = 7
 
-# Buckets count from 1970. A topic is a number in `Reposts.topics`.
+# A set of topics that starts with this is for second copies of reposts, which are not in `all`.
+AGAIN = TOPIC_SEPARATOR
+
+Rows = slice | Int64s
+
+# Buckets count from 1970. `topic` is the number of a set of topics, in `Reposts.topics`.
 REPOST = np.dtype(
     [("source", "<u8"), ("target", "<u8"), ("post", "<u8"), ("bucket", "<i4"), ("topic", "<i4")]
 )
@@ -50,13 +55,17 @@ class Segment(NamedTuple):
             accounts, sources, targets, reposts["bucket"][order], reposts["post"][order], starts
         )
 
-    def rows(self, topic: int | None) -> slice:
-        if topic is None:
-            return slice(0, len(self.buckets))
-        is_here = topic + 1 < len(self.starts)
-        return slice(*self.starts[topic : topic + 2].tolist()) if is_here else slice(0, 0)
+    def rows(self, numbers: Int64s) -> Rows:
+        """The rows of these sets of topics. It is a slice, and copies nothing, where it can be."""
+        numbers = numbers[numbers + 1 < len(self.starts)]
+        starts, ends = self.starts[numbers], self.starts[numbers + 1]
+        starts, ends = starts[starts < ends], ends[starts < ends]
+        if (starts[1:] == ends[:-1]).all():
+            return slice(starts[0], ends[-1]) if len(starts) else slice(0, 0)
+        sizes = ends - starts
+        return np.arange(sizes.sum()) + np.repeat(ends - np.cumsum(sizes), sizes)
 
-    def reposts(self, rows: Int64s | slice = slice(None)) -> Records:
+    def reposts(self, rows: Rows = slice(None)) -> Records:
         topics = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
         reposts = np.empty(len(topics[rows]), REPOST)
         reposts["source"] = self.accounts[self.sources[rows]]
@@ -75,14 +84,27 @@ class Reposts:
     # The text ids of the roster's posts that were reposted on each day, by pseudonym.
     post_names: dict[int, dict[int, str]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self._numbers: dict[str, Int64s] = {}
+        for name, number in {"": 0, **self.topics}.items():
+            self._index(name, number)
+
+    def number(self, topic_set: str) -> int:
+        """The number of a set of topics, which is above 0. Reposts without a topic have 0."""
+        if topic_set not in self.topics:
+            self._index(topic_set, self.topics.setdefault(topic_set, len(self.topics) + 1))
+        return self.topics[topic_set]
+
+    def numbers(self, topic: str) -> Int64s:
+        """The numbers of the sets that hold this topic, ascending."""
+        return self._numbers.get(topic, np.empty(0, np.int64))
+
     def segments(self, first_day: int, last_day: int) -> Iterator[Segment]:
         for day in range(first_day, last_day + 1):
             yield from self.by_day.get(day, ())
 
-    def rows(self, segment: Segment, topic: str) -> slice:
-        if topic == ALL_TOPICS:
-            return segment.rows(None)
-        return segment.rows(self.topics[topic]) if topic in self.topics else slice(0, 0)
+    def rows(self, segment: Segment, topic: str) -> Rows:
+        return segment.rows(self.numbers(topic))
 
     def seen_before(self, accounts: UInt64s, bucket: int) -> Bools:
         """Whether each of these ascending accounts reposted, or was reposted, before the bucket."""
@@ -100,3 +122,7 @@ class Reposts:
     def post_names_since(self, first_day: int) -> dict[int, str]:
         days = (names for day, names in self.post_names.items() if day >= first_day)
         return {post: name for names in days for post, name in names.items()}
+
+    def _index(self, topic_set: str, number: int) -> None:
+        for topic in topics_in(topic_set) + [ALL_TOPICS] * (not topic_set.startswith(AGAIN)):
+            self._numbers[topic] = np.append(self.numbers(topic), number)

@@ -73,7 +73,7 @@ class SpikeDay:
         self._counts = {
             topic: np.zeros((3, _BUCKETS))
             for topic in labels
-            if _total(reposts.rows(segment, topic) for segment in past) >= LEAST_HISTORY
+            if sum(len(each.buckets[reposts.rows(each, topic)]) for each in past) >= LEAST_HISTORY
         }
         self._counted_segments: dict[int, int] = {}  # by day
         self.catch_up()
@@ -150,7 +150,10 @@ class SpikeDay:
             rows = self.reposts.rows(segment, topic)
             chosen = self.labels[topic].flow_camps(segment, rows) == camp
             chosen &= (segment.buckets[rows] >= start) & (segment.buckets[rows] < end)
-            parts.append(segment.reposts(rows.start + np.flatnonzero(chosen)))
+            places = np.flatnonzero(chosen)
+            parts.append(
+                segment.reposts(places + rows.start if isinstance(rows, slice) else rows[places])
+            )
         return np.concatenate(parts)
 
     def usable(self, spans: Iterable[tuple[int, int]]) -> Bools:
@@ -188,7 +191,3 @@ def _as_of(midnight: int, episodes: Sequence[SpikeEpisode]) -> Iterator[SpikeEpi
             yield replace(episode, end=midnight, burst_score=None)
         elif episode.closed != episode.deadline:
             yield episode
-
-
-def _total(slices: Iterable[slice]) -> int:
-    return sum(rows.stop - rows.start for rows in slices)

@@ -195,7 +195,7 @@ def _close(episode: SpikeEpisode, now: int) -> None:
 
 
 def _is_echo(spike: SpikeEpisode, day: SpikeDay, episodes: list[SpikeEpisode]) -> bool:
-    """One campaign is one episode, although its reposts show both in its topic and in `all`."""
+    """One campaign is one episode, although its reposts show in each of its topics and `all`."""
     if spike.topic == ALL_TOPICS and _lies_in_watched_topics(spike, day):
         return True
     return any(_is_same_campaign(spike, other, day) for other in episodes)
@@ -217,11 +217,17 @@ def _lies_in_watched_topics(spike: SpikeEpisode, day: SpikeDay) -> bool:
 
 
 def _is_same_campaign(spike: SpikeEpisode, other: SpikeEpisode, day: SpikeDay) -> bool:
-    """Whether one is in `all` and the other in a topic, at one time and for the same people."""
-    if not other.alert or (spike.topic == ALL_TOPICS) == (other.topic == ALL_TOPICS):
+    """Whether the two are at one time, for the same people, and in topics that share the posts."""
+    if not other.alert or spike.topic == other.topic:
         return False
     if other.topic not in day.labels or (other.closed is not None and other.end <= spike.start):
         return False
-    targets = day.reposts_in((spike.topic, spike.camp), spike.start, spike.end)["target"]
+    reposts = day.reposts_in((spike.topic, spike.camp), spike.start, spike.end)
     elite = day.labels[other.topic].elite
-    return bool(np.isin(targets, elite["account"][elite["camp"] == other.camp]).mean() > 0.5)
+    same = np.isin(reposts["target"], elite["account"][elite["camp"] == other.camp])
+    if ALL_TOPICS in (spike.topic, other.topic):
+        return bool(same.mean() > 0.5)
+    # Two topics can have one elite and a campaign each, so it is the excess that must be shared.
+    same &= np.isin(reposts["topic"], day.reposts.numbers(other.topic))
+    expected = day.expected((spike.topic, spike.camp), spike.start, spike.end).sum()
+    return bool((~same).sum() - expected < (len(reposts) - expected) / 2)

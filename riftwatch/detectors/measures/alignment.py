@@ -3,8 +3,7 @@
 The interval and the regression are those of Salloum et al., Figures 5 and 6.
 """
 
-from collections.abc import Iterator, Mapping
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,13 @@ from riftwatch.detectors.measures.uncertainty import TAIL, Interval
 from riftwatch.schemas.arrays import Floats, Int64s, UInt64s
 
 
-def camp_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
-    """Yield each pair of topics with two contingency tables of camps: the elite's, the mass's."""
+def camp_tables(fits: Mapping[str, TopicFit], pairs: Iterable[tuple[str, str]]) -> Iterator[Int64s]:
+    """Yield two contingency tables of camps for each pair of fits: the elite's, the mass's."""
     subsets = on_one_table([fit.members for fit in fits.values()])
     groups = dict(zip(fits, map(_groups, fits.values(), subsets), strict=True))
-    for topic, other in combinations(fits, 2):
+    for topic, other in pairs:
         common = groups[topic][:, :, np.newaxis] & groups[other][:, np.newaxis]
-        yield topic, other, np.bitwise_count(common).sum(axis=-1, dtype=np.int64)
+        yield np.bitwise_count(common).sum(axis=-1, dtype=np.int64)
 
 
 def _groups(fit: TopicFit, members: Subset) -> UInt64s:

@@ -8,13 +8,13 @@ from riftwatch.detectors.accounts import places_in
 from riftwatch.detectors.measures import checks
 from riftwatch.detectors.measures.layer import Layer, layer_of
 from riftwatch.engine.analyses.view import WindowView
-from riftwatch.engine.samples import defined, largest_parties
+from riftwatch.engine.samples import defined, largest_parties, whole_topics
 from riftwatch.engine.window import Interactions
 from riftwatch.schemas.arrays import Int32s, Int64s
 from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
-from riftwatch.schemas.events import ALL_TOPICS, layer_name
+from riftwatch.schemas.events import ALL_TOPICS, layer_name, topics_in
 from riftwatch.schemas.roster import NO_PARTY
 
 _RATIO = (
@@ -32,7 +32,7 @@ def check_samples(view: WindowView) -> Iterator[Sample]:
     parties, names = np.array(view.roster.party_numbers, np.int64), view.roster.parties
     shown = largest_parties(view.roster, view.settings)
     layer = layer_name(view.settings.camps.layer)
-    for topic, fit in sorted(view.fits.items()):
+    for topic, fit in whole_topics(view.fits).items():
         places = np.empty(len(pseudonyms), np.int32)  # of each account in the fit, or -1
         places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
 
@@ -59,7 +59,9 @@ def _reposts(events: Interactions, layer: str, topic: str, places: Int32s, size:
     """The reposts inside the topic's graph, between the accounts' places in its fit."""
     chosen = events.layers == _code(events.layer_names, layer)
     if topic != ALL_TOPICS:
-        chosen &= events.topics == _code(events.topic_names, topic)
+        # The last entry serves NO_CODE, which is -1.
+        has_topic = np.array([*(topic in topics_in(each) for each in events.topic_sets), False])
+        chosen &= has_topic[events.topics]
     sources, targets = places[events.sources[chosen]], places[events.targets[chosen]]
     inside = (sources >= 0) & (targets >= 0)
     return layer_of(sources[inside], targets[inside], size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.engine.analyses.view import WindowView
+from riftwatch.engine.samples import whole_topics
 from riftwatch.schemas.arrays import Int32s, UInt64s
 from riftwatch.schemas.catalogue.polarization import GROUPS
 
@@ -39,7 +40,7 @@ def to_networkx(view: WindowView, *, everyone: bool = False) -> "nx.MultiDiGraph
             graph.add_node(name, label=name, roster=False)
     nodes = list(graph)
 
-    for topic, fit in sorted(view.fits.items()):
+    for topic, fit in whole_topics(view.fits).items():
         _add_camps(graph, nodes, events.accounts[numbers], topic, fit)
     for name, layer in layer_matrices(events):
         links = among(layer, numbers).tocoo()

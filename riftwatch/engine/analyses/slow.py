@@ -11,12 +11,11 @@ from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.detectors.measures.alignment import (
     alignment_interval,
     alignment_regression,
-    camp_tables,
 )
 from riftwatch.detectors.measures.normalised_aei import NO_METIS, has_metis, normalised_aeis
 from riftwatch.engine.analyses.child_process import call_in_child
 from riftwatch.engine.analyses.view import WindowView
-from riftwatch.engine.samples import defined, divided_topics, impact_samples
+from riftwatch.engine.samples import alignment_tables, defined, impact_samples
 from riftwatch.engine.window import TopicLinks
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.catalogue import analyses as metrics
@@ -81,7 +80,7 @@ def _computed(view: WindowView, *, live: bool) -> Iterator[Sample]:
 
 
 def _topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
-    if (topics := sorted(links.spans)) and not has_metis():
+    if (topics := links.topics) and not has_metis():
         _warn_once(NO_METIS)
     elif topics:
         results = call_in_child(normalised_aeis, [links.graph(topic) for topic in topics], seed)
@@ -89,7 +88,7 @@ def _topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -
             yield from defined(_NORMALISED, result, topic)
 
     points = []
-    for topic, other, tables in camp_tables(divided_topics(fits)):
+    for topic, other, tables in alignment_tables(fits):
         elite, mass = intervals = [alignment_interval(table, seed) for table in tables]
         for tier, interval in zip(TIERS, intervals, strict=True):
             yield from defined(_ALIGNMENT, interval, topic, other, tier)

@@ -3,7 +3,13 @@
 Moving it costs what enters and leaves, not what it holds.
 """
 
-from riftwatch.engine.window.copies import Interactions, LayerTotals, TopicLinks
+from riftwatch.engine.window.copies import (
+    Interactions,
+    LayerTotals,
+    TopicLinks,
+    apart_name,
+    is_apart,
+)
 from riftwatch.engine.window.window import Window
 
-__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window"]
+__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window", "apart_name", "is_apart"]

@@ -1,13 +1,17 @@
 """What a window hands out: copies, which stay valid while it moves on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from riftwatch.detectors.graph import Graph, link_pairs, pair_graph, ranked
-from riftwatch.schemas.arrays import Int32s, Int64s, UInt8s, UInt64s
+from riftwatch.schemas.arrays import Int16s, Int32s, Int64s, UInt8s, UInt64s
+from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR
+
+_SetSpan = tuple[list[str], slice]  # some topics, and the links of the events that have just those
+_LEAST_KEPT = 0.25
 
 
 @dataclass(frozen=True)
@@ -16,13 +20,22 @@ class LayerTotals:
     party_weights: Int64s  # from each party to each, with the unaligned in row and column 0
 
 
+def apart_name(topic: str, other: str = "") -> str:
+    """The name of a topic's graph without the posts that it shares with `other`, or with any."""
+    return f"{topic}{TOPIC_SEPARATOR}{other}"
+
+
+def is_apart(name: str) -> bool:
+    return TOPIC_SEPARATOR in name
+
+
 @dataclass(frozen=True)
 class TopicLinks:
     """A copy of each topic's links, as `pair_graph` takes them."""
 
     table: UInt64s
     pairs: Int64s
-    spans: dict[str, slice]  # of `pairs`
+    spans: dict[str, list[slice]]  # of `pairs`, by topic or by `apart_name`
 
     @classmethod
     def of(cls, accounts: UInt64s, ends: Mapping[str, tuple[Int32s, Int32s]]) -> "TopicLinks":
@@ -30,20 +43,62 @@ class TopicLinks:
         table, ranks = ranked(accounts)
         pairs = [link_pairs(sources, targets, ranks) for sources, targets in ends.values()]
         bounds = pairwise(accumulate(map(len, pairs), initial=0))
-        spans = {topic: slice(*bound) for topic, bound in zip(ends, bounds, strict=True)}
+        spans = {topic: [slice(*bound)] for topic, bound in zip(ends, bounds, strict=True)}
         return cls(table, np.concatenate(pairs), spans)
+
+    @classmethod
+    def of_sets(cls, table: UInt64s, pairs: Int64s, sets: Sequence[_SetSpan]) -> "TopicLinks":
+        """From pairs that are grouped by their events' sets of topics."""
+        by_topic: dict[str, list[_SetSpan]] = {}
+        for topics, span in sets:
+            for topic in topics:
+                by_topic.setdefault(topic, []).append((topics, span))
+        spans = {ALL_TOPICS: [slice(0, len(pairs))]} if sets else {}
+        spans |= {topic: [span for _, span in own] for topic, own in by_topic.items()}
+        for topic, own in by_topic.items():
+            spans |= _apart(topic, own, by_topic.keys() - {topic})
+        return cls(table, pairs, spans)
 
     @classmethod
     def none(cls) -> "TopicLinks":
         return cls(np.empty(0, np.uint64), np.empty(0, np.int64), {})
 
-    def graph(self, topic: str) -> Graph:
-        return pair_graph(self.pairs[self.spans.get(topic, slice(0))].copy(), self.table)
+    @property
+    def topics(self) -> list[str]:
+        return sorted(name for name in self.spans if not is_apart(name))
+
+    def pairs_of(self, name: str) -> Int64s:
+        return np.concatenate([self.pairs[span] for span in self.spans.get(name) or [slice(0)]])
+
+    def graph(self, name: str) -> Graph:
+        return pair_graph(self.pairs_of(name), self.table)
 
     def into_graph(self) -> Graph:
         """The graph of all the links, made in their own memory. No links are left afterwards."""
         self.spans.clear()
         return pair_graph(self.pairs, self.table)
+
+
+def _apart(topic: str, sets: list[_SetSpan], others: Iterable[str]) -> dict[str, list[slice]]:
+    """The graphs on which a topic's alignment rests, if it shares any post.
+
+    A shared post puts the same links in two graphs, which would make any two topics look aligned.
+    One graph, of the posts in this topic alone, serves most pairs. A pair for which that would
+    throw most of the evidence away gets a graph of its own, at the cost of one more fit.
+    """
+    if all(len(topics) == 1 for topics, _ in sets):
+        return {}
+    alone = [span for topics, span in sets if len(topics) == 1]
+    graphs = {apart_name(topic): alone}
+    for other in sorted(others):
+        unshared = [span for topics, span in sets if other not in topics]
+        if _size(alone) < _LEAST_KEPT * _size(unshared):
+            graphs[apart_name(topic, other)] = unshared
+    return graphs
+
+
+def _size(spans: list[slice]) -> int:
+    return sum(span.stop - span.start for span in spans)
 
 
 @dataclass(frozen=True)
@@ -53,9 +108,9 @@ class Interactions:
     accounts: UInt64s  # the pseudonyms that `members`, `sources` and `targets` index
     members: Int32s  # in the roster's order
     layer_names: tuple[str, ...]
-    topic_names: tuple[str, ...]
+    topic_sets: tuple[str, ...]
     sources: Int32s
     targets: Int32s
     layers: UInt8s
-    topics: UInt8s  # NO_CODE for none
+    topics: Int16s  # indices into `topic_sets`, or NO_CODE
     is_whole: bool  # or else only those between two roster accounts

@@ -9,9 +9,10 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.graph import rank_pairs
 from riftwatch.engine.window.accounts import NOBODY
 from riftwatch.engine.window.slots import END, SlotTable, bucket, fetch_ahead, insert, remove
-from riftwatch.engine.window.vocabulary import DISPUTED, NO_CODE
+from riftwatch.engine.window.vocabulary import NO_CODE
 from riftwatch.schemas.arrays import (
     Bools,
+    Int16s,
     Int32s,
     Int64s,
     Records,
@@ -21,7 +22,7 @@ from riftwatch.schemas.arrays import (
 )
 from riftwatch.schemas.limits import MAX_EVENTS_PER_ID
 
-TOMBSTONE = NO_CODE  # the layer of a deletion, which is held and expires like any event
+TOMBSTONE = 255  # the layer of a deletion, which is held and expires like any event
 
 # An event waits for the clock and is then counted. A deleted one is void, and stays so that
 # a second copy is still known as a duplicate.
@@ -36,7 +37,7 @@ class Ledger(SlotTable):
 
     COLUMNS = (
         *(("time", "u4"), ("source", "i4"), ("target", "i4")),
-        *(("layer", "u1"), ("topic", "u1"), ("state", "u1")),
+        *(("layer", "u1"), ("topic", "i2"), ("state", "u1")),
     )
 
     def store(
@@ -46,16 +47,14 @@ class Ledger(SlotTable):
         sources: Int32s,
         targets: Int32s,
         layers: UInt8s,
-        topics: UInt8s,
-    ) -> tuple[Int32s, Int64s]:
+        topics: Int16s,
+    ) -> tuple[Int32s, Int32s]:
         """Hold these events. Gives each one's slot, or DUPLICATE or ID_OVERUSED.
 
-        It also gives how many events each topic has gained. The searches for two topics may both
-        have found an event, so a duplicate can give a held event its topic, or dispute it.
+        It also gives the slot of each duplicate's original, and END for the other events.
         """
         self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
-        gains = np.zeros(NO_CODE + 1, np.int64)
-        return _store(*self.parts, ids, times, sources, targets, layers, topics, gains), gains
+        return _store(*self.parts, ids, times, sources, targets, layers, topics)
 
     def admit(self, slots: Int32s) -> tuple[Records, Records]:
         """Let waiting events take effect. Gives those now counted, and those now deleted."""
@@ -69,21 +68,15 @@ class Ledger(SlotTable):
         _discard(*self.parts, slots)
         return events
 
-    def topics(self, which: Int32s | Bools) -> UInt8s:
-        """The topics of these slots, with NO_CODE for a disputed one."""
-        topics: UInt8s = self.rows["topic"][which]
-        topics[topics == DISPUTED] = NO_CODE
-        return topics
-
-    def links(self, layer: int, ranks: Int32s) -> tuple[Int64s, dict[int, slice]]:
-        """The layer's counted events but for loops, as pairs of ranks, and each topic's span."""
+    def links(self, layer: int, ranks: Int32s, codes: int) -> tuple[Int64s, dict[int, slice]]:
+        """The layer's counted events but for loops, as pairs of ranks, and each code's span."""
         rows = self.rows[: self.extent]
-        bounds = np.append(0, np.cumsum(_count_links(rows, layer)))
+        bounds = np.append(0, np.cumsum(_count_links(rows, layer, codes)))
         pairs = np.empty(bounds[-1], np.int64)
         _copy_links(rows, layer, bounds.copy(), pairs)
         rank_pairs(pairs, ranks)
-        spans = enumerate(pairwise(bounds.tolist()))
-        return pairs, {topic: slice(a, b) for topic, (a, b) in spans if a < b}
+        spans = enumerate(pairwise(bounds.tolist()), NO_CODE)
+        return pairs, {code: slice(a, b) for code, (a, b) in spans if a < b}
 
     def blank(self, slots: Int32s) -> None:
         """Make these events void and nameless. Their slots stay taken until they expire."""
@@ -108,20 +101,14 @@ def _store(
     sources: Int32s,
     targets: Int32s,
     layers: UInt8s,
-    topics: UInt8s,
-    gains: Int64s,
-) -> Int32s:
-    slots = np.empty(len(ids), np.int32)
+    topics: Int16s,
+) -> tuple[Int32s, Int32s]:
+    slots, originals = np.empty(len(ids), np.int32), np.full(len(ids), END, np.int32)
     for i in range(len(ids)):
-        verdict, original = WAITING, END
+        verdict = WAITING
         if ids[i]:
             fetch_ahead(rows, heads, ids, i)
-            verdict, original = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
-        if verdict == DUPLICATE and topics[i] != NO_CODE and topics[i] != rows[original]["topic"]:
-            held = rows[original]
-            gains[held["topic"]] -= 1
-            held["topic"] = topics[i] if held["topic"] == NO_CODE else DISPUTED
-            gains[held["topic"]] += 1
+            verdict, originals[i] = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
         if verdict < 0:
             slots[i] = verdict
             continue
@@ -129,8 +116,7 @@ def _store(
         row = rows[slots[i]]
         row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
         row["layer"], row["topic"], row["state"] = layers[i], topics[i], verdict
-        gains[topics[i]] += 1
-    return slots
+    return slots, originals
 
 
 @kernel
@@ -203,10 +189,10 @@ def _is_link(row: np.void, layer: int) -> bool:
 
 
 @kernel
-def _count_links(rows: Records, layer: int) -> Int64s:
-    by_topic = np.zeros(NO_CODE + 1, np.int64)
+def _count_links(rows: Records, layer: int, codes: int) -> Int64s:
+    by_topic = np.zeros(codes - NO_CODE, np.int64)
     for row in rows:
-        by_topic[row["topic"]] += _is_link(row, layer)
+        by_topic[row["topic"] - NO_CODE] += _is_link(row, layer)
     return by_topic
 
 
@@ -214,8 +200,8 @@ def _count_links(rows: Records, layer: int) -> Int64s:
 def _copy_links(rows: Records, layer: int, free: Int64s, pairs: Int64s) -> None:
     for row in rows:
         if _is_link(row, layer):
-            pairs[free[row["topic"]]] = (np.int64(row["source"]) << 32) | row["target"]
-            free[row["topic"]] += 1
+            pairs[free[row["topic"] - NO_CODE]] = (np.int64(row["source"]) << 32) | row["target"]
+            free[row["topic"] - NO_CODE] += 1
 
 
 # Events that arrive together lie together, so finding those that are due looks at few blocks.

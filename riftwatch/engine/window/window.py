@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,17 +19,27 @@ from riftwatch.engine.window.ledger import (
     is_counted,
 )
 from riftwatch.engine.window.multiplex import Multiplex
-from riftwatch.engine.window.vocabulary import DISPUTED, NO_CODE, NO_ROOM, Vocabulary
-from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt64s
+from riftwatch.engine.window.vocabulary import NO_CODE, NO_ROOM, TopicSets, Vocabulary
+from riftwatch.schemas.arrays import Bools, Int16s, Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import Batch
-from riftwatch.schemas.events import ALL_TOPICS, PAIR_LAYERS
-from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPICS
+from riftwatch.schemas.events import PAIR_LAYERS, topic_set
+from riftwatch.schemas.limits import MAX_EVENTS_PER_ID, MAX_LAYERS, MAX_TOPIC_SETS, MAX_TOPICS
 
 TOO_OLD = "older than the window"
-REPEATED = "duplicate: the same id, layer and target again"
+REPEATED = "duplicate: the same id, layer and target again, or the same row in another file"
 OVERUSED = f"the id is on more than {MAX_EVENTS_PER_ID} events"
 TOO_MANY_LAYERS = f"the window already has {MAX_LAYERS} layers"
-TOO_MANY_TOPICS = f"counted without its topic: the window already has {MAX_TOPICS} topics"
+TOO_MANY_TOPICS = (
+    f"counted without a topic: the window already has {MAX_TOPICS} topics, "
+    f"or {MAX_TOPIC_SETS:,} combinations of them"
+)
+
+
+class Added(NamedTuple):
+    """What a batch has brought, with names as the window has them."""
+
+    new: Batch
+    retagged: Batch  # copies of events that were held before, with just the topics that they add
 
 
 @dataclass(eq=False)
@@ -40,7 +51,7 @@ class Window:
 
     length: int
     layer_codes: Vocabulary
-    topic_codes: Vocabulary
+    topic_codes: TopicSets
     topic_layer: int | None  # the code of the layer that makes the topic graphs, if any does
     end: int = 0
     since: int | None = None  # the first event since the window was last empty
@@ -55,7 +66,7 @@ class Window:
     def empty(cls, length: int, topic_layer: str | None, topics: Iterable[str] = ()) -> "Window":
         layers = Vocabulary.of(MAX_LAYERS, [*sorted(PAIR_LAYERS), topic_layer or "repost"])
         code = layers.names.index(topic_layer) if topic_layer else None
-        return cls(length, layers, Vocabulary.of(MAX_TOPICS, topics), code)
+        return cls(length, layers, TopicSets.of(MAX_TOPIC_SETS, topics), code)
 
     def __post_init__(self) -> None:
         self.dropped: Counter[str] = Counter()
@@ -69,40 +80,48 @@ class Window:
         """The time of the earliest event that is still ahead of the clock."""
         return self.entering.earliest()
 
-    def add(self, batch: Batch) -> Batch:
-        """Take events in any order. Gives back the new ones, with names as the window has them."""
+    def add(self, batch: Batch) -> Added:
+        """Take events in any order."""
         recent = batch.rows["time"] >= max(self.end - self.length, 0)
         rows = self._keep(batch.rows, recent, TOO_OLD)
         layers = self.layer_codes.encode(batch.layers, rows["layer"])
         has_room = layers != NO_ROOM
         rows, layers = self._keep(rows, has_room, TOO_MANY_LAYERS), layers[has_room]
         topics = self.topic_codes.encode(batch.topics, rows["topic"])
-        self._note(topics == NO_ROOM, TOO_MANY_TOPICS)
+        lacking = self.topic_codes.lack_a_topic(batch.topics, rows["topic"])
+        self._note(lacking | (topics == NO_ROOM), TOO_MANY_TOPICS)
         topics[topics == NO_ROOM] = NO_CODE
 
         sources = self.accounts.acquire(rows["source"])
         targets = self.accounts.acquire(rows["target"])
         times = rows["time"].copy()
-        slots, gains = self.ledger.store(rows["id"].copy(), times, sources, targets, layers, topics)
+        slots, originals = self.ledger.store(
+            rows["id"].copy(), times, sources, targets, layers.astype(np.uint8), topics
+        )
         stored = slots >= 0
         self._note(slots == DUPLICATE, REPEATED)
         self._note(slots == ID_OVERUSED, OVERUSED)
         self.accounts.release(np.concatenate([sources[~stored], targets[~stored]]))
         self.layer_codes.count(layers[stored], +1)
-        self.topic_codes.add_uses(gains)
-        # A duplicate may have changed the topic of its original.
-        self.graph.changes += bool((slots == DUPLICATE).any())
+        self.topic_codes.count(topics[stored], +1)
+        layer_names = tuple(self.layer_codes.names)
+        copies = np.flatnonzero((slots == DUPLICATE) & (topics != NO_CODE))
+        gained, gains = self._unite_topics(originals[copies], topics[copies])
+        retagged = rows.take(copies)
+        retagged["layer"], retagged["topic"] = layers[copies], gained
+        retagged = retagged[(gained != NO_CODE) & ~np.isin(originals[copies], slots)]
+        self._release_codes()
 
         is_early = stored & (times >= self.end)
         self.leaving.add(self.ledger, slots[stored], times[stored])
         self.entering.add(self.ledger, slots[is_early], times[is_early])
         self._admit(slots[stored & ~is_early])
         new = rows.compress(stored)
-        # As a signed byte, NO_CODE is a batch's DELETION and NO_TOPIC.
-        new["layer"] = layers[stored].view(np.int8)
-        new["topic"] = self.ledger.topics(slots[stored]).view(np.int8)
-        return Batch(
-            new, tuple(self.layer_codes.names), tuple(self.topic_codes.names), batch.post_names
+        new["layer"] = layers[stored]
+        new["topic"] = self.ledger.rows["topic"][slots[stored]]
+        return Added(
+            Batch(new, layer_names, tuple(self.topic_codes.names), batch.post_names),
+            Batch(retagged, layer_names, gains, batch.post_names),
         )
 
     def move_to(self, end: int) -> None:
@@ -115,8 +134,10 @@ class Window:
         events = self.ledger.discard(expired)
         self.graph.count(self.accounts, events.compress(is_counted(events)), -1)
         self.accounts.release(np.concatenate([events["source"], events["target"]]))
-        self.layer_codes.count(events["layer"], -1)
+        # As a signed byte, TOMBSTONE is NO_CODE.
+        self.layer_codes.count(events["layer"].astype(np.int8).astype(np.int16), -1)
         self.topic_codes.count(events["topic"], -1)
+        self._release_codes()
         if (earliest := self.leaving.earliest()) is None or earliest >= self.end:
             self.since = None
 
@@ -157,12 +178,9 @@ class Window:
         if self.topic_layer is None:
             return TopicLinks.none()
         table, ranks = ranked(self.accounts.pseudonyms())
-        pairs, by_code = self.ledger.links(self.topic_layer, ranks)
-        spans = {ALL_TOPICS: slice(0, len(pairs))} if by_code else {}
-        for code, span in by_code.items():
-            if code not in (NO_CODE, DISPUTED):
-                spans[self.topic_codes.names[code]] = span
-        return TopicLinks(table, pairs, spans)
+        sets = self.topic_codes
+        pairs, by_code = self.ledger.links(self.topic_layer, ranks, len(sets.names))
+        return TopicLinks.of_sets(table, pairs, [(sets.topics(c), by_code[c]) for c in by_code])
 
     def interactions(self, *, whole: bool) -> Interactions:
         rows = self.ledger.rows
@@ -180,9 +198,38 @@ class Window:
             rows["source"][chosen],
             rows["target"][chosen],
             rows["layer"][chosen],
-            self.ledger.topics(chosen),
+            rows["topic"][chosen],
             whole,
         )
+
+    def _unite_topics(self, originals: Int32s, topics: Int16s) -> tuple[Int16s, tuple[str, ...]]:
+        """Give held events the topics of their copies, as when two searches found one post.
+
+        Returns the topics that each copy has added, as an index into a list of sets, or NO_CODE.
+        """
+        sets, held = self.topic_codes, self.ledger.rows["topic"]
+        gained, gains = np.full(len(topics), NO_CODE, np.int16), dict[str, int]()
+        for code in np.unique(topics[held[originals] != topics]).tolist():
+            copies = np.flatnonzero(topics == code)
+            copies = copies[np.unique(originals[copies], return_index=True)[1]]
+            before = held[originals[copies]]
+            for old in np.unique(before).tolist():
+                which = copies[before == old]
+                united = sets.code(topic_set(sets.topics(old) + sets.topics(code)))
+                if united == NO_ROOM:
+                    self.dropped[TOO_MANY_TOPICS] += len(which)
+                elif united != old:
+                    sets.count(held[originals[which]], -1)
+                    held[originals[which]] = united
+                    sets.count(held[originals[which]], +1)
+                    gain = topic_set({*sets.topics(code)} - {*sets.topics(old)})
+                    gained[which] = gains.setdefault(gain, len(gains))
+                    self.graph.changes += 1
+        return gained, tuple(gains)
+
+    def _release_codes(self) -> None:
+        self.layer_codes.release()
+        self.topic_codes.release()
 
     def _admit(self, slots: Int32s) -> None:
         if not len(slots):

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 
 import msgspec
 
-from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR
 from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_TOPICS
 from riftwatch.schemas.settings.servers import BlueskySettings, KafkaSettings, ServerSettings
 from riftwatch.schemas.settings.tables import (
@@ -88,7 +88,8 @@ class Settings(Section, frozen=True):
         names = {name.strip().casefold() for name in self.topics} - {"", ALL_TOPICS}
         self.require(
             "topics",
-            len(names) == len(self.topics) <= MAX_TOPICS,
+            TOPIC_SEPARATOR not in "".join(self.topics)
+            and len(names) == len(self.topics) <= MAX_TOPICS,
             f"at most {MAX_TOPICS} different names, without the reserved name `{ALL_TOPICS}`",
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import PLACE, PROBLEM
+from riftwatch.schemas.events import PLACE, PROBLEM, TOPIC_SEPARATOR, topic_set, topics_in
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import STAMP_FORMAT
@@ -54,7 +54,10 @@ class Selector:
             elif isinstance(message, Message | Unreadable) and message.problem:
                 rows.append((place, message.problem, *_NO_EVENT))
         frame = pl.DataFrame(rows, _SCHEMA, orient="row")
-        return frame.with_columns(pl.from_epoch("time").dt.strftime(STAMP_FORMAT))
+        return frame.with_columns(
+            pl.from_epoch("time").dt.strftime(STAMP_FORMAT),
+            pl.col("topic").str.replace_all(TOPIC_SEPARATOR, ";", literal=True),
+        )
 
     def _topics_of_posts(self, messages: Sequence[Decoded]) -> dict[int, str | None]:
         texts = {
@@ -87,12 +90,12 @@ class Selector:
                 yield time, source, target, layer, topic, uri, post, False
 
     def _borrowed_topic(self, content: Content) -> str | None:
-        """The topic of the post that is reposted or liked, if the settings still have it."""
+        """Those topics of the post that is reposted or liked which the settings still have."""
         if not (self._topics and content.links and content.links[0].post):
             return None
         _, account, post = content.links[0]
         topic = self._index.topic_of(account, str(post).removeprefix(_uri(account, "")))
-        return topic if topic in self._topics else None
+        return topic_set(self._topics.intersection(topics_in(topic or ""))) or None
 
     def _account_deleted(self, message: Message) -> Iterator[_Event]:
         # An account can come back, and a repeat of this message must spare what it did since.

@@ -1,11 +1,20 @@
 """From raw rows to valid events in one spelling, and a reason for each row that is refused."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from riftwatch.schemas.events import ALL_TOPICS, PLACE, PROBLEM, name_key, plain_name
+from riftwatch.schemas.events import (
+    ALL_TOPICS,
+    PLACE,
+    PROBLEM,
+    name_key,
+    plain_name,
+    topic_set,
+    topics_in,
+)
 from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NAME_BYTES, MAX_SECONDS_AHEAD
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import reasons
@@ -18,6 +27,7 @@ from riftwatch.streams.cleaning.accounts import (
 from riftwatch.streams.cleaning.columns import Layout, as_text, no_text, with_places
 from riftwatch.streams.cleaning.names import (
     PERSONAL,
+    TOO_LONG,
     clean_deleted,
     clean_layer,
     impersonal,
@@ -31,7 +41,10 @@ from riftwatch.streams.cleaning.topics import TopicMatcher
 __all__ = ["Cleaned", "Cleaner", "normal_account"]
 
 # A comma and a space are not enough, since a topic may be "Health, care and pensions".
-_LIST = re.compile(r"""[\w #-]+(?:(?:[;|]|,(?![ 0-9]))[\w #-]*)+|\[[\w #,'"-]+\]""")
+_COMMA_LIST = re.compile(r"[\w #-]+(?:,(?![ 0-9])[\w #-]*)+")
+# A list as Python or JSON writes it, and each of its items.
+_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""")
 _LAST_SECOND = 2**32 - 1
 _NONE_REFUSED = pl.DataFrame(schema={PLACE: pl.Int64, "reason": pl.String})
 
@@ -56,6 +69,9 @@ class Cleaner:
         self._settings = settings
         self._matcher = TopicMatcher(settings.topics)
         self._topics = {name_key(topic): topic for topic in settings.topics}
+        # A semicolon or a bar parts two topics, except inside a name that the settings declare.
+        whole = [rf"{re.escape(name)}(?=[;|]|$)" for name in settings.topics if {*name} & {*";|"}]
+        self._part = re.compile("|".join([*whole, "[^;|]+"]))
 
     def clean(self, frame: pl.DataFrame, now: int, *, keep_text: bool = False) -> Cleaned:
         """Sort a frame from a reader or `numbered` into events and refusals. `now` is Unix time."""
@@ -102,7 +118,7 @@ class Cleaner:
         return times
 
     def _topics_of(self, raw: Columns, blank: pl.Series, faults: Faults) -> pl.Series:
-        topics = respell(raw["topic"], self._topic) if "topic" in raw else blank
+        topics = respell(raw["topic"], self._topic_set) if "topic" in raw else blank
         if "text" in raw and self._topics and topics.has_nulls():
             texts = as_text(raw["text"]).zip_with(topics.is_null(), blank)
             faults.add_longer(reasons.TOO_LARGE, texts, MAX_MESSAGE_BYTES)
@@ -110,16 +126,36 @@ class Cleaner:
         reserved = topics == ALL_TOPICS
         return blank.zip_with(reserved, topics) if reserved.any() else topics
 
-    def _topic(self, written: str) -> str | None:
+    def _topic_set(self, written: str) -> str:
+        """The topics that a cell lists. `all` is none, but keeps the text from being searched."""
+        topics = {name_key(topic): topic for topic in map(self._topic, self._listed(written))}
+        if any(len(topic.encode()) > MAX_NAME_BYTES for topic in topics.values()):
+            return TOO_LONG
+        if PERSONAL in topics.values():
+            return PERSONAL
+        named = topic_set(topic for key, topic in topics.items() if key != ALL_TOPICS)
+        return named or (ALL_TOPICS if ALL_TOPICS in topics else "")
+
+    def _listed(self, written: str) -> Iterator[str]:
+        for name in map(plain_name, topics_in(written)):
+            if name_key(name) in self._topics or impersonal(name) == PERSONAL:
+                yield name
+            elif _BRACKETED.fullmatch(name):
+                yield from ("".join(each) for each in _ITEM.findall(name[1:-1]))
+            else:
+                for part in self._part.findall(name):
+                    yield from part.split(",") if self._has_listing_commas(part) else [part]
+
+    def _has_listing_commas(self, part: str) -> bool:
+        declared = {name_key(each) for each in part.split(",")} & self._topics.keys()
+        is_list = len(declared) > 1 or bool(_COMMA_LIST.fullmatch(part))
+        return is_list and name_key(part) not in self._topics
+
+    def _topic(self, written: str) -> str:
         name = plain_name(written)
-        if name_key(name) == ALL_TOPICS:
-            return ALL_TOPICS
-        if declared := self._topics.get(name_key(name)):
-            return declared
-        listed = {name_key(part) for part in re.split("[;|,]", name)} - {""}
-        if len(listed) > 1 and (_LIST.fullmatch(name) or len(listed & self._topics.keys()) > 1):
-            return ALL_TOPICS  # an event of two topics enters neither
-        return None if name in MISSING_WORDS else impersonal(name)
+        return self._topics.get(name_key(name)) or (
+            "" if name in MISSING_WORDS else impersonal(name)
+        )
 
     def _election(self, written: str) -> str | None:
         if name_key(written) == name_key(self._settings.election):
@@ -137,5 +173,8 @@ def _check_complete(events: Columns, faults: Faults) -> None:
         faults.add(reasons.NO_DELETED_ID, events["id"].is_null() & deleted)
     for name in ("layer", "topic", "election"):
         if events[name].null_count() < len(deleted):
-            faults.add_longer(reasons.LONG_NAME, events[name], MAX_NAME_BYTES)
+            if name == "topic":  # The limit is on each topic of the set.
+                faults.add(reasons.LONG_NAME, events[name] == TOO_LONG)
+            else:
+                faults.add_longer(reasons.LONG_NAME, events[name], MAX_NAME_BYTES)
             faults.add(reasons.PERSONAL_NAME, events[name] == PERSONAL)

@@ -12,8 +12,8 @@ from riftwatch.streams.cleaning.accounts import MISSING_WORDS
 from riftwatch.streams.cleaning.columns import as_text
 from riftwatch.streams.cleaning.reasons import Faults
 
-# Stands for a name that must not be published. No cleaned name holds this character.
-PERSONAL = "\0"
+# These stand for names that must not be published. No cleaned name holds this character.
+PERSONAL, TOO_LONG = "\0", "\0\0"
 _HANDLE_OR_LINK = re.compile(r"(?:^| )(?:@\w|https?://)")
 _TRUE = ("true", "t", "yes", "y", "1", "1.0")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "", *map(str.lower, MISSING_WORDS))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import TOPIC_SEPARATOR
 from riftwatch.streams.cleaning.columns import as_text, no_text
 
 # These unify spellings that lower case leaves apart: German, Turkish and Greek capitals, soft
@@ -36,22 +37,18 @@ _GAP = rf"[^{_IN_WORD}]{{2,}}|[^{_IN_WORD} ]"
 
 class TopicMatcher:
     def __init__(self, topics: Mapping[str, Sequence[str]]) -> None:
-        self._names = pl.Series("topic", list(topics), pl.String)
-        owners: dict[str, list[int]] = {}
-        for number, (topic, keywords) in enumerate(topics.items()):
+        owners: list[tuple[str, str]] = []
+        for topic, keywords in topics.items():
             spaced = _words(_fold(pl.Series(keywords, dtype=pl.String)))
             for keyword, words in zip(keywords, spaced, strict=True):
-                owners.setdefault(_pattern(topic, keyword.strip(), words), []).append(number)
-        self._patterns = list(owners)
-        self._clues = list({max(pattern.split(), key=len) for pattern in owners})
-        self._owners = pl.DataFrame(
-            [(pattern, min(numbers), max(numbers)) for pattern, numbers in owners.items()],
-            {"pattern": pl.String, "first": pl.UInt32, "last": pl.UInt32},
-            orient="row",
-        )
+                owners.append((_pattern(topic, keyword.strip(), words), topic))
+        self._patterns = list(dict(owners))
+        self._clues = list({max(pattern.split(), key=len) for pattern in self._patterns})
+        schema = {"pattern": pl.String, "topic": pl.String}
+        self._owners = pl.DataFrame(owners, schema, orient="row")
 
     def topics_of(self, texts: pl.Series) -> pl.Series:
-        """Each text's topic; null where it matches none, or several.
+        """The `topic_set` that each text matches; null where it matches none.
 
         >>> matcher = TopicMatcher({"tax": ["tax"], "climate": ["ilmasto*"]})
         >>> matcher.topics_of(pl.Series(["Taxi!", "#Tax", "ilmastonmuutos"])).to_list()
@@ -65,16 +62,16 @@ class TopicMatcher:
         if rows.is_empty():
             return topics
         found = _words(folded.gather(rows)).str.extract_many(self._patterns, overlapping=True)
-        single = (
+        matched = (
             pl.DataFrame({"row": rows, "pattern": found})
             .explode("pattern")
             .join(self._owners, on="pattern")
-            .group_by("row")
-            .agg(pl.min("first"), pl.max("last"))
-            .filter(pl.col("first") == pl.col("last"))
-            .sort("row")
+            .unique(("row", "topic"))
+            .sort("row", "topic")
+            .group_by("row", maintain_order=True)
+            .agg("topic")
         )
-        return topics.scatter(single["row"], self._names.gather(single["first"]))
+        return topics.scatter(matched["row"], matched["topic"].list.join(TOPIC_SEPARATOR))
 
 
 def _fold(texts: pl.Series) -> pl.Series:
