@@ -14,7 +14,7 @@ from riftwatch.cli.options import (
     with_config,
     with_settings,
 )
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, writing
 from riftwatch.schemas.times import seconds, stamp
 
 if TYPE_CHECKING:
@@ -110,8 +110,9 @@ def _write_roster(roster: "Roster", path: Path) -> None:
     from riftwatch.schemas.spreadsheet import guarded
 
     table = pl.DataFrame(roster.members).select(guarded(pl.all()).name.keep())
-    # Without the mark, Excel garbles every name that is not ASCII.
-    path.write_bytes(table.write_csv(include_bom=True).encode())
+    with writing(path):
+        # Without the mark, Excel garbles every name that is not ASCII.
+        path.write_bytes(table.write_csv(include_bom=True).encode())
 
 
 def _say(line: str) -> None:

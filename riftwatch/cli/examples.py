@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from riftwatch.cli.options import out_folder
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, writing
 
 
 @click.command()
@@ -18,7 +18,8 @@ def init(file: Path) -> None:
 
     if file.exists():
         raise InputError(f"{file} already exists: remove it, or name another file")
-    file.write_text(settings_template(), encoding="utf-8")
+    with writing(file):
+        file.write_text(settings_template(), encoding="utf-8")
     click.echo(f"Wrote {file}. Edit it, and pass it to other commands with --config {file}")
 
 
@@ -38,7 +39,8 @@ def simulate(out: Path, **choices: Any) -> None:
         raise InputError(f"{out / taken[0]} already exists: remove it, or choose another --out")
     given = {name: value for name, value in choices.items() if value is not None}
     election = Election(Scenario(**given))
-    events = write_election(election, out)
+    with writing(out):
+        events = write_election(election, out)
     replay = ["replay", out / EVENTS, "--config", out / SETTINGS, "--out", out / "results"]
     click.echo(
         f"Wrote {events:,} events over {election.scenario.days} days to {out}.\n"

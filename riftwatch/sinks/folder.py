@@ -1,8 +1,8 @@
 """An output folder. Nothing in it changes until the whole run has succeeded."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from types import TracebackType
 from typing import Self
 
@@ -12,11 +12,12 @@ import polars.selectors as cs
 
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.catalogue import RESULT_LABELS
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, writing
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.spreadsheet import guarded, unguarded
 from riftwatch.schemas.times import STAMP_FORMAT
+from riftwatch.sinks.scratch import scratch_folder
 
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
 ALERTS, FLOW = "alerts.jsonl", "flow.csv"
@@ -33,7 +34,8 @@ class OutputFolder:
         self.path = path
         self._inputs = {file.resolve() for file in inputs}
         path.mkdir(parents=True, exist_ok=True)
-        self._staging = TemporaryDirectory(prefix=".unfinished-", dir=path)
+        self._cleanup = ExitStack()
+        self._staging = self._cleanup.enter_context(scratch_folder(path, ".unfinished-"))
         self._snapshots: list[Snapshot] = []
 
     def __enter__(self) -> Self:
@@ -42,13 +44,13 @@ class OutputFolder:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._staging.cleanup()
+        self._cleanup.close()
 
     def file(self, name: str) -> Path:
         """Where to write an output, which `finish` then moves into the folder."""
         if (self.path / name).resolve() in self._inputs:
             raise InputError(f"{self.path / name} is an input: choose another --out")
-        return Path(self._staging.name, name)
+        return self._staging / name
 
     def add_snapshot(self, snapshot: Snapshot) -> None:
         self._snapshots.append(snapshot)
@@ -56,12 +58,12 @@ class OutputFolder:
             self._write_snapshots()
 
     def add_alerts(self, alerts: Iterable[Alert]) -> None:
-        self.file(ALERTS).write_bytes(msgspec.json.Encoder().encode_lines(alerts))
+        self._write(ALERTS, msgspec.json.Encoder().encode_lines(alerts))
 
     def add_table(self, name: str, table: pl.DataFrame) -> None:
         """Append rows to a CSV file."""
         text = cs.string(include_categorical=True) - cs.by_name("value", require_all=False)
-        with self.file(name).open("ab") as file:
+        with writing(self.path / name), self.file(name).open("ab") as file:
             table.with_columns(guarded(text.as_expr()).name.keep()).write_csv(
                 file, include_header=not file.tell(), datetime_format=STAMP_FORMAT
             )
@@ -70,13 +72,19 @@ class OutputFolder:
         self._write_snapshots()
         if len(refused):
             self.add_table(REFUSED, refused)
-        outputs = sorted(file.name for file in Path(self._staging.name).iterdir())
+        outputs = sorted(file.name for file in self._staging.iterdir())
         run = msgspec.structs.replace(run, outputs=tuple(outputs))
-        self.file(RUN).write_bytes(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+        self._write(RUN, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
         self._remove_earlier_outputs()
+        # If the moves are cut short, no run.json vouches for a mixture of two runs.
+        (self.path / RUN).unlink(missing_ok=True)
         for name in (*outputs, RUN):
             self.file(name).replace(self.path / name)
         return run
+
+    def _write(self, name: str, content: bytes) -> None:
+        with writing(self.path / name):
+            self.file(name).write_bytes(content)
 
     def _write_snapshots(self) -> None:
         time, value = pl.col("time"), pl.col("value")

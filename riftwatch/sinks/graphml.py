@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from riftwatch.schemas.errors import writing
+
 if TYPE_CHECKING:
     import networkx as nx
 
@@ -27,7 +29,8 @@ def write_graphml(graph: "nx.MultiDiGraph", path: Path | str) -> None:
         for target, layers in targets.items():
             parts = {_as_xml(f"weight:{name}"): edge["weight"] for name, edge in layers.items()}
             merged.add_edge(_as_xml(source), _as_xml(target), weight=sum(parts.values()), **parts)
-    nx.write_graphml_xml(merged, path)
+    with writing(path):
+        nx.write_graphml_xml(merged, path)
 
 
 def _as_xml(value: Any) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import yaml
 
+from riftwatch.schemas.errors import writing
 from riftwatch.sinks.grafana import FOLDER, Document, alerting
 from riftwatch.sinks.grafana.dashboards import BOARDS
 from riftwatch.sinks.rules import prometheus_rules
@@ -32,7 +33,8 @@ def write_files(out: Path, prometheus: str, grafana: str) -> list[Path]:
         texts[f"grafana/dashboards/riftwatch/{board.uid}.json"] = text
     for name, text in texts.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
-        (out / name).write_text(text, encoding="utf-8")
+        with writing(out / name):
+            (out / name).write_text(text, encoding="utf-8")
     return [out / name for name in texts]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from riftwatch.schemas.errors import writing
 from riftwatch.schemas.times import stamp
 from riftwatch.streams.bluesky.position import Gap
 
@@ -49,12 +50,16 @@ class GapFile:
 def _append(path: Path, lines: str) -> None:
     """Add lines durably. A new file never appears empty, because `replay` would refuse it."""
     target, mode = (path, "ab") if path.exists() else (path.with_name(".new"), "wb")
-    with open(target, mode, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with writing(path), open(target, mode, opener=_for_owner) as file:
         file.write(lines.encode())
         file.flush()
         os.fsync(file.fileno())
     if target != path:
         target.replace(path)
+
+
+def _for_owner(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
 
 
 def _drop_cut_line(path: Path) -> None:
