@@ -7,6 +7,7 @@ from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import AlertSettings, AnalysisSettings, CampSettings
 from riftwatch.schemas.settings.text import load_settings
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.sinks.folder import metrics_table
 from riftwatch.sinks.graphml import write_graphml
@@ -28,6 +29,7 @@ __all__ = [
     "Roster",
     "Scenario",
     "Settings",
+    "Silence",
     "Snapshot",
     "load_settings",
     "metrics_table",

@@ -24,7 +24,7 @@ groups:
       dashboard_url: http://localhost:3000/d/{{ if or .Labels.layer .Labels.other_topic }}riftwatch-parties?var-election={{ urlquery .Labels.election }}{{ else }}riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}{{ end }}&from=now-60d&to=now
       runbook_url: http://localhost:3000/d/riftwatch-runbook?viewPanel=2
   - alert: RiftwatchInputStale
-    expr: ((time() - max by (election) (last_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])) > 1800 or time() - max by (election) (last_over_time(riftwatch_settled_time_seconds{job="riftwatch"}[1d])) > 1800) unless on (election) (max_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) - min_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) > 1200)) or absent_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])
+    expr: ((time() - max by (election) (last_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])) > 1800 or time() - max by (election) (last_over_time(riftwatch_settled_time_seconds{job="riftwatch"}[1d])) > 1800 or max by (election) (riftwatch_silent{job="riftwatch", topic="all"}) == 1) unless on (election) (max_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) - min_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) > 1200)) or absent_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])
     for: 5m
     labels:
       severity: critical

@@ -32,7 +32,7 @@ def with_config(command: Command) -> Command:
         "--config",
         type=FILE,
         envvar="RIFTWATCH_CONFIG",
-        help="A settings file, as `riftwatch init` writes it.",
+        help="A settings file, as `riftwatch init` writes it, or an earlier run.json.",
     )
     @wraps(command)
     def configured(config: Path | None, **arguments: Any) -> None:

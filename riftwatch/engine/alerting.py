@@ -1,6 +1,6 @@
 """Runs every detector up to the watermark, and keeps their episodes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,8 +18,10 @@ from riftwatch.schemas.alerts import KINDS, Alert
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.alerts import ALERTS_OPEN, episode_samples
 from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.posts import without_private_posts
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import DAY
 
 # The topics and layers bound the series of open episodes. This bounds those of ended ones.
@@ -78,7 +80,11 @@ class Alerting:
             start = end
 
     def close_day(
-        self, midnight: int, fits: Mapping[str, TopicFit], samples: Sequence[Sample]
+        self,
+        midnight: int,
+        fits: Mapping[str, TopicFit],
+        samples: Sequence[Sample],
+        is_blind: Callable[[str, str], bool] = lambda topic, layer: False,
     ) -> None:
         """Take a midnight's fits and results. One that has been taken before is passed over."""
         if midnight <= self.state.last_midnight:
@@ -86,7 +92,8 @@ class Alerting:
         self.advance(midnight)
         self._turn_to(midnight // DAY)
         self._drop_episodes(closed_before=midnight - HISTORY_DAYS * DAY)
-        results = Midnight(midnight, fits, samples, [alert for alert, _ in self._recent()])
+        alerts = [alert for alert, _ in self._recent()]
+        results = Midnight(midnight, fits, samples, alerts, is_blind)
         for detector in self.state.detectors:
             detector.at_midnight(self.context, results)
         self.state.last_midnight = midnight
@@ -105,11 +112,11 @@ class Alerting:
         alerts = self._archived + [alert for alert, _ in self._recent()]
         return tuple(sorted(alerts, key=lambda alert: (alert.time, alert.id)))
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self, under_way: Sequence[Silence] = ()) -> Iterator[Sample]:
         if not self.state.watermark:
             return
         for detector in self.state.detectors:
-            yield from detector.samples(self._judged)
+            yield from detector.samples(self._judged, under_way)
         shown = [pair for pair in self._recent() if pair[1] > self._judged * BUCKET - DAY]
         still_open = [pair for pair in shown if not pair[0].ended]
         ended = sorted((pair for pair in shown if pair[0].ended), key=lambda pair: pair[1])
@@ -118,8 +125,8 @@ class Alerting:
         for alert, active in still_open + ended[-_MOST_ENDED:]:
             yield from episode_samples(alert, active)
 
-    def flow(self) -> pl.DataFrame:
-        return self.state.spikes.flow_table(self.context, self._judged)
+    def flow(self, silences: Sequence[Silence] = ()) -> pl.DataFrame:
+        return self.state.spikes.flow_table(self.context, self._judged, silences)
 
     @property
     def _judged(self) -> int:
@@ -161,6 +168,5 @@ def _naming_only(alert: Alert, accounts: set[str]) -> Alert:
         return alert
     named = tuple(each for each in evidence.amplified_accounts if each.account in accounts)
     posts = tuple(each for each in evidence.amplified_posts if each.account in accounts)
-    return replace(
-        alert, evidence=replace(evidence, amplified_accounts=named, amplified_posts=posts)
-    )
+    evidence = replace(evidence, amplified_accounts=named, amplified_posts=posts)
+    return without_private_posts(replace(alert, evidence=evidence))

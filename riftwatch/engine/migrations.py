@@ -11,9 +11,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from riftwatch.schemas.arrays import Records, UInt32s
+from riftwatch.schemas.batch import EVENT
 from riftwatch.schemas.events import layer_name
 from riftwatch.schemas.settings import Settings
-from riftwatch.schemas.times import seconds
+from riftwatch.schemas.times import DAY, seconds
 
 Fields = dict[str, Any]
 
@@ -154,8 +156,10 @@ def _listed(stored: Fields, names: str) -> list[Any]:
 
 
 def _from_2(state: Fields, settings: Settings) -> Fields:
-    """In version 2 an event had one topic, and `share` and `forward` were layers of their own."""
-    window = state["window"]
+    """Version 2 knew no silences, strays or sets of topics, and `share` was not yet a repost."""
+    for series in state["alerts"]["shifts"]["series"].values():
+        series["blind"] = [False] * len(series["values"])
+    window, state["traffic"] = state["window"], None
     if window and any(layer_name(name) != name for name in window["layer_codes"]["names"]):
         # Those events are reposts now. Without an origin it is unused, and the log replaces it.
         return state | dict.fromkeys(("window", "history", "progress")) | {"origin": ""}
@@ -167,7 +171,43 @@ def _from_2(state: Fields, settings: Settings) -> Fields:
         columns = [(name, "<i2" if name == "topic" else kind) for name, kind in old.dtype.descr]
         rows = window["ledger"]["rows"] = old.astype(columns)
         rows["topic"][rows["topic"] >= len(window["topic_codes"]["names"])] = -1
+        events = rows[rows["state"] != 0]
+        state["traffic"] = {"by_day": _traffic_of(events, window)}
+    if progress := state["progress"]:
+        newest = progress["newest"]
+        days, counts = np.unique(
+            events["time"][events["time"] <= newest] // DAY, return_counts=True
+        )
+        by_day = zip(days.tolist(), counts.tolist(), strict=True)
+        progress |= {
+            "window": window["length"],
+            "delay": max(progress["fed_at"] - newest, 0),
+            "days": {day: (count, min(newest, (day + 1) * DAY - 1)) for day, count in by_day},
+            "horizon": (newest // DAY + 1) * DAY if newest else 2**32,
+            "horizon_known_until": 0,
+            "strays": {"rows": np.empty(0, EVENT), "layers": [], "topics": [], "post_names": {}},
+            "began": 1 if newest else 0,
+        }
     return state
+
+
+def _traffic_of(events: Records, window: Fields) -> dict[int, dict[str, bytearray]]:
+    """Each day's events in 288 buckets: all of them, each layer's, and each topic's reposts."""
+    layers, topics = window["layer_codes"]["names"], window["topic_codes"]["names"]
+    by_day: dict[int, dict[str, bytearray]] = {}
+
+    def count(stream: str, times: UInt32s) -> None:
+        for bucket, size in zip(*np.unique(times // 300, return_counts=True), strict=True):
+            day = by_day.setdefault(int(bucket) // 288, {})
+            np.frombuffer(day.setdefault(stream, bytearray(4 * 288)), np.int32)[bucket % 288] = size
+
+    count("\x1f", events["time"][events["layer"] < len(layers)])
+    for code, layer in enumerate(layers):
+        in_layer, is_of_camps = events["layer"] == code, code == window["topic_layer"]
+        count(f"{layer}\x1f{'all' if is_of_camps else ''}", events["time"][in_layer])
+        for number, topic in enumerate(topics if is_of_camps else ()):
+            count(f"{layer}\x1f{topic}", events["time"][in_layer & (events["topic"] == number)])
+    return by_day
 
 
 STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1, _from_2)

@@ -1,8 +1,10 @@
 """The one engine: batches of events in, snapshots out. A replay or the live loop drives it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
+from functools import partial
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ from riftwatch.engine.fits import Refit, TopicFits
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
 from riftwatch.engine.samples import quick_samples, whole_topics, window_samples
 from riftwatch.engine.state import State
+from riftwatch.engine.traffic import Traffic
 from riftwatch.engine.window import TopicLinks, Window
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.batch import Batch
@@ -23,8 +26,10 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import layer_name
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds, unix_time
+from riftwatch.schemas.unmatched import Unmatched
 
 FORGOTTEN = "an account has been forgotten"
 # Larger batches are taken in pieces, which bounds the memory that a step needs.
@@ -55,6 +60,8 @@ class Monitor:
         self._topic_layer = layer_name(settings.camps.layer) if settings.camps.enabled else None
         self._window = Window.empty(seconds(settings.window), self._topic_layer, settings.topics)
         self._alerting = Alerting(settings, archive=archive)
+        self._traffic = Traffic()
+        self._heard_until = 0
         self._fits = TopicFits()
         self._forgotten: UInt64s = np.empty(0, np.uint64)
         self._changes_at_fit = 0
@@ -83,6 +90,8 @@ class Monitor:
         for start in range(0, len(batch), _PIECE):
             piece = self._unforgotten(batch.select(slice(start, start + _PIECE)))
             new, retagged = self._window.add(piece)
+            self._traffic.add(new, self._window.topic_layer)
+            self._traffic.add(retagged, self._window.topic_layer, again=True)
             if self._topic_layer:
                 self._alerting.history.add(self._links(new))
                 self._alerting.history.add(self._links(retagged), again=True)
@@ -108,6 +117,28 @@ class Monitor:
         """The time after this is unknown, not quiet: it closes no spike and has no flow."""
         self._alerting.context.last_event = last_event
 
+    def listen_until(self, time: int) -> None:
+        """Events up to this time should have come. A live clock stops when they do."""
+        self._heard_until = time
+
+    def set_gaps(self, gaps: Sequence[Silence]) -> None:
+        """Take these periods as silent, beside those that the events show."""
+        self._traffic.gaps = gaps
+
+    def silences(self) -> tuple[Silence, ...]:
+        """When the monitor could not see, in the window and just before; with `archive`, ever."""
+        return self._silences(max(self._alerting.state.watermark, self._heard_until))
+
+    def unmatched(self) -> Unmatched:
+        """What the settings and the roster name, and the window has no event of."""
+        window = self._window
+        return Unmatched.of(
+            self.settings,
+            window.layers(),
+            window.topics(len(self.settings.topics)),
+            list(compress(self.roster.members, ~window.active_members())),
+        )
+
     def measure(
         self, time: int | str | date, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
     ) -> Snapshot:
@@ -124,14 +155,17 @@ class Monitor:
     def snapshot(self) -> Snapshot:
         """Counts and party modularity as of now, and the camps as last fitted. This is quick."""
         quick = quick_samples(self._window.layers(), self._fits.latest, self.roster, self.settings)
-        samples = [*self._main_samples(), *quick, *self._alerting.samples()]
+        silences = self.silences()
+        under_way = [silence for silence in silences if silence.is_open]
+        samples = [*self._main_samples(silences), *quick, *self._alerting.samples(under_way)]
         if self.roster.members and self._window.since is not None:
-            samples.append(ROSTER_ACCOUNTS.sample(self._window.active_members()))
-        return Snapshot(self.time, tuple(samples), self._alerting.alerts())
+            samples.append(ROSTER_ACCOUNTS.sample(int(self._window.active_members().sum())))
+        return Snapshot(self.time, tuple(samples), self._alerting.alerts(), silences)
 
     def flow(self) -> pl.DataFrame:
         """Each camp's observed and expected mass-to-elite reposts, by the hour's end."""
-        return self._alerting.flow().with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
+        flow = self._alerting.flow(self.silences())
+        return flow.with_columns(pl.from_epoch("time").dt.replace_time_zone("UTC"))
 
     def view(self, texts: pl.DataFrame = NO_TEXTS, *, live: bool = False) -> WindowView:
         """A copy of the window, for the slow measures and for export.
@@ -176,14 +210,15 @@ class Monitor:
         state = State(self._forgotten, self._fits, self._alerting.state)
         if with_events:
             state.window, state.history = self._window, self._alerting.history
+            state.traffic = self._traffic
             state.history.compact()
         return state
 
     def take_over(self, state: State) -> None:
         """Go on from a stored state. The midnights that it has seen are not fitted again."""
         self._alerting.take_over(state.alerts, state.history)
-        if state.window:
-            self._window = state.window
+        if state.window and state.traffic:
+            self._window, self._traffic = state.window, state.traffic
             self.set_roster(self.roster)
         self._fits, self._changes_at_fit = state.fits, -1
         erased, self._forgotten = self._forgotten, np.empty(0, np.uint64)
@@ -203,11 +238,19 @@ class Monitor:
     def _close_day(self, midnight: int) -> None:
         self._fits.fit_midnight(self._window.topic_links, midnight, self.settings)
         self._changes_at_fit = self._window.changes
-        self._alerting.close_day(midnight, whole_topics(self._fits.daily), self._main_samples())
+        silences = self._silences(midnight)
+        is_blind = partial(self._traffic.is_blind, silences, midnight, self._window.length)
+        samples = self._main_samples(silences)
+        self._alerting.close_day(midnight, whole_topics(self._fits.daily), samples, is_blind)
+        if not self._alerting.context.archive:
+            self._traffic.drop_before(midnight - self._window.length - DAY)
 
-    def _main_samples(self) -> list[Sample]:
+    def _silences(self, until: int) -> tuple[Silence, ...]:
+        return self._traffic.silences(min(until, self._alerting.context.last_event + 1))
+
+    def _main_samples(self, silences: Sequence[Silence]) -> list[Sample]:
         last_step = self.time - seconds(self.settings.step)
-        return [*window_samples(self._window), *self._fits.samples(last_step)]
+        return [*window_samples(self._window, silences), *self._fits.samples(last_step)]
 
     def _links(self, events: Batch) -> Batch:
         rows = events.rows

@@ -18,11 +18,17 @@ from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, GROUPS, TIERS
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.silence import Silence, silent_seconds
 
 
-def window_samples(window: Window) -> Iterator[Sample]:
+def window_samples(window: Window, silences: Sequence[Silence]) -> Iterator[Sample]:
+    under_way = {(each.layer or "", each.topic or "") for each in silences if each.is_open}
     if window.since is not None:
-        yield metrics.WINDOW_COVERAGE.sample(min(1.0, (window.end - window.since) / window.length))
+        start = max(window.since, window.end - window.length)
+        silent = silent_seconds((each for each in silences if each.is_total), start, window.end)
+        yield metrics.WINDOW_COVERAGE.sample((window.end - start - silent) / window.length)
+    for labels in sorted(under_way | ({("", "")} if window.since is not None else set())):
+        yield metrics.SILENT.sample(int(labels in under_way), *labels)
     for layer, totals in sorted(window.layers().items()):
         yield metrics.WINDOW_EVENTS.sample(totals.events, layer)
         aligned = totals.party_weights[1:, 1:]

@@ -18,6 +18,7 @@ from riftwatch.engine.fits import TopicFits
 from riftwatch.engine.history import History
 from riftwatch.engine.migrations import STEPS
 from riftwatch.engine.progress import Progress
+from riftwatch.engine.traffic import Traffic
 from riftwatch.engine.window import Window
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.errors import InputError
@@ -34,6 +35,7 @@ class State:
     # The log can rebuild the rest, so only a checkpoint holds it.
     window: Window | None = None
     history: History | None = None
+    traffic: Traffic | None = None
     progress: Progress | None = None
     origin: str = ""  # the log, the key and the settings that the checkpoint was made with
 

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace as changed
 
-from riftwatch.schemas.arrays import Int32s, Int64s, Records
+from riftwatch.schemas.arrays import Int32s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT, EVENT, Batch
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import layer_name
@@ -60,6 +60,9 @@ class Entry(msgspec.Struct, array_like=True, frozen=True, gc=False):
     rows: bytes = b""  # EVENT records, by place
 
 
+_NO_HEADING = Entry("", "", 0, 0, ())
+
+
 def encode(heading: Entry, batch: Batch) -> Iterator[bytes]:
     """The batch under this heading, as one message or as several that must be written in order."""
     if batch.rows.nbytes <= MAX_VALUE_BYTES:
@@ -76,23 +79,36 @@ def encode(heading: Entry, batch: Batch) -> Iterator[bytes]:
     yield from encode(changed(heading, spans=after), batch.select(slice(middle, None)))
 
 
-def _message(heading: Entry, batch: Batch) -> bytes:
-    places = np.ascontiguousarray(batch.rows["place"])
-    entry = changed(
+def as_entry(batch: Batch, heading: Entry = _NO_HEADING) -> Entry:
+    return changed(
         heading,
-        spans=tuple(_with_newest(span, places, batch.rows) for span in heading.spans),
+        spans=_with_newest(heading.spans, batch.rows),
         layers=batch.layers,
         topics=batch.topics,
         post_names=dict(batch.post_names),
         rows=batch.rows.view(np.uint8).tobytes(),
     )
-    return MAGIC + bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(entry)
 
 
-def _with_newest(span: Span, places: Int64s, rows: Records) -> Span:
-    bounds = [place(span.partition, span.first), place(span.partition, span.next)]
-    start, stop = np.searchsorted(places, bounds)
-    return changed(span, newest=int(rows["time"][start:stop].max())) if stop > start else span
+def _message(heading: Entry, batch: Batch) -> bytes:
+    return MAGIC + bytes([FORMAT_VERSION]) + msgspec.msgpack.encode(as_entry(batch, heading))
+
+
+def _with_newest(spans: Sequence[Span], rows: Records) -> tuple[Span, ...]:
+    places = np.ascontiguousarray(rows["place"])
+
+    def newest(span: Span) -> int | None:
+        bounds = [place(span.partition, span.first), place(span.partition, span.next)]
+        start, stop = np.searchsorted(places, bounds)
+        return int(rows["time"][start:stop].max()) if stop > start else None
+
+    return tuple(changed(span, newest=newest(span)) for span in spans)
+
+
+def with_newest_before(entry: Entry, horizon: int) -> Entry:
+    """The entry with all its rows, but with spans that ignore those from `horizon` on."""
+    rows = np.frombuffer(entry.rows, EVENT)
+    return changed(entry, spans=_with_newest(entry.spans, rows[rows["time"] < horizon]))
 
 
 def _cut(
@@ -114,6 +130,11 @@ def trimmed(batch: Batch) -> Batch:
     posts = named[np.isin(named, rows["post"][rows["post"] != ABSENT])].tolist()
     post_names = {post: batch.post_names[post] for post in posts}
     return replace(batch, rows=rows, layers=layers, topics=topics, post_names=post_names)
+
+
+def without_accounts(batch: Batch, accounts: UInt64s) -> Batch:
+    barred = np.isin(batch.rows["source"], accounts) | np.isin(batch.rows["target"], accounts)
+    return trimmed(batch.select(~barred))
 
 
 def _used(names: tuple[str, ...], codes: Int32s) -> tuple[tuple[str, ...], Int32s]:

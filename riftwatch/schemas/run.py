@@ -8,6 +8,8 @@ import polars as pl
 
 from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.silence import Silence
+from riftwatch.schemas.unmatched import Unmatched
 
 FOLDER_FORMAT = 1
 
@@ -20,6 +22,12 @@ REFUSED_SCHEMA = pl.Schema(
         "reason": pl.Categorical(),
     }
 )
+
+
+class InputDigest(msgspec.Struct, frozen=True):
+    file: str
+    bytes: int
+    sha256: str
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,10 +48,17 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     absent_parties: tuple[str, ...] = ()
     refused: int = 0
     dropped: dict[str, int] = {}  # of the rows that passed intake, by reason
+    unmatched: Unmatched = Unmatched()
+    silences: tuple[Silence, ...] = ()
     outputs: tuple[str, ...] = ()
+    # The rest is what it takes to repeat the run. Release 0.1.0 wrote none of it, and no silences.
+    version: str | None = None
+    inputs: tuple[InputDigest, ...] = ()
+    key_fingerprint: str | None = None  # of the pseudonym key, unless that was the built-in one
+    settings: dict[str, Any] = {}
 
     @classmethod
-    def under(cls, settings: Settings, **findings: Any) -> Self:
+    def under(cls, settings: Settings, /, **findings: Any) -> Self:
         return cls(
             election=settings.election,
             window=settings.window,

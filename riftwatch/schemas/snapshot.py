@@ -8,6 +8,7 @@ from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.silence import Silence
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Snapshot:
     time: int
     samples: tuple[Sample, ...]
     alerts: tuple[Alert, ...] = ()  # open and past, in the order in which they were raised
+    silences: tuple[Silence, ...] = ()  # in order of their start
 
     def extended(self, samples: Iterable[Sample]) -> Self:
         return replace(self, samples=(*self.samples, *samples))

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,8 +10,15 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from riftwatch.schemas.catalogue import METRICS
-from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED
+from riftwatch.schemas.catalogue.alerts import (
+    FLOW_EXPECTED,
+    FLOW_OBSERVED,
+    SHIFT_READY,
+    SPIKE_READY,
+)
+from riftwatch.schemas.catalogue.polarization import SILENT
 from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import HOUR, seconds
 from riftwatch.sinks.folder import read_flow, read_metrics, read_run
 from riftwatch.sinks.prometheus import exposed_name
@@ -20,6 +28,7 @@ from riftwatch.sinks.promql import HISTORY_JOB, HISTORY_SPACING
 _IN_MEMORY = 3 * HOUR
 # This is one of promtool's block lengths. It rereads its input for each block, so each gets a file.
 _BLOCK = 486 * HOUR
+_SUBJECT = ("topic", "other_topic", "layer")
 _FLOW = {"observed": FLOW_OBSERVED.name, "expected": FLOW_EXPECTED.name}
 
 
@@ -48,7 +57,7 @@ def backfill(folder: Path, data: Path, now: int) -> Backfilled:
         text, blocks = Path(scratch, "samples.txt"), Path(scratch, "blocks")
         for start in range(first - first % _BLOCK, until, _BLOCK):
             if len(samples := _samples(values, start, start + _BLOCK)):
-                _write_openmetrics(samples, text)
+                _write_openmetrics(_showing(run.silences, samples), text)
                 _create_block(text, blocks)
         for block in blocks.iterdir():
             block.rename(data / block.name)
@@ -83,7 +92,7 @@ def _values(folder: Path, election: str, step: int) -> pl.DataFrame:
         pl.concat_str(pairs, separator=",", ignore_nulls=True),
     )
     return table.filter(pl.col("metric").is_in(list(names))).select(
-        "time", "until", "value", series=series
+        "time", "until", "value", "metric", *_SUBJECT, series=series
     )
 
 
@@ -101,6 +110,30 @@ def _samples(values: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
         .filter(pl.col("time").is_between(start, end, closed="left"))
         .sort("series", "time")
     )
+
+
+def _showing(silences: Sequence[Silence], samples: pl.DataFrame) -> pl.DataFrame:
+    """A result is repeated for a whole step, which must not paint over a silence within it."""
+    metric, value = pl.col("metric"), pl.col("value")
+    topic, other, layer = (pl.col(name).fill_null("") for name in _SUBJECT)
+    first, last = samples.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    topics, layers = ({*samples[name].drop_nulls().unique()} for name in ("topic", "layer"))
+    for silence in (each for each in silences if each.start <= last and each.end > first):
+        hidden_topics = [name for name in topics if silence.hides(topic=name)]
+        hidden_layers = [name for name in layers if silence.hides(layer=name)]
+        is_hidden = (
+            topic.is_in(hidden_topics) | other.is_in(hidden_topics) | layer.is_in(hidden_layers)
+        )
+        is_own = (topic == (silence.topic or "")) & (layer == (silence.layer or ""))
+        during = pl.col("time").is_between(silence.start, silence.end, closed="left")
+        samples = samples.with_columns(
+            value=pl.when(during & is_hidden & metric.is_in([SPIKE_READY.name, SHIFT_READY.name]))
+            .then(0.0)
+            .when(during & is_own & (metric == SILENT.name))
+            .then(1.0)
+            .otherwise(value)
+        )
+    return samples
 
 
 def _write_openmetrics(samples: pl.DataFrame, path: Path) -> None:

@@ -13,6 +13,7 @@ import polars.selectors as cs
 from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.catalogue import RESULT_LABELS
 from riftwatch.schemas.errors import InputError, writing
+from riftwatch.schemas.posts import without_private_posts
 from riftwatch.schemas.run import FOLDER_FORMAT, Run
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.spreadsheet import guarded, unguarded
@@ -128,9 +129,10 @@ def read_alerts(folder: Path) -> list[Alert]:
     if ALERTS not in read_run(folder).outputs:
         return []
     try:
-        return msgspec.json.Decoder(Alert).decode_lines((folder / ALERTS).read_bytes())
+        alerts = msgspec.json.Decoder(Alert).decode_lines((folder / ALERTS).read_bytes())
     except msgspec.DecodeError as error:
         raise InputError(f"{folder / ALERTS} is not as Riftwatch wrote it: {error}") from None
+    return list(map(without_private_posts, alerts))
 
 
 def _read_table(folder: Path, name: str, numbers: tuple[str, ...]) -> pl.DataFrame:

@@ -10,8 +10,9 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from riftwatch.schemas.alerts import SHIFT, SPIKE
-from riftwatch.schemas.catalogue import alerts, pipeline
+from riftwatch.schemas.catalogue import alerts, pipeline, polarization
 from riftwatch.schemas.catalogue.metric import Metric
+from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import HOUR, MINUTE
 from riftwatch.sinks.promql import WORKERS, last_known, selector
 
@@ -82,6 +83,9 @@ def _stale_input() -> str:
     )
     # A worker is catching up if event time advances over twice as fast as the clock.
     catching_up = f"max_over_time({newest}[10m]) - min_over_time({newest}[10m]) > {20 * MINUTE}"
+    # Fresh likes must not hide that the reposts have stopped.
+    no_reposts = selector(polarization.SILENT, WORKERS, f'topic="{ALL_TOPICS}"')
+    too_old += f" or max by (election) ({no_reposts}) == 1"
     return f"(({too_old}) unless on (election) ({catching_up})) or absent_over_time({newest}[1d])"
 
 

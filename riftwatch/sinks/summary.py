@@ -17,6 +17,7 @@ from riftwatch.schemas.times import stamp
 
 _MOST_PAIRS = 10
 _MOST_ALERTS = 10
+_MOST_SILENCES = 10
 _UNDEFINED = "-"
 
 
@@ -24,7 +25,14 @@ def print_summary(run: Run, last: Snapshot, refused: pl.DataFrame, folder: Path)
     console = Console(markup=False, highlight=False, emoji=False)
     for line in _reading(run, refused):
         console.print(_plain(line), soft_wrap=True)
-    sections = _window(run, last), _layers(last), _topics(last), _alignment(last), _alerts(last)
+    sections = (
+        _window(run, last),
+        _silences(run),
+        _layers(last),
+        _topics(last),
+        _alignment(last),
+        _alerts(run, last),
+    )
     for part in chain(*sections):
         console.print()
         console.print(part)
@@ -42,6 +50,7 @@ def _reading(run: Run, refused: pl.DataFrame) -> Iterator[str]:
         yield f"They name {run.roster_matches:,} of the roster's {run.roster_accounts:,} accounts."
     if run.absent_parties:
         yield f"  No account was found of {', '.join(run.absent_parties)}."
+    yield from run.unmatched.sentences()
     if run.refused:
         yield f"Could not use {run.refused:,} more; refused.csv lists each row."
         yield from (f"  {line}" for line in first_of_each_reason(refused))
@@ -50,8 +59,22 @@ def _reading(run: Run, refused: pl.DataFrame) -> Iterator[str]:
 def _window(run: Run, last: Snapshot) -> Iterator[RenderableType]:
     if run.command == "replay":
         coverage = last.value("window_coverage") or 0
-        partly = f" The events cover {coverage:.0%} of it." if coverage < 1 else ""
+        partly = f" The events cover {min(coverage, 0.99):.0%} of it." if coverage < 1 else ""
         yield Text(f"The last window is the {run.window} before {stamp(last.time)}.{partly}")
+
+
+def _silences(run: Run) -> Iterator[RenderableType]:
+    table = _table("Not watched from (UTC)")
+    table.add_column("To")
+    table.add_column("Why")
+    longest = sorted(run.silences, key=lambda each: each.start - each.end)[:_MOST_SILENCES]
+    for silence in sorted(longest, key=lambda each: each.start):
+        start, end = (stamp(time)[:16].replace("T", " ") for time in (silence.start, silence.end))
+        table.add_row(start, "the end" if silence.is_open else end, _plain(silence.why))
+    if len(run.silences) > _MOST_SILENCES:
+        table.caption = f"The {_MOST_SILENCES} longest of {len(run.silences)}; run.json has all."
+    if table.rows:
+        yield table
 
 
 def _layers(last: Snapshot) -> Iterator[RenderableType]:
@@ -109,7 +132,7 @@ def _alignment(last: Snapshot) -> Iterator[RenderableType]:
         yield table
 
 
-def _alerts(last: Snapshot) -> Iterator[RenderableType]:
+def _alerts(run: Run, last: Snapshot) -> Iterator[RenderableType]:
     table = _table("Alert raised (UTC)")
     table.add_column("What happened")
     for alert in last.alerts[-_MOST_ALERTS:]:
@@ -120,8 +143,9 @@ def _alerts(last: Snapshot) -> Iterator[RenderableType]:
     if table.rows:
         yield table
     if readiness := [sample.value for sample in last.select("spike_ready")]:
+        none = "No alerts while it could see. " if run.silences else "No alerts. "
         yield Text(
-            f"{'' if table.rows else 'No alerts. '}{sum(readiness)} of "
+            f"{'' if table.rows else none}{sum(readiness)} of "
             f"{len(readiness)} camps have enough history to be watched for spikes from here on."
         )
 

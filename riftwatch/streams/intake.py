@@ -1,4 +1,4 @@
-"""Raw events become batches: validated, tagged and pseudonymised. Intake keeps no state."""
+"""Raw events become batches: validated, tagged and pseudonymised. No event depends on another."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,13 @@ from riftwatch.engine.pseudonyms import pseudonyms, roster_pseudonyms
 from riftwatch.schemas.arrays import Int32s, Records
 from riftwatch.schemas.batch import ABSENT, DELETION, EVENT, NO_TOPIC, Batch
 from riftwatch.schemas.events import PLACE
+from riftwatch.schemas.posts import may_name_post
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 
 OTHER_ELECTION = "the row names another election than the settings do"
+_MOST_POSTS_REMEMBERED = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Intake:
         self._election = settings.election
         self._key = key
         self._public = pl.Series(roster_pseudonyms(roster or Roster(), key))
+        # The first account that was seen to repost each recent post, or ABSENT after a second.
+        self._reposters: dict[int, int] = {}
 
     def prepare(self, frame: pl.DataFrame, now: int) -> Prepared:
         return self.pseudonymise(self.cleaner.clean(frame, now))
@@ -56,14 +60,27 @@ class Intake:
         return Batch(rows, layers, topics, self._post_names(events, rows))
 
     def _post_names(self, events: pl.DataFrame, rows: Records) -> dict[int, str]:
-        # Only a repost's `post` is sure to be the target's own; a mention's is the citizen's.
+        """The texts of the posts that are surely a roster account's own. A mention's is not."""
         if not len(self._public) or events["post"].null_count() == len(events):
             return {}
         is_repost = (events["layer"] == "repost").fill_null(False).to_numpy()
         is_public = pl.Series(rows["target"]).is_in(self._public.implode()).to_numpy()
         named = np.flatnonzero(is_repost & is_public & (rows["post"] != ABSENT))
-        posts, first = np.unique(rows["post"][named], return_index=True)
-        return dict(zip(posts.tolist(), events["post"].gather(named[first]), strict=True))
+        reposts = events.select("target", text="post")[named].with_columns(
+            post=rows["post"][named], source=rows["source"][named]
+        )
+        source = pl.col("source")
+        posts = reposts.group_by("post", "target", maintain_order=True).agg(
+            pl.first("text"), one=source.min(), other=source.max()
+        )
+        if len(self._reposters) > _MOST_POSTS_REMEMBERED:
+            self._reposters.clear()
+        names = {}
+        for post, target, text, one, other in posts.iter_rows():
+            # A post that only one account has reposted may be that account's own repost.
+            if self._reposters.setdefault(post, one) != other and may_name_post(text, target):
+                names[post], self._reposters[post] = text, ABSENT
+        return names
 
 
 def _encode(names: pl.Series, missing: int) -> tuple[tuple[str, ...], Int32s]:

@@ -16,6 +16,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.run import Run, first_of_each_reason, refusals
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
+from riftwatch.streams.provenance import provenance
 from riftwatch.streams.readers.edges import read_edges
 
 
@@ -23,7 +24,7 @@ class Networks:
     """Reads and fits when it is made. An id means the same account in every file."""
 
     def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._paths = settings, paths
         self._edges: dict[str, pl.DataFrame] = {}
         accounts, ends, refused = Accounts.empty(), {}, []
         for topic, path in _by_topic(paths).items():
@@ -53,6 +54,7 @@ class Networks:
             command="network",
             rows=sum(map(len, self._edges.values())),
             refused=len(self.refused),
+            **provenance(self._settings, self._paths),
         )
 
     def _labels(self, topic: str) -> pl.DataFrame:

@@ -175,6 +175,8 @@ def test_a_users_own_place_and_problem_columns_are_ignored():
         ('["rail", "Health, care"]', ["Health, care", "rail"]),
         ("['rail']", ["rail"]),
         ("[]", []),
+        ("[draft]", ["[draft]"]),
+        ("R&amp;D", ["R&amp;D"]),
         ("rail;all;NA;rail", ["rail"]),
         ("Health, care and pensions", ["Health, care and pensions"]),
         ("Health, care and pensions;rail", ["Health, care and pensions", "rail"]),

@@ -8,7 +8,6 @@ import pytest
 from riftwatch import InputError, Monitor, Replay, Scenario, Settings, simulate
 from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.schemas.times import DAY, HOUR, unix_time
-from riftwatch.streams.intake import Intake
 from tests.stored import reloaded
 
 START = unix_time("2024-05-01")
@@ -209,15 +208,6 @@ def test_a_forgotten_account_leaves_no_trace_and_stays_out_after_a_rebuild():
         snapshot = each.measure(START + DAY + HOUR)
         assert snapshot.value("window_events") == len(events) - 3
         assert camp_sizes(snapshot) == (64, 45)
-
-
-def test_only_the_reposted_posts_of_roster_accounts_keep_their_names():
-    events = likes("za", "zy", "za").with_columns(
-        layer=pl.Series(["repost", "repost", "mention"]), post=pl.Series(["a/1", "y/1", "z/1"])
-    )
-    intake = Intake(Settings(), LOCAL_KEY, Monitor(roster=ROSTER).roster)
-    prepared = intake.prepare(intake.cleaner.numbered(events), START)
-    assert list(prepared.batches["default"].post_names.values()) == ["a/1"]
 
 
 def test_an_event_at_time_zero_does_not_make_the_clock_skip_later_midnights():

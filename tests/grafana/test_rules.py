@@ -154,6 +154,12 @@ def test_fresh_events_that_are_not_judged_are_stale(promtool):
     promtool(STALE_INPUT, inputs, firing={35: 0, 36: 1})
 
 
+@pytest.mark.parametrize(("topic", "fires"), [("all", 1), ("tax", 0)])
+def test_fresh_likes_do_not_hide_that_the_reposts_have_stopped(promtool, topic, fires):
+    silent = series("silent", "_x10 1x20", layer="repost", topic=topic)
+    promtool(STALE_INPUT, [*fresh("0+60x60"), silent], firing={14: 0, 15: fires, 40: 0})
+
+
 def test_catching_up_is_not_stale_until_it_stalls(promtool):
     inputs = fresh("-900000+3600x60 -684000x60")
     promtool(STALE_INPUT, inputs, firing={**dict.fromkeys(range(70), 0), 76: 1})

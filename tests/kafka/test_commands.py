@@ -1,6 +1,7 @@
 import signal
 import socket
 from contextlib import closing
+from unittest.mock import ANY
 from urllib.parse import urlsplit
 
 import pytest
@@ -44,8 +45,8 @@ def test_publish_sends_unsorted_files_oldest_first_and_reports_what_it_leaves_ou
     result = riftwatch("publish", late, early, late, "--election", "mayor", "--config", site.config)
     assert "Sent 6 events" in result.output
     assert "early.csv, row 5" in result.output
-    assert "years away" in result.output
-    event = {"source": "a", "target": "b", "layer": "like", "election": "mayor"}
+    assert "far from the other events" in result.output
+    event = {"source": "a", "target": "b", "layer": "like", "election": "mayor", "id": ANY}
     assert published(site) == [
         [{"time": NOON + p, **event}, {"time": NOON + p + 3, **event}] for p in range(3)
     ]

@@ -34,7 +34,7 @@ def messages_of(ranges, batch):
 
 
 def applied(messages):
-    progress = Progress(lateness=0, idle_after=10)
+    progress = Progress(lateness=0, idle_after=10, window=60 * 86_400)
     return progress.take(list(map(log.decode, messages)), 0, len(messages)), progress
 
 

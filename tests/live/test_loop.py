@@ -1,10 +1,12 @@
+from itertools import accumulate
+
 import polars as pl
 import pytest
 
-from riftwatch import Replay, Settings
+from riftwatch import Member, Replay, Roster, Settings
 from riftwatch.schemas import log
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.times import DAY
+from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.intake import Intake
 from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.simulator import Campaign
@@ -71,3 +73,77 @@ def test_results_that_could_not_be_stored_are_never_shown(tmp_path):
 def test_entries_made_with_another_key_are_refused(tmp_path):
     with pytest.raises(InputError, match="another pseudonym key"):
         run(new_loop(tmp_path, SETTINGS, b"another key, as long"), ListLog(one_like(0, offset=0)))
+
+
+def health(shown):
+    return {sample.metric.name: sample.value for sample in shown.samples}
+
+
+def in_order(*parts, now=NOW):
+    """One fetch for each frame, on one partition, and then time for it to fall idle."""
+    firsts = list(accumulate(map(len, parts), initial=0))
+    fetches = [
+        entries(part, first=first, now=now) for part, first in zip(parts, firsts, strict=False)
+    ]
+    return [*fetches, idle(firsts[-1], now + 4, now + 8, now + 12)]
+
+
+def idle(offset, *times):
+    span = log.Span(0, offset, offset, True)
+    headings = (log.Entry(fingerprint(KEY), "topic", 1, now, (span,)) for now in times)
+    return [message for heading in headings for message in log.encode(heading, log.NO_EVENTS)]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2], ids=["first of all", "in between", "last"])
+def test_a_stray_event_never_moves_the_clock_and_is_named(tmp_path, caplog, place):
+    _, events = small_election(5)
+    *_, last = Replay(events, settings=SETTINGS, key=KEY)
+    parts = [events[:3000], events[3000:]]
+    parts.insert(place, events[:1].with_columns(pl.col("time") + 365 * DAY))
+    shown = run(new_loop(tmp_path, SETTINGS, KEY), ListLog(*in_order(*parts)))
+    assert shown.snapshot.time == last.time
+    assert expected(shown.snapshot, *COUNTS) == expected(last, *COUNTS)
+    assert health(shown)["stray_events"] == 1
+    assert f"offset {sum(map(len, parts[:place]))} is dated 2026-02-03" in caplog.text
+
+
+def test_a_feed_that_resumes_after_a_long_pause_moves_the_clock_and_loses_nothing(tmp_path):
+    _, events = small_election(5)
+    later = events[:150].with_columns(pl.col("time") + 90 * DAY, layer=pl.lit("like"), id=None)
+    parts = [events, *later.iter_slices(10)]
+    shown = run(new_loop(tmp_path, SETTINGS, KEY), ListLog(*in_order(*parts)))
+    assert [(each.labels, each.value) for each in shown.snapshot.select("window_events")] == [
+        ({"layer": "like"}, 150)
+    ]
+    assert health(shown)["stray_events"] == 0
+
+
+@pytest.mark.parametrize(
+    ("delay", "is_silent"), [(5, True), (400 * DAY, False)], ids=["live", "old"]
+)
+def test_a_live_feed_that_stops_is_not_watched_although_its_clock_stands(
+    tmp_path, caplog, delay, is_silent
+):
+    _, events = small_election(10, reposts_per_hour=200)
+    now = events["time"].max() + delay
+    loop, fetches = new_loop(tmp_path, SETTINGS, KEY), in_order(events, now=now)
+    snapshot = run(loop, ListLog(*fetches, idle(len(events), now + 5 * HOUR))).snapshot
+    assert snapshot.value("silent") == is_silent
+    assert {each.value for each in snapshot.select("spike_ready")} == {1 - is_silent}
+    assert ("not watched from" in caplog.text) == is_silent
+
+
+def test_a_worker_says_what_matches_nothing(tmp_path, caplog):
+    settings, roster = (
+        Settings(topics={"rail": ("trian",)}),
+        Roster((Member("ann"), Member("d, e"))),
+    )
+    run(new_loop(tmp_path, settings, KEY, roster), ListLog(one_like(0, offset=0)))
+    for words in ("in the layer 'repost'", "the topic 'rail'", "the roster's 'd, e'."):
+        assert words in caplog.text
+
+
+def test_shares_in_a_log_of_the_first_version_are_reposts():
+    (message,) = entries(pl.DataFrame([like(layer="shore")]))
+    old = log.MAGIC + b"\x01" + message[len(log.MAGIC) + 1 :].replace(b"shore", b"share")
+    assert log.decode(old).layers == ("repost",)

@@ -11,7 +11,7 @@ class Stream:
     """Two partitions, whose intake reports are made up one by one."""
 
     def __init__(self):
-        self.progress = Progress(lateness=LATENESS, idle_after=10)
+        self.progress = Progress(lateness=LATENESS, idle_after=10, window=60 * DAY)
         self.offsets = [0, 0]
         self.now = NOW
 

@@ -52,7 +52,7 @@ def eventful_data():
     events = election.events.filter(pl.col("time") < END).with_columns(
         pl.col("source", "target").cast(pl.String).replace(listed),
         pl.col("layer").replace("like", LAYER),
-        post=pl.format(POST, "post"),
+        post=pl.format(POST, pl.col("post").str.replace_all(r"\W", "-")),
     )
     members = [
         Member(listed[member.account], member.party, NAME.format(number))

@@ -1,12 +1,14 @@
 import pytest
 from msgspec.structs import replace
 
+from riftwatch import Silence
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
 from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS
+from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.sinks.folder import read_alerts
 from riftwatch.sinks.report.drawing import palette
 from tests.report import elections
-from tests.report.folders import spike, write_folder
+from tests.report.folders import START, spike, write_folder
 
 
 def watched_folder(path, *, judged="AB", shifts=1, days=2, **rest):
@@ -116,6 +118,21 @@ def test_many_past_alerts_are_all_listed_and_the_largest_comes_first(report, tmp
 
 def test_an_outage_is_named_but_the_hours_after_the_last_event_are_not(eventful_page):
     silent = "12 Feb 2025, 17:45 +0545 to 12 Feb 2025, 21:45 +0545"
-    assert (
-        eventful_page.inner_text("#silences") == f"Silent: {silent}. No spike could be seen then."
-    )
+    listed = eventful_page.locator("#silences li").all_inner_texts()
+    assert listed == [f"{silent}: the events stopped."]
+
+
+@pytest.mark.parametrize(
+    ("is_open", "heading"),
+    [
+        (False, "No open alerts, but 6 hours went unwatched"),
+        (True, "Not watching: the events have stopped"),
+    ],
+)
+def test_a_silence_is_no_all_clear_and_is_drawn_over_the_watch(report, tmp_path, is_open, heading):
+    end = START + 3 * DAY
+    silence = Silence(start=end - 6 * HOUR, end=end, is_open=is_open)
+    page = report(watched_folder(tmp_path, days=3, shifts=not is_open, silences=(silence,)))
+    assert page.inner_text("#status h2") == heading
+    assert "unready" in page.get_attribute("#status", "class")
+    assert page.locator(f'#alerts svg.wide [fill="{palette.SILENT}"]').count() == 1

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from riftwatch import InputError, Member, Replay, Roster, Settings, metrics_table
+from riftwatch.engine.strays import STRAY_DATE
 from riftwatch.schemas.settings.tables import AnalysisSettings
 from riftwatch.schemas.times import stamp
-from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
 from riftwatch.streams.replay import spool
 from riftwatch.streams.replay.texts import RosterTexts
 
@@ -36,21 +36,6 @@ def test_stray_dates_are_reported_and_bring_no_empty_windows():
     reasons = dict(replay.refused.select("place", "reason").rows())
     assert reasons.keys() == {1, 2, 4}
     assert reasons[1] == reasons[4] == STRAY_DATE
-
-
-@pytest.mark.parametrize(
-    ("events_by_day", "strays"),
-    [
-        ({19000: 1, 19300: 500, 19301: 500}, []),
-        ({0: 9000, 19300: 5}, [0]),
-        ({12000: 1, 12050: 1, 12100: 1, 19300: 500}, [12000, 12050, 12100]),
-        ({18000: 40, 18001: 40, 18002: 40, 19460: 900}, []),
-        ({12000: 1, 19300: 1}, [12000]),
-    ],
-    ids=["months apart", "mostly zeros", "a few typos", "two elections", "a tie"],
-)
-def test_only_a_slight_part_years_from_the_rest_is_stray(events_by_day, strays):
-    assert stray_days(events_by_day) == strays
 
 
 def test_a_deletion_takes_effect_at_its_own_time_whatever_the_order_of_rows():
@@ -121,7 +106,7 @@ def test_slow_measures_come_at_the_last_step_and_on_their_schedule(every, days):
 
 @pytest.mark.parametrize(
     ("topics", "kept"),
-    [(["tax", "rail"], set()), (["tax", None], {"tax"}), (["tax", "tax"], {"tax"})],
+    [(["tax", "rail"], {"tax", "rail"}), (["tax", None], {"tax"}), (["tax", "tax"], {"tax"})],
 )
 @pytest.mark.parametrize("backwards", [False, True])
 def test_copies_of_an_event_agree_on_its_topic_in_any_order(topics, kept, backwards):

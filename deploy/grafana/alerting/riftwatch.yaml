@@ -295,7 +295,7 @@ groups:
     data:
     - datasourceUid: riftwatch-prometheus
       model:
-        expr: ((time() - max by (election) (last_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])) > 1800 or time() - max by (election) (last_over_time(riftwatch_settled_time_seconds{job="riftwatch"}[1d])) > 1800) unless on (election) (max_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) - min_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) > 1200)) or absent_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])
+        expr: ((time() - max by (election) (last_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])) > 1800 or time() - max by (election) (last_over_time(riftwatch_settled_time_seconds{job="riftwatch"}[1d])) > 1800 or max by (election) (riftwatch_silent{job="riftwatch", topic="all"}) == 1) unless on (election) (max_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) - min_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[10m]) > 1200)) or absent_over_time(riftwatch_last_event_time_seconds{job="riftwatch"}[1d])
         datasource:
           type: prometheus
           uid: riftwatch-prometheus

@@ -6,7 +6,7 @@ again from the reposts. To add one, subclass `Detector`, and give it a field in 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -22,6 +22,7 @@ from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
+from riftwatch.schemas.silence import Silence
 
 
 class Members:
@@ -55,6 +56,8 @@ class Midnight(NamedTuple):
     fits: Mapping[str, TopicFit]
     samples: Sequence[Sample]
     alerts: Sequence[Alert]  # of all detectors, in the last three weeks
+    # Whether the last day's move says nothing about a topic, or else about a layer.
+    is_blind: Callable[[str, str], bool] = lambda topic, layer: False
 
 
 class Episode(Protocol):
@@ -92,8 +95,8 @@ class Detector(ABC, Generic[AnyEpisode]):
         return False
 
     @abstractmethod
-    def samples(self, judged: int) -> Iterator[Sample]:
-        """Its gauges at this bucket. They must tell "not ready" from "calm"."""
+    def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
+        """Its gauges at this bucket. They must tell "not ready" and "silent" from "calm"."""
 
     def forget(self, context: Context, accounts: UInt64s) -> None:
         """Drop these pseudonyms, which have already left the reposts."""

@@ -39,17 +39,21 @@ def find_shift(
     false_per_day: float,
     *,
     excused: Bools | None = None,
+    blind: Bools | None = None,
     drifts: bool = False,
 ) -> Trend | None:
     """The clearest shift that ends with the last value. `days` is the data behind each value.
 
-    The move to an `excused` value has a known cause. A measure `drifts` if it is no average over
-    the window but grows with it. Its steps would seem to speed up, so its differences must too.
+    The move to an `excused` value has a known cause, and the move to a `blind` one comes from
+    missing events, so it is also kept out of the baseline. A measure `drifts` if it is no average
+    over the window but grows with it. Its steps would seem to speed up, so its differences must
+    too.
     """
     found = []
+    seen = np.ones(len(values) - 1, bool) if blind is None else ~blind[1:]
     for span in SPANS:
-        differences = np.diff(values)
-        if len(differences) < span + _LEAST_BASELINE:
+        differences = np.diff(values) * seen
+        if np.count_nonzero(seen[:-span]) < _LEAST_BASELINE:
             break
         if excused is not None:
             differences[-span:][excused[-span:]] = 0
@@ -59,7 +63,7 @@ def find_shift(
         if change - jump < max(least_change, jump):
             continue
         scales = (days[1:], 1) if drifts else (days[1:],)
-        scores = [_score(differences * scale, span, window_days) for scale in scales]
+        scores = [_score(differences * scale, seen, span, window_days) for scale in scales]
         score, freedom = min(scores)
         limit = -stdtrit(freedom, min(false_per_day / (2 * len(SPANS)), 0.1))
         if score >= limit:
@@ -74,9 +78,9 @@ def has_levelled_off(values: Floats, direction: int, least_change: float) -> boo
     return bool(direction * (values[-1] - values[-1 - _CALM_DAYS]) < least_change / 4)
 
 
-def _score(steps: Floats, span: int, window_days: int) -> tuple[float, float]:
+def _score(steps: Floats, seen: Bools, span: int, window_days: int) -> tuple[float, float]:
     """Student's t for the last steps being above all that is innocent, and its freedom."""
-    baseline, recent = steps[:-span][-_MOST_BASELINE:], steps[-span:]
+    baseline, recent = steps[:-span][seen[:-span]][-_MOST_BASELINE:], steps[-span:]
     trend = baseline.mean()
     residuals = baseline - trend
     deviation = baseline.std(ddof=1)

@@ -5,8 +5,9 @@ closes the episodes. docs/alerts.md describes the method.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import ceil
 
 import msgspec
@@ -26,6 +27,7 @@ from riftwatch.schemas.catalogue.alerts import SHIFT_READY
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.thin import is_thin
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import DAY, seconds
 
 _WATCHED = (metrics.PARTY_MODULARITY, metrics.AEI, metrics.AEI_COMPONENT, metrics.ALIGNMENT)
@@ -47,6 +49,12 @@ class Series:
     days: list[float] = field(default_factory=list)  # of data behind each value
     # Whether a spike, which has its own alert, led to each value.
     spiked: list[bool] = field(default_factory=list)
+    # Whether the move to each value is no evidence, because events were missing.
+    blind: list[bool] = field(default_factory=list)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.blind[1:].count(False) >= READY_VALUES - 1 and not self.blind[-1]
 
     @property
     def subject(self) -> Subject:
@@ -89,9 +97,14 @@ class ShiftDetector(Detector[ShiftEpisode]):
     midnight: int = 0
     window: int = 0  # in seconds; values of another window cannot be compared
 
-    def samples(self, judged: int) -> Iterator[Sample]:
-        ready = {each.subject for each in self.series.values() if len(each.values) >= READY_VALUES}
-        return (SHIFT_READY.sample(int(subject in ready), *subject) for subject in self.subjects)
+    def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
+        def is_hidden(topic: str, layer: str) -> bool:
+            return any(silence.hides(topic=topic, layer=layer) for silence in under_way)
+
+        ready = {each.subject for each in self.series.values() if each.is_ready}
+        for subject in self.subjects:
+            is_ready = subject in ready and not _in_any_part(subject, is_hidden)
+            yield SHIFT_READY.sample(int(is_ready), *subject)
 
     def at_midnight(self, context: Context, midnight: Midnight) -> None:
         window = seconds(context.settings.window)
@@ -108,7 +121,10 @@ class ShiftDetector(Detector[ShiftEpisode]):
             if alert.kind == SPIKE and (not alert.ended or alert.ended > yesterday)
             for topic in (alert.topic, ALL_TOPICS)
         }
+        is_blind = cache(midnight.is_blind)
         for series in self.series.values():
+            blind = _in_any_part(series.subject, is_blind)
+            series.blind = [*series.blind, blind][-len(series.values) :]
             spiked = not moved.isdisjoint(series.subject[:2])
             series.spiked = [*series.spiked, spiked][-len(series.values) :]
         for episode in self.episodes:
@@ -161,7 +177,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
         """Test the subject's measures, and return whether that raised an episode."""
         found: dict[str, Trend] = {}
         for key, series in measures.items():
-            if len(series.values) >= READY_VALUES:
+            if series.is_ready:
                 shift = find_shift(
                     np.array(series.values),
                     np.array(series.days),
@@ -169,6 +185,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
                     series.least_change,
                     false_per_day,
                     excused=np.array(series.spiked),
+                    blind=np.array(series.blind),
                     drifts=series.is_of_one_camp,
                 )
                 if shift and self.midnight - shift.days * DAY >= since:
@@ -197,6 +214,8 @@ class ShiftDetector(Detector[ShiftEpisode]):
 
     def _follow(self, episode: ShiftEpisode) -> None:
         alert, series = episode.alert, self.series.get(episode.headline)
+        if series and series.blind[-1]:
+            return  # A day without events neither extends a shift nor ends it.
         if series and len(series.values) > 1:
             raised, started = int(alert.time.timestamp()), int(alert.started.timestamp())
             if episode.direction * (series.values[-1] - alert.observed) > 0:
@@ -204,7 +223,8 @@ class ShiftDetector(Detector[ShiftEpisode]):
                 episode.alert = _shift_alert(
                     episode.subject, raised, started, self.midnight, movements
                 )
-            values = np.array(series.values[-1 - (self.midnight - started) // DAY :])
+            since = slice(-1 - (self.midnight - started) // DAY, None)
+            values = np.array(series.values[since])[~np.array(series.blind[since])]
             if not has_levelled_off(values, episode.direction, series.least_change):
                 return
         self._close(episode)
@@ -218,6 +238,12 @@ class ShiftDetector(Detector[ShiftEpisode]):
             if (series.metric, series.labels) == (movement.metric, movement.labels):
                 return msgspec.structs.replace(movement, after=series.values[-1])
         return movement
+
+
+def _in_any_part(subject: Subject, holds: Callable[[str, str], bool]) -> bool:
+    """Whether something holds for the subject's layer, or for either of its topics."""
+    topic, other, layer = subject
+    return holds(topic, layer) or (bool(other) and holds(other, layer))
 
 
 def _shift_alert(

@@ -19,6 +19,7 @@ from riftwatch.schemas.alerts import (
 from riftwatch.schemas.arrays import Records, UInt64s
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.posts import is_nameable
 
 _TOP_SOURCES, _TOP_TARGETS, _NAMED = 50, 5, 5
 _USUAL_WITHIN = 7 * PER_DAY  # for a spike that is larger than the day before it
@@ -130,7 +131,8 @@ def _amplified_posts(
             named[["post", "target"]][firsts].tolist(), counts.tolist(), strict=True
         )
     ]
-    return tuple(sorted(posts, key=lambda each: (-each.reposts, each.post, each.account))[:_NAMED])
+    posts.sort(key=lambda each: (-each.reposts, each.post, each.account))
+    return tuple(filter(is_nameable, posts))[:_NAMED]
 
 
 def _top_share(accounts: UInt64s, how_many: int) -> float:

@@ -4,7 +4,7 @@ flow.py defines the flow, and spike_model.py scores it. This file raises, follow
 episodes. docs/alerts.md describes the method.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,7 +23,8 @@ from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED, SPI
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS
-from riftwatch.schemas.times import DAY, next_multiple
+from riftwatch.schemas.silence import Silence
+from riftwatch.schemas.times import DAY, HOUR, next_multiple
 
 _FLOW_TABLE = pl.Schema(zip(FLOW_COLUMNS, (int, str, str, int, float), strict=True))
 
@@ -59,15 +60,17 @@ class SpikeDetector(Detector[SpikeEpisode]):
         end = min(end, context.last_event // BUCKET + 1)
         return start < end and _judge(day, self.episodes, context.members, start, end)
 
-    def samples(self, judged: int) -> Iterator[Sample]:
+    def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
         if not (day := self._day):
             return
+        hidden = {topic for topic in day.labels if any(s.hides(topic=topic) for s in under_way)}
         for topic, labels in day.labels.items():
             for camp in range(labels.camps):
-                yield SPIKE_READY.sample(int((topic, camp) in day.models), topic, CAMP_NAMES[camp])
+                is_ready = (topic, camp) in day.models and topic not in hidden
+                yield SPIKE_READY.sample(int(is_ready), topic, CAMP_NAMES[camp])
         for _, topic, name, observed, expected in day.hours(judged - PER_HOUR, judged):
             yield FLOW_OBSERVED.sample(observed, topic, name)
-            if expected is not None:
+            if expected is not None and topic not in hidden:
                 yield FLOW_EXPECTED.sample(expected, topic, name)
 
     def forget(self, context: Context, accounts: UInt64s) -> None:
@@ -75,10 +78,13 @@ class SpikeDetector(Detector[SpikeEpisode]):
         if self._day:
             self._begin_day(context, self._day.number)
 
-    def flow_table(self, context: Context, judged: int) -> pl.DataFrame:
+    def flow_table(
+        self, context: Context, judged: int, silences: Sequence[Silence]
+    ) -> pl.DataFrame:
         """The observed and expected flow in each whole hour of today, or ever in an archive."""
         hours = pl.concat([*self._past_hours, self._todays_hours(context, judged)])
-        return hours.unique(("time", "topic", "camp"), keep="last").sort("time", "topic", "camp")
+        hours = hours.unique(("time", "topic", "camp"), keep="last").sort("time", "topic", "camp")
+        return _without_silent_hours(hours, silences)
 
     def _begin_day(self, context: Context, number: int) -> SpikeDay:
         if context.archive and self._day and self._day.flows:
@@ -98,6 +104,17 @@ class SpikeDetector(Detector[SpikeEpisode]):
                 hours = day.hours(each.start // PER_HOUR * PER_HOUR, day.midnight)
                 rows += [row for row in hours if row[1:3] == (each.topic, each.alert.camp)]
         return pl.DataFrame(rows, _FLOW_TABLE, orient="row")
+
+
+def _without_silent_hours(hours: pl.DataFrame, silences: Sequence[Silence]) -> pl.DataFrame:
+    """Nothing is expected of an hour that lies mostly in a silence, since it was not watched."""
+    middles, expected = hours["time"].to_numpy() - HOUR // 2, hours["expected"].clone()
+    for silence in silences:
+        if silence.end - silence.start >= HOUR // 2:
+            first, last = np.searchsorted(middles, [silence.start, silence.end + 1])
+            topics = enumerate(hours["topic"][first:last], int(first))
+            expected.scatter([row for row, topic in topics if silence.hides(topic=topic)], None)
+    return hours.with_columns(expected)
 
 
 def _judge(

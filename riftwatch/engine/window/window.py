@@ -170,9 +170,16 @@ class Window:
             for code in np.flatnonzero(events)
         }
 
-    def active_members(self) -> int:
-        """How many roster accounts have an event here. The roster itself is one reference."""
-        return int(np.count_nonzero(self.accounts.rows["references"][self.members] > 1))
+    def topics(self, declared: int) -> set[str]:
+        """The topics that any event here has. The `declared` first codes each have a spare use."""
+        uses = self.topic_codes.uses
+        codes = np.flatnonzero(uses > (np.arange(len(uses)) < declared)).tolist()
+        return {topic for code in codes for topic in self.topic_codes.topics(code)}
+
+    def active_members(self) -> Bools:
+        """Which roster accounts have an event here. The roster itself is one reference."""
+        active: Bools = self.accounts.rows["references"][self.members] > 1
+        return active
 
     def topic_links(self) -> TopicLinks:
         if self.topic_layer is None:

@@ -8,12 +8,12 @@ from riftwatch.schemas.catalogue.metric import Metric, Sample
 SPIKE_READY = Metric(
     "spike_ready",
     ("topic", "camp"),
-    "1 if the camp has enough history to be watched for spikes, else 0.",
+    "1 if the camp is watched for spikes; 0 without enough history, and in a silence.",
 )
 SHIFT_READY = Metric(
     "shift_ready",
     ("topic", "other_topic", "layer"),
-    "1 if the topic, pair of topics or layer has enough history to be watched for shifts, else 0.",
+    "1 if the topic, pair or layer is watched for shifts; 0 without enough history or new events.",
 )
 FLOW_OBSERVED = Metric(
     "flow_observed",

@@ -30,6 +30,9 @@ EVENTS_DROPPED = Metric(
     "Valid events that were not counted, or not in full.",
     "counter",
 )
+STRAY_EVENTS = Metric(
+    "stray_events", ("election",), "Events dated far past the rest, which do not move the clock."
+)
 MESSAGES_READ = Metric("messages_read", (), "Messages that this worker has taken in.", "counter")
 DEAD_LETTERS = Metric(
     "dead_letters", ("reason",), "Messages sent to the dead-letter topic.", "counter"

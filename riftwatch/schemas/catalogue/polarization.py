@@ -8,7 +8,12 @@ GROUPS = tuple((camp, tier) for camp in CAMP_NAMES for tier in TIERS)
 
 WINDOW_EVENTS = Metric("window_events", ("layer",), "Events in the window.")
 WINDOW_COVERAGE = Metric(
-    "window_coverage", (), "Share of the window's length that has passed since the first event."
+    "window_coverage", (), "Share of the window that lies after the first event and in no silence."
+)
+SILENT = Metric(
+    "silent",
+    ("layer", "topic"),
+    "1 while events have stopped: all of them, or with labels a layer's or a topic's.",
 )
 ROSTER_ACCOUNTS = Metric("roster_accounts", (), "Roster accounts that have an event in the window.")
 PARTY_MODULARITY = Metric(

@@ -16,11 +16,19 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings import Settings
 
 
+class _Recorded(msgspec.Struct):
+    settings: dict[str, Any]
+
+
 def load_settings(path: Path | str) -> Settings:
-    """Read a settings file. Relative paths in it start from its folder."""
+    """Read a settings file, or the settings in a run.json. Relative paths start from its folder."""
     path = Path(path)
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        is_run = text.lstrip().startswith("{")
+        table = (
+            msgspec.json.decode(text, type=_Recorded).settings if is_run else tomllib.loads(text)
+        )
         _require_known_keys(table, _layout(), "")
         return msgspec.convert(table, Settings, dec_hook=lambda _, name: _beside(path, name))
     except OSError as error:

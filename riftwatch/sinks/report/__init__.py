@@ -28,8 +28,8 @@ from riftwatch.sinks.report.sections import (
 
 
 def write_report(folder: Path, file: Path, settings: Settings) -> None:
-    """A zone or a calendar in `settings.report` replaces the one that the folder records."""
-    results = Results(folder, settings.report)
+    """A zone or a calendar in the settings replaces the one that the folder records."""
+    results = Results(folder, settings)
     if file.resolve() in {(folder / name).resolve() for name in (RUN, *results.run.outputs)}:
         raise InputError(f"{file} is one of the results: choose another --out")
     page = _page(results)

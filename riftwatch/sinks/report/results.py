@@ -15,7 +15,7 @@ from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.thin import LabelValues, is_thin
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import ALL_TOPICS
-from riftwatch.schemas.settings.tables import ReportSettings
+from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import seconds
 from riftwatch.sinks.folder import FLOW, read_alerts, read_flow, read_metrics, read_run
 from riftwatch.sinks.report.words import Clock, decimal
@@ -44,12 +44,14 @@ class ReportedValue(NamedTuple):
 class Results:
     """Times are Unix seconds. A static network has the one time 0."""
 
-    def __init__(self, folder: Path, settings: ReportSettings) -> None:
+    def __init__(self, folder: Path, settings: Settings) -> None:
         self.run = read_run(folder)
         self.is_replay = self.run.command == "replay"
         self.step = seconds(self.run.step)
-        self.clock = _clock(settings.time_zone or self.run.time_zone)
-        calendar = settings.calendar or self.run.calendar
+        # UTC is also what settings without a zone have, and those must leave the folder's alone.
+        own_zone = None if settings.time_zone == "UTC" else settings.time_zone
+        self.clock = _clock(settings.report.time_zone or own_zone or self.run.time_zone)
+        calendar = settings.report.calendar or self.run.calendar
         self.calendar = sorted((day, name) for name, day in calendar.items())
         table = read_metrics(folder).with_columns(
             pl.col("time").dt.epoch("s").fill_null(0), pl.col(pl.String).fill_null("")
@@ -59,7 +61,7 @@ class Results:
         self._tables = table.partition_by("metric", as_dict=True)
         self._last: dict[str, dict[LabelValues, float]] = {}
         self.last_event = self.run.last_event or 0
-        self.alerts = list(read_alerts(folder))
+        self.alerts = read_alerts(folder)
         self.flow = pl.DataFrame(schema=_FLOW)
         if FLOW in self.run.outputs:
             self.flow = read_flow(folder).with_columns(pl.col("time").dt.epoch("s")).sort("time")

@@ -42,8 +42,10 @@ __all__ = ["Cleaned", "Cleaner", "normal_account"]
 
 # A comma and a space are not enough, since a topic may be "Health, care and pensions".
 _COMMA_LIST = re.compile(r"[\w #-]+(?:,(?![ 0-9])[\w #-]*)+")
+# In a name with markup or an HTML entity, a semicolon is no sign of a list.
+_MARKUP = re.compile(r"[<>{}\[\]=]|&#?\w+;")
 # A list as Python or JSON writes it, and each of its items.
-_BRACKETED = re.compile(r"\[[^\[\]]*\]")
+_BRACKETED = re.compile(r"""\[(?:[^\[\]]*[,'"][^\[\]]*)?\]""")
 _ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""")
 _LAST_SECOND = 2**32 - 1
 _NONE_REFUSED = pl.DataFrame(schema={PLACE: pl.Int64, "reason": pl.String})
@@ -142,13 +144,17 @@ class Cleaner:
                 yield name
             elif _BRACKETED.fullmatch(name):
                 yield from ("".join(each) for each in _ITEM.findall(name[1:-1]))
+            elif _MARKUP.search(name) and self._declared(self._part.findall(name)) < 2:
+                yield name
             else:
                 for part in self._part.findall(name):
                     yield from part.split(",") if self._has_listing_commas(part) else [part]
 
+    def _declared(self, names: list[str]) -> int:
+        return len(self._topics.keys() & map(name_key, names))
+
     def _has_listing_commas(self, part: str) -> bool:
-        declared = {name_key(each) for each in part.split(",")} & self._topics.keys()
-        is_list = len(declared) > 1 or bool(_COMMA_LIST.fullmatch(part))
+        is_list = self._declared(part.split(",")) > 1 or bool(_COMMA_LIST.fullmatch(part))
         return is_list and name_key(part) not in self._topics
 
     def _topic(self, written: str) -> str:

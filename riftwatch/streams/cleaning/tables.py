@@ -1,10 +1,10 @@
 """Checks that need a whole table, and so cannot be made on Kafka's messages.
 
-They find rounded ids, the order of day and month, and dates that are years from all the others.
+They find rounded ids, and the order of day and month.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -24,10 +24,6 @@ _DIGITS_ONLY = (
     r"^ *(20[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)? *$"
 )
 _DOUBTFUL = f"{STARTS_YEAR_LAST}|{_SERIAL}|{_DIGITS_ONLY}"
-STRAY_DATE = "the date is years away from the other events"
-_YEARS_IN_DAYS = 2 * 365
-_SMALL_SHARE = 0.01
-_FEW_DAYS = 2
 
 
 class TableContext:
@@ -140,26 +136,3 @@ def _order_without_evidence(dates: list[tuple[str, str, str, str]]) -> DateOrder
                 'which: set `date_order = "day-first"` or `"month-first"` under [inputs]'
             )
     return "day-first"
-
-
-def stray_days(events_by_day: Mapping[int, int]) -> list[int]:
-    """Find the days that are years from the main run of events, and hold too little to be real.
-
-    Two elections in one file are both kept, but a default date on many rows is not.
-    """
-    parts: list[list[int]] = []
-    for day in sorted(events_by_day):
-        if not parts or day - parts[-1][-1] > _YEARS_IN_DAYS:
-            parts.append([])
-        parts[-1].append(day)
-
-    def events(part: list[int]) -> int:
-        return sum(events_by_day[day] for day in part)
-
-    def is_substantial(part: list[int]) -> bool:
-        return len(part) > _FEW_DAYS and events(part) >= _SMALL_SHARE * total
-
-    total = sum(events_by_day.values())
-    # Day 0 is what a missing time becomes, so it is never the main part, however many rows it has.
-    main = max(parts, key=lambda part: (part[0] > 0, events(part), part[0]), default=[])
-    return [day for part in parts if part is not main and not is_substantial(part) for day in part]

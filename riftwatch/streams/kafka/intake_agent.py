@@ -119,10 +119,8 @@ class IntakeAgent:
         return admitted
 
     def _without_forgotten(self, batch: Batch) -> Batch:
-        if not len(forgotten := self._registry.forgotten):
-            return batch
-        barred = np.isin(batch.rows["source"], forgotten) | np.isin(batch.rows["target"], forgotten)
-        return election_log.trimmed(batch.select(~barred))
+        forgotten = self._registry.forgotten
+        return election_log.without_accounts(batch, forgotten) if len(forgotten) else batch
 
     async def _write_dead_letters(
         self, values: list[bytes], places: Int64s, refused: dict[int, str]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from time import time as wall_clock
 
@@ -9,13 +10,15 @@ import kafka.errors
 import polars as pl
 from kafka import KafkaProducer
 
+from riftwatch.engine.pseudonyms import LOCAL_KEY
+from riftwatch.engine.strays import STRAY_DATE, stray_days
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
-from riftwatch.schemas.times import DAY
+from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.cleaning import Cleaner
-from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
+from riftwatch.streams.copies import numbered, row_digests
 from riftwatch.streams.kafka.connection import client_options
 from riftwatch.streams.kafka.topics import ensure_topics
 from riftwatch.streams.readers import EventFiles
@@ -36,29 +39,37 @@ def read_in_time_order(files: Sequence[Path], settings: Settings) -> tuple[pl.Da
     opened = EventFiles(files, settings, roster)
     for file in files:
         for chunk in opened.chunks(file):
-            cleaned = cleaner.clean(chunk.frame, int(wall_clock()))
-            chunks.append((_with_text(cleaned.events, chunk.frame, settings), file, chunk.unit))
+            cleaned = cleaner.clean(chunk.frame, int(wall_clock()), keep_text=True)
+            chunks.append((_for_sending(cleaned.events, settings), file, chunk.unit))
             refused.append(refusals(cleaned.refused, str(file), chunk.unit))
     if not any(len(events) for events, _, _ in chunks):
         reasons = first_of_each_reason(pl.concat(refused))
         raise InputError("\n  ".join([f"{', '.join(map(str, files))} has no usable row", *reasons]))
     days = pl.concat(events["time"] // DAY for events, _, _ in chunks).value_counts()
-    is_stray = (pl.col("time") // DAY).is_in(stray_days(dict(days.iter_rows())))
+    is_stray = (pl.col("time") // DAY).is_in(
+        stray_days(dict(days.iter_rows()), seconds(settings.window))
+    )
     for events, file, unit in chunks:
         strays = events.filter(is_stray).with_columns(reason=pl.lit(STRAY_DATE))
         refused.append(refusals(strays, str(file), unit))
-    events = pl.concat((events for events, _, _ in chunks), how="diagonal").filter(~is_stray)
+    by_file = groupby(chunks, key=lambda chunk: chunk[1])
+    whole_files = (pl.concat(events for events, _, _ in parts) for _, parts in by_file)
+    events = pl.concat(map(_with_ids, whole_files)).filter(~is_stray)
     in_order = events.drop(PLACE).sort("time", maintain_order=True)
     return in_order, first_of_each_reason(pl.concat(refused))
 
 
-def _with_text(events: pl.DataFrame, raw: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _for_sending(events: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     """Text is sent only where the worker's keywords may still have to find the topic in it."""
-    if "text" not in raw or settings.topics:
-        return events
-    texts = raw.select(PLACE, pl.col("text").cast(pl.String)).unique(PLACE)
-    events = events.join(texts, on=PLACE, how="left", maintain_order="left")
-    return events.with_columns(text=pl.when(pl.col("topic").is_null()).then("text"))
+    events = events.with_columns(digest=row_digests(events, LOCAL_KEY))
+    needs_text = pl.col("topic").is_null() & (not settings.topics)
+    return events.with_columns(text=pl.when(needs_text).then("text"))
+
+
+def _with_ids(events: pl.DataFrame) -> pl.DataFrame:
+    """Give one file's rows an id where they have none, so that sending it again adds nothing."""
+    ids = pl.Series(numbered(events["digest"].to_numpy())).cast(pl.String)
+    return events.with_columns(pl.col("id").fill_null("row-" + ids)).drop("digest")
 
 
 def as_messages(events: pl.DataFrame) -> list[bytes]:

@@ -34,6 +34,7 @@ from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.live.background import BackgroundJob, StreamStatus
 from riftwatch.streams.live.base import Fetch, Log, Store
 from riftwatch.streams.live.checkpoints import Checkpoint
+from riftwatch.streams.live.notices import Notices
 
 logger = logging.getLogger(__name__)
 
@@ -71,9 +72,18 @@ class LiveLoop:
         began = self._checkpointed_at = time.monotonic()
         log_end = await log.end()
         await asyncio.to_thread(self._take_over, await store.load(), log_end)
+        while await self._follow(log, store, log_end, began):
+            logger.info("%s: the first events were strays, so the log is read again", self.election)
+            self.shown, log_end = Shown(None, (self._rebuilding,)), await log.end()
+            await asyncio.to_thread(self._start_again, await store.load())
+
+    async def _follow(self, log: Log, store: Store, log_end: int, began: float) -> bool:
+        """Returns True if the clock must go back, which takes a new monitor."""
         async with aclosing(log.follow(self.progress.position)) as fetches:
             async for fetch in fetches:
                 await asyncio.to_thread(self._apply, fetch)
+                if self.progress.began_on_strays:
+                    return True
                 lag = (
                     [] if fetch.lag is None else [pipeline.LOG_LAG.sample(fetch.lag, self.election)]
                 )
@@ -89,8 +99,10 @@ class LiveLoop:
                     logger.info("%s: showing results, after %.1f s", self.election, waited)
                 self.shown = Shown(snapshot, (*lag, *self._health_samples()))
                 if snapshot:
+                    self._notices.of_results(self.monitor, snapshot)
                     await self._start_background_work(fetch.caught_up)
                 await self._checkpoint_if_due()
+        return False
 
     def _take_over(self, stored: bytes | None, log_end: int) -> None:
         self._start_empty()
@@ -103,16 +115,26 @@ class LiveLoop:
             self.monitor.take_over(State.read(io.BytesIO(stored), self._settings))
         self._stored_revision = self.monitor.revision
 
+    def _start_again(self, stored: bytes | None) -> None:
+        progress = self.progress.restarted()
+        self._start_empty()
+        self.progress = progress
+        state = stored and State.read(io.BytesIO(stored), self._settings)
+        if state and state.alerts.watermark <= progress.horizon:
+            self.monitor.take_over(state)
+        self._stored_revision = -1
+
     def _start_empty(self, position: int = 0) -> None:
         settings = self._settings
         self.monitor = Monitor(settings, self._roster(), key=self._key)
         lateness, idle_after = seconds(settings.lateness), seconds(settings.kafka.idle_after)
-        self.progress = Progress(lateness, idle_after, position)
+        self.progress = Progress(lateness, idle_after, seconds(settings.window), position)
         self._stored_revision = self.monitor.revision
         self._events = self._erasures = 0  # This many have been applied to this monitor.
         self._refits = BackgroundJob[Refit](seconds(settings.camps.refit_every))
         self._analyses = BackgroundJob[tuple[Sample, ...]](seconds(settings.analyses.live_every))
         self._slow_samples: tuple[Sample, ...] = ()
+        self._notices = Notices(self.election)
 
     def _apply(self, fetch: Fetch) -> None:
         monitor, progress = self.monitor, self.progress
@@ -135,9 +157,13 @@ class LiveLoop:
             raise InputError(f"the log of {self.election} was written with another pseudonym key")
         batch = progress.take(entries, fetch.first, fetch.next)
         monitor.add(batch)
+        if len(progress.strays):
+            progress.forget(forgotten)
         self._events += len(batch)
+        self._notices.of_strays(progress.strays)
         if progress.watermark is not None:
             monitor.advance(progress.time, progress.watermark)
+            monitor.listen_until(progress.heard_until)
 
         # The clock stops with the events, so a silent election would otherwise outlive its log.
         silence = progress.read_at - progress.fed_at
@@ -154,6 +180,7 @@ class LiveLoop:
         has_gap = progress.has_skipped or progress.lost_until > max(needed_since, 0)
         yield pipeline.REBUILDING.sample(0, election)
         yield pipeline.WINDOW_COMPLETE.sample(int(not has_gap), election)
+        yield pipeline.STRAY_EVENTS.sample(len(progress.strays), election)
         if progress.newest:
             yield pipeline.LAST_EVENT_TIME.sample(progress.newest, election)
         if progress.watermark is not None:

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,7 +13,9 @@ from riftwatch.schemas.run import Run
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
+from riftwatch.schemas.unmatched import Unmatched
 from riftwatch.streams.frames import FrameMonitor
+from riftwatch.streams.provenance import provenance
 from riftwatch.streams.replay.recording import ProgressCallback, Recording
 from riftwatch.streams.sources import Source, as_roster
 
@@ -31,17 +35,26 @@ class Replay:
         on_progress: ProgressCallback = lambda share: None,
     ) -> None:
         settings = settings or Settings()
+        if isinstance(roster, str | PathLike):
+            settings = replace(settings, roster=Path(roster))
+        elif roster is not None:
+            settings = replace(settings, roster=None)
         roster = as_roster(roster, settings)
         self._recording = Recording(events, settings, roster, key, on_progress)
+        settings = replace(settings, election=self._recording.election)
+        files = (*self._recording.paths, *self._recording.gap_files, settings.roster)
+        # This comes first, since the stop words are about to gain the names of private accounts.
+        self._provenance = provenance(settings, filter(None, files), key)
         stop_words = (*settings.analyses.stop_words, *self._recording.words_naming_citizens())
         analyses = replace(settings.analyses, stop_words=stop_words)
-        settings = replace(settings, election=self._recording.election, analyses=analyses)
+        settings = replace(settings, analyses=analyses)
         self.monitor = FrameMonitor(settings, roster, key=key, archive=True)
         self.refused = self._recording.refused  # file, unit, place and reason of each unused row
         self._days = deque(self._recording.events_by_day)
         self._first = int(self._recording.day(self._days[0]).rows["time"][0])
         self._last = int(self._recording.day(self._days[-1]).rows["time"][-1])
         self.monitor.end_input(self._last)
+        self.monitor.set_gaps([gap for gap in self._recording.gaps if gap.end > self._first])
         self._step = step = seconds(settings.step)
         steps = range(next_multiple(self._first, min(step, DAY)), self._last + step + 1, step)
         # A long last step would end in days without events, and the last window would lose others.
@@ -69,7 +82,8 @@ class Replay:
 
     def run(self) -> Run:
         """What has been read and dropped so far."""
-        roster, matched = self.monitor.roster, self._recording.matched
+        roster, absent = self.monitor.roster, self._recording.absent
+        seen = self._recording.layers, self._recording.topics
         return Run.under(
             self.monitor.settings,
             command="replay",
@@ -77,8 +91,13 @@ class Replay:
             first_event=self._first,
             last_event=self._last,
             roster_accounts=len(roster.members),
-            roster_matches=len(matched.members),
-            absent_parties=tuple(sorted({*roster.parties} - {*matched.parties})),
+            roster_matches=len(roster.members) - len(absent.members),
+            absent_parties=tuple(
+                sorted({*roster.parties} - {*roster.party_sizes - absent.party_sizes})
+            ),
             refused=len(self.refused),
             dropped=dict(self.monitor.dropped),
+            unmatched=Unmatched.of(self.monitor.settings, *seen, absent.members),
+            silences=self.monitor.silences(),
+            **self._provenance,
         )

@@ -12,16 +12,20 @@ import numpy as np
 import polars as pl
 
 from riftwatch.engine.pseudonyms import roster_pseudonyms
+from riftwatch.engine.strays import STRAY_DATE, stray_days
 from riftwatch.schemas.arrays import Records
-from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.batch import ABSENT, Batch
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import PLACE
+from riftwatch.schemas.events import PLACE, topics_in
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
-from riftwatch.streams.cleaning.tables import STRAY_DATE, stray_days
+from riftwatch.schemas.times import seconds
+from riftwatch.streams.bluesky.files import GAPS_FILE
+from riftwatch.streams.copies import row_digests
 from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
+from riftwatch.streams.replay.gaps import gap_files, read_gaps
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.texts import CitizenNames, RosterTexts
 from riftwatch.streams.sources import Source
@@ -40,7 +44,7 @@ class Recording:
         key: bytes,
         on_progress: ProgressCallback,
     ) -> None:
-        self._settings, self._roster = settings, roster
+        self._settings, self._roster, self._key = settings, roster, key
         self._intake = Intake(settings, key, roster)
         self._members = roster_pseudonyms(roster, key)
         self._unmatched = pl.Series(self._members)
@@ -50,15 +54,21 @@ class Recording:
         self._refused = [pl.DataFrame(schema=REFUSED_SCHEMA)]
         self._spool = Spool()
         self.texts = RosterTexts(roster)
+        self.layers: set[str] = set()
+        self.topics: set[str] = set()
 
         sources = _once_each(sources)
-        paths = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        self.gap_files = gap_files(_paths(sources))
+        self.gaps = [gap for file in self.gap_files for gap in read_gaps(file)]
+        sources = [each for each in sources if not any(p.name == GAPS_FILE for p in _paths([each]))]
+        self.paths = paths = _paths(sources)
+        self._may_overlap = len(sources) > 1
         self._name = str(paths[0]) if len(paths) == len(sources) == 1 else "the input"
         self._files = EventFiles(paths, settings, roster)
         for number, source in enumerate(sources):
-            for share in self._read(source):
+            for share in self._read(source, number):
                 on_progress((number + share) / len(sources))
-        for day in stray_days(self._spool.events_by_day()):
+        for day in stray_days(self._spool.events_by_day(), seconds(settings.window)):
             for origin, rows in self._spool.remove_day(day):
                 self._refuse(rows, STRAY_DATE, origin)
         self.events_by_day = self._spool.events_by_day()
@@ -72,10 +82,10 @@ class Recording:
         return named if named != DEFAULT_ELECTION else next(iter(self._elections), named)
 
     @property
-    def matched(self) -> Roster:
-        """The members that are in any event."""
-        is_matched = ~np.isin(self._members, self._unmatched.to_numpy())
-        return Roster(tuple(compress(self._roster.members, is_matched)))
+    def absent(self) -> Roster:
+        """The members that are in no event."""
+        is_absent = np.isin(self._members, self._unmatched.to_numpy())
+        return Roster(tuple(compress(self._roster.members, is_absent)))
 
     def words_naming_citizens(self) -> list[str]:
         """List the words in the roster's texts that name an account outside the roster."""
@@ -93,20 +103,20 @@ class Recording:
     def day(self, day: int) -> Batch:
         return self._spool.day(day)
 
-    def _read(self, source: Source) -> Iterator[float]:
+    def _read(self, source: Source, number: int) -> Iterator[float]:
         if not isinstance(source, str | PathLike):
-            self._take(self._intake.cleaner.numbered(source), "the frame", "row")
+            self._take(self._intake.cleaner.numbered(source), number, "the frame", "row")
             return
         usable = 0
         refused_before = len(self._refused)
         for chunk in one_ahead(self._files.chunks(Path(source))):
-            usable += self._take(chunk.frame, str(source), chunk.unit)
+            usable += self._take(chunk.frame, number, str(source), chunk.unit)
             yield chunk.progress
         # A file with no events and no refusals is fine: it may cover a quiet hour.
         if not usable and any(map(len, self._refused[refused_before:])):
             raise _nothing_usable(str(source), self._refused[refused_before:])
 
-    def _take(self, frame: pl.DataFrame, name: str, unit: str) -> int:
+    def _take(self, frame: pl.DataFrame, source: int, name: str, unit: str) -> int:
         self._origins.append((name, unit))
         origin = len(self._origins) - 1
         cleaned = self._intake.cleaner.clean(frame, int(wall_clock.time()), keep_text=True)
@@ -114,14 +124,26 @@ class Recording:
         self._refused.append(refusals(prepared.refused, name, unit))
         self._elections |= dict.fromkeys(prepared.batches)
         election_of = pl.col("election").fill_null(self._settings.election)
-        self.texts.add(cleaned.events.filter(election_of == self.election))
+        ours = cleaned.events.filter(election_of == self.election)
+        digests = None
+        if self._may_overlap and ours["id"].has_nulls():
+            digests = row_digests(ours.filter(pl.col("id").is_null()), self._key)
+        self.texts.add(ours)
         if self._reads_words:
             self._citizens.add(cleaned.events)
         for election, batch in prepared.batches.items():
             if election != self.election:
                 self._refuse(batch.rows, OTHER_ELECTION, origin)
                 continue
-            self._spool.add(batch, origin)
+            if digests is None:
+                self._spool.add(batch, origin)
+            else:
+                has_no_id = batch.rows["id"] == ABSENT
+                batch.rows["id"][has_no_id] = digests
+                self._spool.add(batch.select(~has_no_id), origin)
+                self._spool.add(batch.select(has_no_id), origin, digested_in=source)
+            self.layers |= {*batch.layers}
+            self.topics |= {topic for name in batch.topics for topic in topics_in(name)}
             for end in ("source", "target") if len(self._unmatched) else ():
                 accounts = pl.Series(batch.rows[end])
                 found = accounts.filter(accounts.is_in(self._unmatched.implode()))
@@ -129,6 +151,7 @@ class Recording:
         return sum(map(len, prepared.batches.values()))
 
     def _refuse(self, rows: Records, reason: str, origin: int) -> None:
+        self._citizens.add_pseudonyms(np.union1d(rows["source"], rows["target"]))
         places = pl.DataFrame({PLACE: rows[PLACE]}).with_columns(reason=pl.lit(reason))
         self._refused.append(refusals(places, *self._origins[origin]))
 
@@ -147,6 +170,10 @@ class Recording:
                 f"the roster matches no account in the events (its first is "
                 f"{self._roster.members[0].account!r}): one may hold handles and the other ids"
             )
+
+
+def _paths(sources: Iterable[Source]) -> list[Path]:
+    return [Path(source) for source in sources if isinstance(source, str | PathLike)]
 
 
 def _once_each(sources: Iterable[Source]) -> list[Source]:

@@ -7,9 +7,10 @@ from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
-from riftwatch.schemas.arrays import Int32s, Records
-from riftwatch.schemas.batch import EVENT, Batch
+from riftwatch.schemas.arrays import Int32s, Int64s, Records
+from riftwatch.schemas.batch import ABSENT, EVENT, Batch
 from riftwatch.schemas.times import DAY
+from riftwatch.streams.copies import numbered
 
 _IN_MEMORY = 64 * 1024 * 1024
 
@@ -21,6 +22,8 @@ class _Piece:
     origin: int
     offset: int
     events: int
+    # The file that the rows are from, if their ids are only digests of their contents.
+    digested_in: int | None
 
 
 class Spool:
@@ -33,8 +36,10 @@ class Spool:
         self._topics: dict[str, int] = {}
         self._post_names: dict[int, str] = {}
 
-    def add(self, batch: Batch, origin: int) -> None:
+    def add(self, batch: Batch, origin: int, digested_in: int | None = None) -> None:
         """`origin` says which input the rows' places refer to."""
+        if not len(batch):
+            return
         rows = batch.rows.take(np.argsort(batch.rows["time"] // DAY, kind="stable"))
         rows["layer"] = _renumber(batch.layers, self._layers)[rows["layer"]]
         rows["topic"] = _renumber(batch.topics, self._topics)[rows["topic"]]
@@ -45,7 +50,9 @@ class Spool:
         starts = np.flatnonzero(np.append(True, days[1:] != days[:-1]))
         sizes = np.diff(starts, append=len(rows))
         for day, start, size in np.column_stack([days[starts], starts, sizes]).tolist():
-            self._pieces[day].append(_Piece(origin, end + start * EVENT.itemsize, size))
+            self._pieces[day].append(
+                _Piece(origin, end + start * EVENT.itemsize, size, digested_in)
+            )
 
     def events_by_day(self) -> dict[int, int]:
         """The number of events on each day that has any, in order. Day 0 is 1970-01-01."""
@@ -53,7 +60,16 @@ class Spool:
 
     def day(self, day: int) -> Batch:
         """That day's events, in order of time."""
-        rows = self._read(self._pieces[day])
+        pieces = self._pieces[day]
+        rows, start = self._read(pieces), 0
+        by_file: dict[int, list[Int64s]] = defaultdict(list)
+        for piece in pieces:
+            if piece.digested_in is not None:
+                by_file[piece.digested_in].append(np.arange(start, start + piece.events))
+            start += piece.events
+        for places in map(np.concatenate, by_file.values()):
+            # On a day that only one file covers, nothing can be a copy, and no id is quicker.
+            rows["id"][places] = numbered(rows["id"][places]) if len(by_file) > 1 else ABSENT
         rows = rows.take(np.argsort(rows["time"], kind="stable"))
         posts = np.unique(rows["post"]).tolist() if self._post_names else []
         names = {post: self._post_names[post] for post in self._post_names.keys() & posts}

@@ -74,8 +74,11 @@ class CitizenNames:
             is_name |= hashes.is_in(pl.Series(names).implode())
         return words.filter(is_name & ~hashes.is_in(pl.Series(members).implode())).to_list()
 
-    def _keep(self, names: pl.Series) -> None:
-        if len(names):
-            self._names.append(pseudonyms(names.unique(), self._key))
+    def add_pseudonyms(self, names: UInt64s) -> None:
+        self._names.append(names)
         if len(self._names) > _MOST_PIECES:
             self._names = [np.unique(np.concatenate(self._names))]
+
+    def _keep(self, names: pl.Series) -> None:
+        if len(names):
+            self.add_pseudonyms(pseudonyms(names.unique(), self._key))

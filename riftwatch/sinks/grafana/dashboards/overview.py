@@ -43,7 +43,8 @@ BOARD = Board(
         ),
         number(
             "Camps watched for spikes",
-            "The share of camps with enough history, up to a week, for a spike to be found.",
+            "The share of camps with enough history, up to a week, for a spike to be found. "
+            "It is 0 while the events have stopped.",
             f"avg({live(alerts.SPIKE_READY, ELECTION)})",
             unit=SHARE,
             red_below=0.5,
@@ -59,8 +60,8 @@ BOARD = Board(
         ),
         number(
             "Window filled",
-            "How much of the window has data. Until it is full the measures drift as it fills, "
-            "and cannot be compared with those of a full one.",
+            "How much of the window has data: silences do not count. Until it is full the "
+            "measures drift as it fills, and cannot be compared with those of a full one.",
             charted(polarization.WINDOW_COVERAGE, ELECTION),
             unit=SHARE,
         ),

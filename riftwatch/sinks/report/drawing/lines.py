@@ -8,10 +8,12 @@ from typing import NamedTuple
 import polars as pl
 from markupsafe import Markup
 
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import DAY, HOUR, WEEK, seconds
 from riftwatch.sinks.report import words
 from riftwatch.sinks.report.drawing import palette
-from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, padded, responsive
+from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, Row, padded, responsive
 from riftwatch.sinks.report.results import Point, Results
 from riftwatch.sinks.report.words import Clock, pixels
 
@@ -62,6 +64,9 @@ def time_chart(
     chart = Chart(label, width, height, Margin(42, right, 22, 26), x, y)
     chart.value_axis("y", "~s" if y[1] >= 1000 else "~f")
     add_time_axis(chart, results, hourly=hourly)
+    silences = (each for each in results.run.silences if each.hides(topic=ALL_TOPICS))
+    marks = silence_marks(chart, results, silences)
+    chart.add("rect", marks, y=0, y2=chart.plot_height, fill=palette.SILENT, fillOpacity=0.35)
     return chart
 
 
@@ -83,6 +88,22 @@ def named_lines(
         return chart
 
     return responsive(draw)
+
+
+def silence_marks(chart: Chart, results: Results, silences: Iterable[Silence]) -> list[Row]:
+    """The part of each silence that is on the chart, wide enough to be seen."""
+    first, last = chart.x
+    least = 2 * (last - first) / chart.plot_width
+    return [
+        {
+            "x": (start := max(each.start, first)),
+            "x2": min(max(each.end, start + least), last),
+            "description": f"Not watched from {results.clock.moment(each.start)} to "
+            f"{results.clock.moment(each.end)}: {each.why}",
+        }
+        for each in silences
+        if each.start < last and each.end > first
+    ]
 
 
 def shade_filling(chart: Chart, results: Results) -> None:

@@ -11,6 +11,7 @@ ALERT = "#a8195c"
 SHIFT = "#3f3785"
 WATCHED = "#b5d3e2"
 PARTLY_WATCHED = "#f0d9a0"
+SILENT = "#e58f7a"
 
 # Elite, mass amplification and mass cohesion, from Cynthia Brewer's colour-blind-safe BrBG scheme.
 CAMPS = {"A": ("#01665e", "#5ab4ac", "#c7eae5"), "B": ("#8c510a", "#d8b365", "#f6e8c3")}

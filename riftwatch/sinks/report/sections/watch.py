@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
 
 import polars as pl
@@ -10,18 +11,21 @@ from markupsafe import Markup
 from riftwatch.schemas.alerts import SPIKE, Alert
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, CAMPS
-from riftwatch.schemas.times import DAY, HOUR, WEEK
+from riftwatch.schemas.events import ALL_TOPICS
+from riftwatch.schemas.silence import Silence, silent_seconds
+from riftwatch.schemas.times import DAY, HOUR, WEEK, seconds
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Range, Row, responsive
-from riftwatch.sinks.report.drawing.lines import add_time_axis
+from riftwatch.sinks.report.drawing.lines import add_time_axis, silence_marks
 from riftwatch.sinks.report.drawing.rows import row_chart
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import topic_name
 
 _MOST_TOPICS = 12
+_MOST_SILENCES = 6
 _MOST_UNWATCHED = 3 * WEEK  # on the chart, before the first watch
 _PARTIES, _ALIGNMENT = "Party modularity", "Alignment"
-_SPIKE_LANE, _SHIFT_LANE = -0.12, 0.24  # in rows, from a row's middle
+_SPIKE_LANE, _MIDDLE, _SHIFT_LANE = -0.12, 0.01, 0.24  # in rows, from a row's middle
 
 WatchedPeriod = tuple[int, int, bool]  # a start, an end, and whether the whole row was watched
 
@@ -41,6 +45,8 @@ class WatchSection:
     since: int | None  # when anything was first watched
     timeline: Markup | None
     topics_left_out: int
+    silences: list[Silence]  # the longest, in order of time
+    silent: timedelta  # how long no repost could be seen in the last window
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class _Row:
     spikes: list[WatchedPeriod] | None  # None where there are no spikes to watch for
     shifts: list[WatchedPeriod]
     alerts: list[Alert]
+    silences: list[Silence]
 
 
 def section(results: Results) -> WatchSection:
@@ -65,8 +72,18 @@ def section(results: Results) -> WatchSection:
     if since is not None:
         x = (max(results.run.first_event or 0, since - _MOST_UNWATCHED), results.end)
         timeline = responsive(partial(_timeline, results, rows, x))
+    silences = results.run.silences
+    longest = sorted(silences, key=lambda each: each.start - each.end)[:_MOST_SILENCES]
+    of_reposts = (each for each in silences if each.hides(topic=ALL_TOPICS))
+    silent = silent_seconds(of_reposts, results.end - seconds(results.run.window), results.end)
     return WatchSection(
-        _spikes(results), _shifts(results), since, timeline, len(topics) - len(shown)
+        _spikes(results),
+        _shifts(results),
+        since,
+        timeline,
+        len(topics) - len(shown),
+        sorted(longest, key=lambda each: each.start),
+        timedelta(seconds=silent),
     )
 
 
@@ -74,7 +91,12 @@ def _spikes(results: Results) -> Readiness:
     """A camp that became ready only at the last midnight has not yet been judged."""
     until = min(results.last_event, results.end - HOUR)
     last_hour = results.flow.filter(pl.col("time") > until).drop_nulls("expected")
-    judged = set(last_hour.select("topic", "camp").iter_rows())
+    under_way = [each for each in results.run.silences if each.is_open]
+    judged = {
+        (topic, camp)
+        for topic, camp in last_hour.select("topic", "camp").iter_rows()
+        if not any(each.hides(topic=topic) for each in under_way)
+    }
     # The last window can lack a camp that was watched up to the last event.
     camps = {stream: topic_name(stream[0]) for stream in sorted(judged)} | {
         (topic, camp): f"{topic_name(topic)}{f' (camp {camp})' if number > 1 else ''}"
@@ -105,13 +127,16 @@ def _rows(results: Results, topics: list[str]) -> list[_Row]:
             _spans(hours.filter(topic=topic), HOUR),
             _spans(shifts.filter(topic=topic, other_topic=""), results.step),
             [each for each in results.alerts if each.topic == topic and not each.other_topic],
+            [each for each in results.run.silences if each.hides(topic=topic)],
         )
         for topic in topics
     ]
     for name, label in ((_PARTIES, "layer"), (_ALIGNMENT, "other_topic")):
         if len(subjects := shifts.filter(pl.col(label) != "")):
             alerts = [alert for alert in results.alerts if getattr(alert, label)]
-            rows.append(_Row(name, None, _spans(subjects, results.step), alerts))
+            topic = ALL_TOPICS if name == _ALIGNMENT else ""
+            silences = [each for each in results.run.silences if each.hides(topic=topic)]
+            rows.append(_Row(name, None, _spans(subjects, results.step), alerts, silences))
     return rows
 
 
@@ -142,6 +167,12 @@ def _timeline(results: Results, rows: list[_Row], x: Range, width: int) -> Chart
         tracks = [{"yc": y + lane} for y, each in enumerate(spans) if each is not None]
         chart.add("rect", tracks, x=0, x2=chart.plot_width, height=height, fill=palette.WASH)
         chart.add("rect", _bands(spans, lane, x[0]), height=height)
+    silent = [
+        {**mark, "yc": y + _MIDDLE * unit}
+        for y, row in enumerate(rows)
+        for mark in silence_marks(chart, results, row.silences)
+    ]
+    chart.add("rect", silent, height=20, fill=palette.SILENT)
     shifts, spikes = [], []
     for y, row in enumerate(rows):
         for alert in row.alerts:

@@ -1,0 +1,184 @@
+"""How many events came in each bucket, and so when the monitor could not see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY
+from riftwatch.detectors.silence import REFERENCE_DAYS, Stretch, follow_day
+from riftwatch.schemas.arrays import Int32s, UInt32s
+from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
+from riftwatch.schemas.silence import Silence, silent_seconds
+from riftwatch.schemas.times import DAY, HOUR, MINUTE
+
+_EVERYTHING = TOPIC_SEPARATOR
+_NO_EVENTS = np.zeros(PER_DAY, np.int32)
+
+
+class _Scan(NamedTuple):
+    """What is known at the end of one day, or as far into it as has been looked."""
+
+    stretches: dict[str, Stretch]  # by stream
+    ended: tuple[Silence, ...]  # so far, on any day
+    heard: set[str]  # the streams that were not silent for most of the day
+
+
+@dataclass(eq=False)
+class Traffic:
+    """A stream is all events, a layer's, or a topic's in the camps' layer."""
+
+    # Each day has each stream's counts, as the bytes of Int32s: small arrays are slow to store.
+    by_day: dict[int, dict[str, bytearray]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.gaps: Sequence[Silence] = ()  # that a collector has recorded
+        self._scans: dict[int, _Scan] = {}  # of whole days
+        self._found: tuple[int, tuple[Silence, ...]] = (0, ())  # up to that bucket
+
+    def add(self, batch: Batch, topic_layer: int | None, *, again: bool = False) -> None:
+        """Count events. With `again` they were counted before, and only enter further topics."""
+        rows = batch.rows
+        times, layers = rows["time"].copy(), rows["layer"].copy()
+        if not again:
+            for day, code, counts in _counted(times, layers):
+                layer = _stream(batch.layers[code], ALL_TOPICS if code == topic_layer else "")
+                self._count(day, (_EVERYTHING, layer), counts)
+        if topic_layer is not None:
+            topics = np.where(layers == topic_layer, rows["topic"], -1)
+            for day, code, counts in _counted(times, topics):
+                names = topics_in(batch.topics[code])
+                self._count(day, [_stream(batch.layers[topic_layer], t) for t in names], counts)
+
+    def drop_before(self, time: int) -> None:
+        """Keep only what is needed to find the silences from this time on."""
+        for days in (self.by_day, self._scans):
+            for day in [day for day in days if day < time // DAY - HISTORY_DAYS]:
+                del days[day]
+
+    def silences(self, until: int) -> tuple[Silence, ...]:
+        """The silences that the events before this time show, in order of their start."""
+        if self._found[0] != until // BUCKET:
+            self._found = until // BUCKET, self._find(until // BUCKET)
+        gaps = [
+            replace(gap, end=min(gap.end, until), is_open=gap.end > until)
+            for gap in self.gaps
+            if gap.start < until
+        ]
+        return _without_echoes(gaps, self._found[1])
+
+    def is_blind(
+        self, silences: Sequence[Silence], midnight: int, window: int, topic: str, layer: str
+    ) -> bool:
+        """Whether the window's move up to this midnight says nothing about a topic or a layer.
+
+        That is so if the day brought it no event, or if much of the day that entered the window,
+        or of the day that left it, was silent.
+        """
+        streams = map(_names, self.by_day.get(midnight // DAY - 1, ()))
+        if not any(names[1] == topic if topic else names[0] == layer for names in streams):
+            return True
+        silences = [each for each in silences if each.hides(topic=topic, layer=layer)]
+        ends = (midnight, midnight - window)
+        return any(silent_seconds(silences, end - DAY, end) >= DAY / 4 for end in ends)
+
+    def _count(self, day: int, streams: Sequence[str], counts: Int32s) -> None:
+        for stream in streams:
+            held = self.by_day.setdefault(day, {}).setdefault(stream, bytearray(_NO_EVENTS.nbytes))
+            np.frombuffer(held, np.int32)[:] += counts
+        # Late events may fill a silence.
+        if day * PER_DAY + np.flatnonzero(counts)[0] < self._found[0]:
+            self._found = (0, ())
+        while self._scans and next(reversed(self._scans)) >= day:
+            self._scans.popitem()
+
+    def _find(self, until: int) -> tuple[Silence, ...]:
+        today, buckets = divmod(until, PER_DAY)
+        first = next(reversed(self._scans)) + 1 if self._scans else min(self.by_day, default=today)
+        for day in range(first, today):
+            self._scans[day] = self._scan(day, PER_DAY)
+        scan = self._scan(today, buckets)
+        under_way = (
+            _silence(stream, stretch.start, stretch.end, is_open=True)
+            for stream, stretch in scan.stretches.items()
+            if stretch.is_silence
+        )
+        return *scan.ended, *under_way
+
+    def _scan(self, day: int, buckets: int) -> _Scan:
+        before = self._scans.get(day - 1, _Scan({}, (), set()))
+        midnight, today = day * PER_DAY, self.by_day.get(day, {})
+        stretches, ended, heard = {}, before.ended, set()
+        for stream in sorted(before.stretches.keys() | today.keys()):
+            stretch = before.stretches.get(stream, Stretch(midnight, midnight))
+            # The days of a lull that is under way do not show what is usual.
+            days = range(min(stretch.start // PER_DAY, day - 1), day - 1 - HISTORY_DAYS, -1)
+            earlier = list(islice(self._heard_days(stream, days), REFERENCE_DAYS))
+            if not (earlier or stream in today or stretch.is_silence):
+                continue
+            counts = self._counts(stream, day)[:buckets]
+            spans, stretch = follow_day(stretch, counts, midnight, earlier)
+            stretches[stream] = stretch
+            ended += tuple(_silence(stream, *span) for span in spans)
+            spans += [(stretch.start, stretch.end)] * stretch.is_silence
+            silent = sum(max(end - max(start, midnight), 0) for start, end in spans)
+            if silent < PER_DAY / 2:
+                heard.add(stream)
+        return _Scan(stretches, ended, heard)
+
+    def _heard_days(self, stream: str, days: range) -> Iterator[Int32s]:
+        for day in days:
+            if day in self._scans and stream in self._scans[day].heard:
+                yield self._counts(stream, day)
+
+    def _counts(self, stream: str, day: int) -> Int32s:
+        held = self.by_day.get(day, {}).get(stream)
+        return np.frombuffer(held, np.int32) if held else _NO_EVENTS
+
+
+def _stream(layer: str, topic: str) -> str:
+    return f"{layer}{TOPIC_SEPARATOR}{topic}"
+
+
+def _names(stream: str) -> list[str]:
+    """Its layer and its topic, each empty where it has none."""
+    return stream.split(TOPIC_SEPARATOR)
+
+
+def _silence(stream: str, start: int, end: int, is_open: bool = False) -> Silence:
+    layer, topic = (name or None for name in _names(stream))
+    times = start * BUCKET, end * BUCKET
+    return Silence(start=times[0], end=times[1], layer=layer, topic=topic, is_open=is_open)
+
+
+def _counted(times: UInt32s, codes: Int32s) -> Iterator[tuple[int, int, Int32s]]:
+    """For each day and each code but -1, the events in each bucket."""
+    keys = (codes.astype(np.int64) * (1 << 24) * PER_DAY + times // BUCKET)[codes >= 0]
+    keys, counts = np.unique(keys, return_counts=True)
+    groups, row = np.unique(keys // PER_DAY, return_inverse=True)
+    table = np.zeros((len(groups), PER_DAY), np.int32)
+    table[row, keys % PER_DAY] = counts
+    for group, by_bucket in zip(groups.tolist(), table, strict=True):
+        code, day = divmod(group, 1 << 24)
+        yield day, code, by_bucket
+
+
+def _shortest(silence: Silence) -> int:
+    """Single topics and minor layers come and go with the news, so only a long lull counts."""
+    if silence.is_total:
+        return 15 * MINUTE
+    return HOUR if silence.topic == ALL_TOPICS else DAY
+
+
+def _without_echoes(gaps: list[Silence], found: Sequence[Silence]) -> tuple[Silence, ...]:
+    """An outage shows in every stream. Keep it in one only for what no wider silence covers."""
+    kept = list(gaps)
+    for each in sorted(found, key=_shortest):
+        wider = (w for w in kept if w.hides(topic=each.topic or "", layer=each.layer or ""))
+        if each.end - each.start - silent_seconds(wider, each.start, each.end) >= _shortest(each):
+            kept.append(each)
+    return tuple(sorted(kept, key=lambda each: (each.start, _shortest(each))))

@@ -1,0 +1,30 @@
+"""Ids for rows that have none, so that a second file which repeats them adds nothing.
+
+Equal rows in one file all count. So a row's id is a digest of what it says, plus the number of
+equal rows before it in its file, and the window then drops the copies as it drops any duplicate.
+"""
+
+import numpy as np
+import polars as pl
+
+from riftwatch.engine.pseudonyms import pseudonyms
+from riftwatch.schemas.arrays import UInt64s
+
+
+def row_digests(events: pl.DataFrame, key: bytes) -> UInt64s:
+    """A digest of each cleaned event, which must still have its `text`."""
+    # The text stands for the topic where there is one, since the keywords may change.
+    about = pl.coalesce("text", "topic")
+    fields = [pl.col(name) for name in ("time", "source", "target", "layer", "post")]
+    texts = (field.cast(pl.String).fill_null("") for field in (*fields, about))
+    return pseudonyms(events.select(pl.concat_str(texts, separator="\0")).to_series(), key)
+
+
+def numbered(digests: UInt64s) -> UInt64s:
+    """The ids of one file's rows. It takes whole days, since equal rows have one time."""
+    before = pl.int_range(pl.len(), dtype=pl.UInt64).over("digest")
+    table = pl.DataFrame({"digest": digests})
+    if table["digest"].n_unique() == len(table):
+        return digests
+    ids: UInt64s = digests + table.select(before).to_series().to_numpy().astype(np.uint64)
+    return ids
