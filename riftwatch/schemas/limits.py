@@ -4,6 +4,13 @@ MAX_MESSAGE_BYTES = 256 * 1024
 MAX_NESTING = 32
 # One record of an export can be a whole page of posts.
 MAX_RECORD_BYTES = 64 * 1024 * 1024
+MAX_RECORD_OBJECTS = 1_000_000
+# Real data packs to a tenth or so. A large part that packs to a hundredth only repeats itself.
+MAX_PACKING_RATIO = 100
+MAX_UNREADABLE_ROWS = 1_000_000  # in a file that has little else
+MAX_ROSTER_ROWS = 1_000_000
+# A roster and a workbook's sheet are each held whole.
+MAX_HELD_BYTES = 256 * 1024 * 1024
 MAX_ID_BYTES = 1024
 MAX_NAME_BYTES = 200
 MAX_EVENTS_PER_ID = 1000

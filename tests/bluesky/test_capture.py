@@ -7,7 +7,7 @@ import pytest
 from riftwatch import InputError, Settings
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.streams.bluesky import capture
-from riftwatch.streams.bluesky.capture import read_capture, recognises
+from riftwatch.streams.bluesky.capture import Captures, recognises
 from riftwatch.streams.bluesky.messages import BAD_RECORD, NOT_A_MESSAGE
 from riftwatch.streams.cleaning.reasons import NOT_JSON
 from tests.bluesky.feed import (
@@ -31,7 +31,8 @@ EVERYTHING = {"topics": {}, "roster": Roster()}
 
 def read(messages, topics=TOPICS, roster=ROSTER):
     lines = [m if isinstance(m, bytes) else json.dumps(m).encode() for m in messages]
-    return pl.concat(read_capture(lines, Settings(topics=topics), roster))
+    numbered = [(place, line) for place, line in enumerate(lines, 1) if line.strip()]
+    return pl.concat(Captures(Settings(topics=topics), roster).add(lambda: numbered)())
 
 
 def test_a_real_capture_with_no_topics_or_roster_gives_all_its_interactions(shared):

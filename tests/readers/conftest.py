@@ -36,3 +36,19 @@ def load():
         return Cleaned(*map(pl.concat, zip(*parts, strict=True)))
 
     return load
+
+
+@pytest.fixture(scope="session")
+def load_all():
+    """The events of several files that are read in one run, each with its file's name."""
+
+    def load_all(paths, roster=None, **settings):
+        cleaner = Cleaner(settings := Settings(**settings))
+        files = EventFiles(paths, settings, roster or Roster())
+        return pl.concat(
+            cleaner.clean(chunk.frame, NOW).events.with_columns(file=pl.lit(path.name))
+            for path in paths
+            for chunk in files.chunks(path)
+        )
+
+    return load_all

@@ -39,7 +39,7 @@ def clean(messages, first=0):
         (b"[1]", reasons.NOT_JSON),
         (b"{}", reasons.NO_TIME),
         (message().replace(b'"a"', b'"\xe4"'), reasons.NOT_UTF8),
-        (message(source="\ud800"), reasons.NOT_JSON),
+        (message(source="\ud800"), reasons.HALF_CHARACTER),
         (message(source=["a"]), reasons.NOT_A_VALUE),
         (message(target=True), reasons.NOT_A_VALUE),
         (message(target=9.06e17), reasons.ROUNDED_ID),
@@ -68,6 +68,32 @@ def test_unusual_but_sound_messages_are_read():
 def test_long_numeric_ids_keep_every_digit(numbers):
     events = clean([message(source=number) for number in numbers]).events
     assert events["source"].to_list() == list(map(str, numbers))
+
+
+@pytest.mark.parametrize("half", ["\ud83d", "\ude00", "\ude00\ud83d", "\\\ud83d"])
+def test_half_an_emoji_in_a_text_or_an_unused_field_costs_nothing(half):
+    sent = message(source="\U0001f600\\ud83d", text=f"tax {half}…", bio=half)
+    events, refused = clean([sent])
+    assert events.select("source", "topic").rows() == [("\U0001f600\\ud83d", "tax")]
+    assert refused.is_empty()
+
+
+def test_pythons_nan_is_a_blank_but_not_inside_a_text():
+    events = clean([message(topic=float("nan"), source='a"NaN', text="tax")]).events
+    assert events.select("source", "topic").rows() == [('a"nan', "tax")]
+
+
+def test_a_list_of_topics_is_joined_and_an_empty_one_is_blank():
+    topics = [["tax", "rail"], ["tax"], [], "rail", [["tax"]]]
+    frame = decode_events([message(topic=topic) for topic in topics], range(5))
+    assert frame["topic"].to_list() == ["tax;rail", "tax", None, "rail", None]
+    assert frame["problem"].to_list() == [None] * 4 + [reasons.NOT_A_VALUE]
+
+
+def test_json_of_an_unknown_format_is_called_that(write, load):
+    path = write('{"item": {"by": "a"}, "source": "app"}\n', "events.jsonl")
+    with pytest.raises(InputError, match=r"not known.*X API v2.*Mastodon.*Jetstream.*time, source"):
+        load(path)
 
 
 def test_no_messages_give_no_rows():

@@ -3,6 +3,7 @@ import gzip
 import io
 from datetime import UTC, datetime
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -13,7 +14,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import InputSettings
-from riftwatch.streams.cleaning import reasons
+from riftwatch.streams.cleaning import Cleaner, reasons
 from riftwatch.streams.readers import EventFiles, source
 from riftwatch.streams.readers.edges import read_edges
 
@@ -60,6 +61,10 @@ ORDINARY = {
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": HEADER + each_line(lambda line: f"{line}\n\n,,,\n  \n,", BODY),
     "index column": "," + HEADER + each_line(lambda line: f"0,{line}", BODY),
+    "index without a header": HEADER
+    + "".join(
+        f'"{name}",{line}\n' for name, line in zip(("7", "3", "x"), BODY.splitlines(), strict=True)
+    ),
     "column order": each_line(lambda line: ",".join(reversed(line.split(",")))),
     "letter case": CLEAN.upper(),
     "stray spaces": each_line(lambda line: f" {line.replace(',', ' , ')} "),
@@ -250,6 +255,52 @@ def test_parquet_keeps_typed_times_and_long_ids(write, load, pack):
     pl.DataFrame([row | {"other": [1]}]).write_parquet(file)
     events = load(write(pack(file.getvalue()), "events.parquet")).events
     assert (core(events), events["place"].item()) == (EVENTS[:1], 1)
+
+
+def test_a_column_of_topic_lists_is_joined(write):
+    row = {"time": 1717178400, "source": "a", "target": "b", "layer": "like"}
+    rows = [row | {"topic": topic} for topic in (["tax", "rail"], ["tax"], [], None)]
+    file = io.BytesIO()
+    pl.DataFrame(rows).write_parquet(file)
+    frames = [chunks_of(write(file.getvalue(), "events.parquet"))[0].frame]
+    tables = pl.DataFrame(rows), pd.DataFrame(rows), pl.DataFrame(rows).to_pandas()
+    for frame in (*frames, *map(Cleaner(Settings()).numbered, tables)):
+        assert frame["topic"].to_list() == ["tax;rail", "tax", None, None]
+
+
+def test_half_an_emoji_in_a_data_frames_text_costs_nothing():
+    row = {"time": 1717178400, "source": "a", "target": "b", "layer": "like", "text": "tax\ud83d"}
+    cleaner = Cleaner(Settings(topics={"tax": ("tax",)}))
+    frame = cleaner.numbered(pd.DataFrame([row], dtype=object))
+    assert cleaner.clean(frame, 1_800_000_000).events["topic"].to_list() == ["tax"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "links"),
+    [
+        ("1,7,8\n2,7,9\n", [("7", "8"), ("7", "9")]),
+        ('"4",7,8\n"2",7,9\n', [("7", "8"), ("7", "9")]),
+        ("1,7,\n2,8,\n", [("1", "7"), ("2", "8")]),
+        ("5,7,1\n3,8,2\n", []),  # The cell without a header may be a weight.
+    ],
+)
+def test_an_edge_lists_spare_cell_is_an_index_only_if_it_numbers_the_rows(write, rows, links):
+    assert read_edges(write("source,target\n" + rows))[0].select("source", "target").rows() == links
+
+
+def test_a_spare_cell_after_unix_times_is_not_taken_for_an_index(write, load):
+    events, refused = load(write(HEADER + '"1717178400",a,b,like,x\n"1717178401",a,b,like,y\n'))
+    assert (len(events), set(refused["reason"])) == (0, {reasons.WRONG_WIDTH})
+
+
+def test_a_workbooks_error_cell_is_refused_as_in_csv(write, load):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, [*HEADER.strip().split(","), "id"])
+        sheet.write_row(1, 0, [1717178400, "a", "b", "like"])
+        sheet.write_formula(1, 4, "=NA()", value="#N/A")
+    assert load(write(file.getvalue(), "events.xlsx")).refused.rows() == [(2, reasons.ERROR_CELL)]
 
 
 def workbook(*sheets):

@@ -1,20 +1,32 @@
-"""Files of Jetstream messages, one a line, as a WebSocket client saves them."""
+"""Files of Jetstream messages, as a WebSocket client saves them."""
 
+import heapq
+import io
 import sqlite3
-from collections.abc import Iterable, Iterator
+import tempfile
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any
+from operator import itemgetter
+from typing import IO, Any
 
 import polars as pl
 
+from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.bluesky.messages import V2_METHOD, decode
+from riftwatch.streams.bluesky.messages import V2_METHOD, Decoded, Message, decode
 from riftwatch.streams.bluesky.selection import Selector
 from riftwatch.streams.bluesky.state import RecordIndex
 
 _LINES_AT_ONCE = 50_000
+# While the files are read as one, a place is the file's number times this, plus the line.
+_LINES_A_FILE = 2**40
+
+Lines = Callable[[], Iterable[tuple[int, bytes]]]  # reads a file's messages, with their lines
 
 
 def recognises(first_record: dict[str, Any]) -> bool:
@@ -24,14 +36,68 @@ def recognises(first_record: dict[str, Any]) -> bool:
     return {"did", "time_us", "kind"} <= first_record.keys()
 
 
-def read_capture(
-    lines: Iterable[bytes], settings: Settings, roster: Roster
-) -> Iterator[pl.DataFrame]:
-    """Frames of raw events, with `place` (the line, from 1) and `problem`. Some may be empty."""
-    numbered = ((place, line) for place, line in enumerate(lines, 1) if line.strip())
-    # A database without a name spills to a temporary file that vanishes with the process.
-    with closing(sqlite3.connect("", check_same_thread=False)) as database:
-        selector = Selector(settings, roster, RecordIndex(database))
-        while batch := list(islice(numbered, _LINES_AT_ONCE)):
-            places, messages = zip(*batch, strict=True)
-            yield selector.select([decode(message) for message in messages], places)
+class Captures:
+    """The captures of one run, read as one feed in order of time.
+
+    A repost takes its topic from a post, and a deletion needs its record, in whichever file that
+    is. Events of a file that has not been asked for yet wait in a temporary file.
+    """
+
+    def __init__(self, settings: Settings, roster: Roster) -> None:
+        self._files: list[Lines] = []
+        self._finished: set[int] = set()
+        self._selected = self._select(settings, roster)
+        self._waiting: dict[int, list[tuple[int, int]]] = defaultdict(list)  # offsets and sizes
+
+    def add(self, lines: Lines) -> Callable[[], Iterator[pl.DataFrame]]:
+        """Give a function that yields this file's raw events, once. Add all files before that.
+
+        Its frames have `place` and `problem`, and some may be empty.
+        """
+        self._files.append(lines)
+        return partial(self._frames, len(self._files) - 1)
+
+    def _frames(self, wanted: int) -> Iterator[pl.DataFrame]:
+        for offset, size in self._waiting.pop(wanted, ()):
+            self._spool.seek(offset)
+            yield pl.read_ipc(io.BytesIO(self._spool.read(size)))
+        while wanted not in self._finished and (frame := next(self._selected, None)) is not None:
+            files, lines = frame[PLACE] // _LINES_A_FILE, frame[PLACE] % _LINES_A_FILE
+            frame = frame.with_columns(lines)
+            for number in set(files.unique()) - {wanted}:
+                packed = frame.filter(files == number).write_ipc(None, compression="lz4").getvalue()
+                offset = self._spool.seek(0, io.SEEK_END)
+                self._waiting[number].append((offset, self._spool.write(packed)))
+            yield frame.filter(files == wanted)
+
+    @cached_property
+    def _spool(self) -> IO[bytes]:
+        spool = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, spool.close)
+        return spool
+
+    def _select(self, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
+        merged = heapq.merge(*map(self._timed, range(len(self._files))), key=itemgetter(0))
+        feed = ((place, message) for _, place, message in merged if message is not None)
+        # A database without a name spills to a temporary file that vanishes with the process.
+        with closing(sqlite3.connect("", check_same_thread=False)) as database:
+            selector = Selector(settings, roster, RecordIndex(database))
+            while batch := list(islice(feed, _LINES_AT_ONCE)):
+                places, messages = zip(*batch, strict=True)
+                yield selector.select(messages, places)
+
+    def _timed(self, number: int) -> Iterator[tuple[int, int, Decoded | None]]:
+        """Yield the file's first time alone, so that it stays closed until the feed gets there."""
+        time = _first_time(self._files[number])
+        yield time, 0, None
+        for line, record in self._files[number]():
+            message = decode(record)
+            if isinstance(message, Message):
+                time = message.time_us
+            yield time, number * _LINES_A_FILE + line, message
+        self._finished.add(number)
+
+
+def _first_time(lines: Lines) -> int:
+    messages = (decode(record) for _, record in lines())
+    return next((message.time_us for message in messages if isinstance(message, Message)), 0)

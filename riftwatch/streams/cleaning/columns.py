@@ -10,8 +10,10 @@ import polars as pl
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import FIELDS, PLACE, PROBLEM, REQUIRED_FIELDS
 
+TOPIC_LIST_MARK = ";"  # The cleaner reads it as standing between two topics.
 # A float holds every whole number below this, and only some above it.
 _EXACT_BELOW: dict[type, int] = {pl.Float64: 2**53, pl.Float32: 2**24, pl.Float16: 2**11}
+_LISTS = (list, tuple, set, np.ndarray)
 _NULL_TEXT = pl.Series([None], dtype=pl.String)
 
 
@@ -27,6 +29,7 @@ class Layout:
     required: Sequence[str]
     renamed: Mapping[str, str] = field(default_factory=dict)
     setting: str | None = None  # where a user writes `renamed`
+    name: str = ""  # of a tool's own layout
 
     @classmethod
     def of_events(cls, renamed: Mapping[str, str]) -> Self:
@@ -74,16 +77,35 @@ class Layout:
         if levels := [name for name in frame.index.names if name and name not in frame.columns]:
             frame = frame.reset_index(levels)
         found = self.positions([str(name) for name in frame.columns])
-        return pl.DataFrame({name: _from_pandas(frame.iloc[:, at]) for name, at in found.items()})
+        return pl.DataFrame(
+            {name: _from_pandas(name, frame.iloc[:, at]) for name, at in found.items()}
+        )
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(name: str, column: Any) -> pl.Series:
     if column.dtype in (object, "category"):  # may mix texts, numbers and dates; Arrow cannot
         cells = column.astype(object)
-        if set(map(type, cells.to_numpy())) & {list, tuple, set, dict, np.ndarray}:
-            raise InputError(f"the column `{column.name}` holds lists: give each value a row")
-        column = cells.astype("string")
+        if set(map(type, cells.to_numpy())) & {*_LISTS, dict}:
+            cells = cells.map(_listed_topics) if name == "topic" else cells
+            if set(map(type, cells.to_numpy())) & {*_LISTS, dict}:
+                raise InputError(f"the column `{column.name}` holds lists: give each value a row")
+        try:
+            column = cells.astype("string")
+        except UnicodeEncodeError:
+            if name != "text":
+                raise InputError(f"the column `{column.name}` holds half a character") from None
+            column = cells.map(_whole_characters, na_action="ignore").astype("string")
     return pl.Series(column)
+
+
+def _listed_topics(cell: Any) -> Any:
+    if not isinstance(cell, _LISTS):
+        return cell
+    return TOPIC_LIST_MARK.join(str(topic) for topic in cell if topic is not None) or None
+
+
+def _whole_characters(cell: object) -> str:
+    return str(cell).encode(errors="replace").decode()
 
 
 def with_places(table: pl.DataFrame) -> pl.DataFrame:
@@ -104,10 +126,19 @@ def as_text(column: pl.Series) -> pl.Series:
     unusable = InputError(
         f"the column `{column.name}` holds {column.dtype}: give it UTF-8 text or numbers"
     )
+    if column.name == "topic" and isinstance(column.dtype, pl.List | pl.Array):
+        return _joined(column, unusable)
     if column.dtype.is_nested():
         raise unusable
     try:
         return column.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise unusable from None
+
+
+def _joined(lists: pl.Series, unusable: InputError) -> pl.Series:
+    try:
+        return lists.cast(pl.List(pl.String)).list.join(TOPIC_LIST_MARK).replace("", None)
     except pl.exceptions.PolarsError:
         raise unusable from None
 

@@ -18,6 +18,8 @@ SWALLOWED_ROWS = "a quoted cell holds what look like further rows: check its quo
 CUT_OFF = "the file is cut off here: copy or export it again to get the rest"
 REPEATED_HEADER = "the header is repeated: remove it, or pass joined files one by one"
 NOT_A_POST = "not a post with an id, a time and an author: export those fields, in one format"
+UNMARKED_REPOST = "the post starts with `RT @` but is not marked as a repost: export its references"
+HALF_CHARACTER = "an account or id holds half a character, which could merge people: send it whole"
 TARGET_GONE = "the export does not say whose post was acted on: it may be deleted or private"
 
 NO_TIME = "`time` is blank or missing: give every event a time"

@@ -3,22 +3,33 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
 
+from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky import capture
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.readers.exports import JSON_FORMATS, twarc_csv
-from riftwatch.streams.readers.exports.posts import Directory, Posts, events_frame
-from riftwatch.streams.readers.json_events import decode_events, is_json, read_records
+from riftwatch.streams.readers.exports.directory import Directory
+from riftwatch.streams.readers.exports.events import FIELDS_ADVICE, Export
+from riftwatch.streams.readers.exports.originals import Originals
+from riftwatch.streams.readers.exports.posts import Entries
+from riftwatch.streams.readers.json_events import (
+    decode_events,
+    is_crowded,
+    is_json,
+    mended,
+    read_records,
+)
 from riftwatch.streams.readers.source import InputFile, naming
-from riftwatch.streams.readers.tables import open_table
+from riftwatch.streams.readers.tables import mostly_readable, open_table
 
 Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
 
@@ -32,13 +43,15 @@ class Chunk(NamedTuple):
 class EventFiles:
     """Files of events or platforms' exports. Each file's format is detected from its contents.
 
-    The constructor scans exports for account names, since one file may give an
-    account's id and another only its handle.
+    The constructor scans exports, since one file may give an account's id or a post's whole
+    text, and another only the handle or a cut repost.
     """
 
     def __init__(self, paths: Iterable[Path], settings: Settings, roster: Roster) -> None:
         self._settings, self._roster = settings, roster
-        self._directories: dict[Path | None, Directory] = {}
+        self._scopes: dict[Path | None, tuple[Directory, Originals]] = {}
+        self._captures = capture.Captures(settings, roster)
+        self._posts = self._rows = 0
         self._files: dict[Path, tuple[InputFile, str, Frames]] = {}
         for path in paths:
             with naming(path):
@@ -51,55 +64,77 @@ class EventFiles:
         source, unit, frames = self._files.pop(path)
         context = TableContext(self._settings, lambda: (f["time"] for f in frames() if "time" in f))
         with naming(path):
-            for frame in frames():
+            for frame in mostly_readable(frames(), ("time", "source")):
                 progress = source.progress  # `standardise` may read the file again
+                self._rows += len(frame)
                 if len(frame):
                     yield Chunk(context.standardise(frame), progress, unit)
+        if self._posts and not self._rows and not self._files:
+            raise InputError(
+                f"{self._posts:,} {'post was' if self._posts == 1 else 'posts were'} read, and "
+                "none acts on another account by a repost, reply, quote or mention. If some "
+                f"should, {FIELDS_ADVICE}"
+            )
 
     def handles(self) -> list[str]:
         """List the handles in the exports, including those of accounts that events name by id."""
-        return [handle for each in self._directories.values() for handle in each.handles]
+        return [handle for directory, _ in self._scopes.values() for handle in directory.handles]
 
     def _table(self, source: InputFile) -> Frames:
-        table = open_table(source, self._layout, twarc_csv.LAYOUT)
-        if table.layout is not twarc_csv.LAYOUT:
+        table = open_table(source, self._layout, *twarc_csv.LAYOUTS)
+        if table.layout not in twarc_csv.LAYOUTS:
             return table.frames
-        return self._export(lambda: map(twarc_csv.posts, table.frames()))
+        return self._export(lambda: map(twarc_csv.entries, table.frames()))
 
     def _json(self, source: InputFile) -> Frames:
+        fewest_missing = None
         for record in _first_records(source):
-            if not self._layout.missing(record):
+            missing = len(self._layout.missing(record))
+            fewest_missing = min(missing, fewest_missing or missing)
+            if not missing:
                 break
             if capture.recognises(record):
-                return lambda: capture.read_capture(_lines(source), self._settings, self._roster)
+                return self._captures.add(partial(_messages, source))
             if found := next((known for known in JSON_FORMATS if known.recognises(record)), None):
                 scope = source.path if found.has_local_ids else None
                 return self._export(partial(found.batches, source), scope)
+        # Even a deletion has two of the required fields.
+        if (fewest_missing or 0) > 2:
+            raise InputError(
+                "the format of this JSON is not known. The known ones are "
+                f"{', '.join(known.name for known in JSON_FORMATS)}, Bluesky's Jetstream, and "
+                f"events with the keys {', '.join(self._layout.required)}, for which you can give "
+                "your own names in `inputs.columns`"
+            )
         renamed = self._settings.inputs.columns
         return lambda: (decode_events(*records, renamed) for records in read_records(source))
 
-    def _export(self, batches: Callable[[], Iterable[Posts]], scope: Path | None = None) -> Frames:
+    def _export(
+        self, batches: Callable[[], Iterable[Entries]], scope: Path | None = None
+    ) -> Frames:
         """Read an export. If its ids are local to the file `scope`, prefer handles as names."""
         by_handle = (self._settings.inputs.accounts or ("handle" if scope else "id")) == "handle"
-        if scope not in self._directories:
-            self._directories[scope] = Directory(self._roster, by_handle)
-        directory = self._directories[scope]
-        for posts in batches():
-            directory.learn(posts)
-        return lambda: (events_frame(posts, directory) for posts in batches())
+        if scope not in self._scopes:
+            self._scopes[scope] = Directory(self._roster, by_handle), Originals()
+        export = Export(batches, *self._scopes[scope])
+        self._posts += export.posts
+        return export.frames
 
     @property
     def _layout(self) -> Layout:
         return Layout.of_events(self._settings.inputs.columns)
 
 
-def _lines(source: InputFile) -> Iterator[bytes]:
-    return (line for block in source.blocks() for line in block.splitlines())
+def _messages(source: InputFile) -> Iterator[tuple[int, bytes]]:
+    with naming(source.path):
+        for records, places in read_records(source):
+            for place, record in zip(places, records, strict=True):
+                yield place, mended(record) if b"\\u" in record else record
 
 
 def _first_records(source: InputFile) -> Iterator[dict[str, Any]]:
     """Yield up to 100 records, since the first may be damaged or may not show the format."""
-    messages, _ = next(read_records(source), ([], []))
-    for message in messages[:100]:
-        with suppress(ValueError, RecursionError):
-            yield msgspec.json.decode(message, type=dict[str, Any])
+    for _, message in islice(_messages(source), 100):
+        if not is_crowded(message):
+            with suppress(ValueError, RecursionError):
+                yield msgspec.json.decode(mended(message), type=dict[str, Any])

@@ -1,6 +1,7 @@
 """CSV, with commas, semicolons, tabs or bars."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,11 +14,19 @@ import pyarrow.csv
 from riftwatch.schemas.events import PLACE, PROBLEM
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout, no_text
-from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
-from riftwatch.streams.readers.quotes import OPEN_QUOTE_LINE, SWALLOWED_LINE, QuoteGuard
-from riftwatch.streams.readers.source import CUT_LINE, InputFile
+from riftwatch.streams.readers.headers import (
+    HEADER_WITHIN,
+    Header,
+    TextRows,
+    find_header,
+    no_header,
+    sift_rows,
+)
+from riftwatch.streams.readers.quotes import DATE, OPEN_QUOTE_LINE, SWALLOWED_LINE, QuoteGuard
+from riftwatch.streams.readers.source import CUT_LINE, InputFile, count_lines
 
 _SEPARATORS = ",;\t|"
+_ROW_NUMBER = re.compile("[0-9]{1,8}")
 _STAND_INS = {
     CUT_LINE.decode(): reasons.CUT_OFF,
     OPEN_QUOTE_LINE.decode(): reasons.BAD_QUOTE,
@@ -38,7 +47,11 @@ class DelimitedTable:
                 break
             seen += rows
         else:
-            raise no_header(seen, layouts[0])
+            raise no_header(seen, layouts)
+        first_line = b"".join(lines[ends[header.row - 1] :][:1])
+        if _has_row_names(header, rows[header.row :], is_quoted=first_line.startswith(b'"')):
+            positions = {name: at + 1 for name, at in header.positions.items()}
+            header = header._replace(cells=["", *header.cells], positions=positions)
         self.layout, self._header, self._separator = header.layout, header, separator
         self._header_bytes = sum(map(len, lines[: ends[header.row - 1]]))
         self._width = _width(header.cells, rows[header.row :])
@@ -48,6 +61,9 @@ class DelimitedTable:
         guard = QuoteGuard(self._separator.encode(), self._width, time_position)
         next_row = self._header.row + 1
         for block in filter(None, guard.whole_rows(self._body())):
+            if not block.lstrip(b" \t\r\n" + self._separator.encode()):
+                next_row += count_lines(block)
+                continue
             frame, count = self._parse(block, next_row)
             next_row += count
             if not block.endswith((b"\n", b"\r")):
@@ -121,6 +137,27 @@ def _first_rows(lines: Sequence[bytes], separator: str) -> tuple[list[list[str]]
             rows.append(row)
             ends.append(reader.line_num)
     return rows, ends
+
+
+def _has_row_names(header: Header, rows: TextRows, is_quoted: bool) -> bool:
+    """Whether each row starts with an index that has no cell in the header, as R writes it.
+
+    The cell without a header could also be the last, so the rows must show that it is not.
+    """
+    wide = [row for row in rows if len(row) == len(header.cells) + 1]
+    if 2 * len(wide) <= sum(map(any, rows)):
+        return False
+    names = [row[0] for row in wide]
+    if (at := header.positions.get("time")) is not None:
+        unshifted, shifted = (
+            sum(bool(DATE.match(row[at + shift].encode())) for row in wide) for shift in (0, 1)
+        )
+        if unshifted != shifted:
+            return shifted > unshifted
+    if not any(row[-1].strip() for row in wide) or not all(map(_ROW_NUMBER.fullmatch, names)):
+        return False
+    counts_up = any(names == [str(n + first) for n in range(len(names))] for first in (0, 1))
+    return len(set(names)) == len(names) if is_quoted else counts_up and len(names) > 1
 
 
 def _width(header: Sequence[str], rows: Sequence[Sequence[str]]) -> int:

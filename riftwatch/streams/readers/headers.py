@@ -31,9 +31,17 @@ def find_header(rows: TextRows, layouts: Sequence[Layout]) -> Header | None:
     return None
 
 
-def no_header(rows: TextRows, layout: Layout) -> InputError:
+def no_header(rows: TextRows, layouts: Sequence[Layout]) -> InputError:
     """Make an error that names the columns missing from the row most like a header."""
-    return layout.lacking(min(map(layout.missing, rows), key=len, default=layout.required))
+    ours, *others = (
+        (layout, min(map(layout.missing, rows), key=len, default=layout.required))
+        for layout in layouts
+    )
+    error = ours[0].lacking(ours[1])
+    for layout, missing in others:
+        if len(missing) == 1:
+            return InputError(f"{error}. If this is {layout.name}, it needs `{missing[0]}`")
+    return error
 
 
 def _refuse_rows_above(rows: TextRows, header: Header) -> None:

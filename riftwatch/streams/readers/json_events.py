@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import repeat
+from itertools import compress, repeat
 from types import NoneType
 from typing import Any
 
@@ -18,10 +18,21 @@ import polars as pl
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
-from riftwatch.schemas.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MAX_RECORD_BYTES
+from riftwatch.schemas.limits import (
+    MAX_MESSAGE_BYTES,
+    MAX_NESTING,
+    MAX_RECORD_BYTES,
+    MAX_RECORD_OBJECTS,
+)
 from riftwatch.streams.cleaning import reasons
-from riftwatch.streams.cleaning.columns import Layout, no_text
-from riftwatch.streams.readers.source import BLOCK_BYTES, CUT_LINE, InputFile
+from riftwatch.streams.cleaning.columns import TOPIC_LIST_MARK, Layout, no_text
+from riftwatch.streams.readers.source import (
+    BLOCK_BYTES,
+    CHUNK_ROWS,
+    CUT_LINE,
+    InputFile,
+    count_lines,
+)
 
 JsonRecords = tuple[list[bytes], Sequence[int]]  # with the line on which each starts
 Record = dict[str, Any]
@@ -30,6 +41,12 @@ Problems = dict[int, str]  # by position in the batch
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 _ARRAY = re.compile(rb"\s*\[\s*[{\]]")
 _INDENTED = re.compile(rb"\s*\{\s*?\n\s*\"")
+# An escaped backslash and a whole surrogate pair are matched only so that they are passed over.
+_HALF_CHARACTER = re.compile(
+    rb"(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE
+)
+_NOT_A_NUMBER = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
+_REPLACEMENT = "\ufffd"
 _end_of_value = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 # Numbers with a point or exponent stay as they were written, so that rounded ids show.
 _decode = msgspec.json.Decoder(Record, float_hook=str).decode
@@ -55,7 +72,7 @@ def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[JsonRecords]:
         records.append(record)
         lines.append(line)
         size += len(record)
-        if size >= BLOCK_BYTES:
+        if size >= BLOCK_BYTES or len(records) >= CHUNK_ROWS:
             yield records, lines
             records, lines, size = [], [], 0
     if records:
@@ -65,6 +82,9 @@ def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[JsonRecords]:
 def _lines(source: InputFile) -> Iterator[JsonRecords]:
     first = 1
     for block in source.blocks():
+        if block.isspace():
+            first += count_lines(block)
+            continue
         lines = block.splitlines()
         places: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
@@ -104,7 +124,8 @@ def _item_end(text: str, start: int, line: int) -> int | None:
         ran_out = error.msg.startswith("Unterminated") or len(text) - error.pos < len(
             "\\ud83d\\ude00"
         )
-        if ran_out and len(text) - start <= MAX_RECORD_BYTES:
+        objects = text.count("{", start) + text.count("[", start)
+        if ran_out and len(text) - start <= MAX_RECORD_BYTES and objects <= MAX_RECORD_OBJECTS:
             return None
     except RecursionError:
         pass
@@ -124,7 +145,8 @@ def decode_events(
     Only the fields that some message has become columns. `renamed` holds a file's own keys.
     """
     problems: Problems = {}
-    records = _records([message or b"" for message in messages], problems)
+    retried: list[int] = []
+    records = _records([message or b"" for message in messages], problems, retried)
     keys = Layout.of_events(renamed or {}).meanings(set().union(*records))
     if len(set(keys.values())) < len(keys):
         records = [_in_our_keys(record, keys, at, problems) for at, record in enumerate(records)]
@@ -133,12 +155,32 @@ def decode_events(
         field: _column(field, list(map(dict.get, records, repeat(key))), problems)
         for key, field in sorted(keys.items())
     }
+    for name in columns.keys() & {"source", "target", "id", "post"} if retried else ():
+        for at in compress(retried, columns[name].gather(retried).str.contains(_REPLACEMENT)):
+            problems.setdefault(at, reasons.HALF_CHARACTER)
     columns[PLACE] = pl.Series(np.fromiter(places, np.int64, len(places)))
     columns[PROBLEM] = no_text(len(records))
     if problems:
         failed = sorted(problems)
         columns[PROBLEM].scatter(failed, [problems[at] for at in failed])
     return pl.DataFrame(columns)
+
+
+def mended(record: bytes) -> bytes:
+    """The record without what strict JSON forbids and ordinary programs write.
+
+    Joined files have a byte-order mark in the middle, a text that was cut can end in half an
+    emoji, and Python writes a blank number as NaN.
+    """
+    record = record.removeprefix(codecs.BOM_UTF8)
+    if b"NaN" in record:
+        record = _NOT_A_NUMBER.sub(lambda match: match[1] or b"null", record)
+    return _HALF_CHARACTER.sub(lambda match: match[1] or _REPLACEMENT.encode(), record)
+
+
+def is_crowded(record: bytes) -> bool:
+    """Whether the record has so many objects and lists that decoding it would fill memory."""
+    return len(record) > MAX_RECORD_OBJECTS and _brackets(record) > MAX_RECORD_OBJECTS
 
 
 def why_undecodable(message: bytes, error: Exception) -> str:
@@ -153,7 +195,7 @@ def why_undecodable(message: bytes, error: Exception) -> str:
     return reasons.NOT_JSON
 
 
-def _records(messages: list[bytes], problems: Problems) -> list[Record]:
+def _records(messages: list[bytes], problems: Problems, retried: list[int]) -> list[Record]:
     if max(map(len, messages), default=0) > MAX_MESSAGE_BYTES:
         large = [at for at, message in enumerate(messages) if len(message) > MAX_MESSAGE_BYTES]
         for at in large:
@@ -163,19 +205,19 @@ def _records(messages: list[bytes], problems: Problems) -> list[Record]:
     while len(records) < len(messages):
         try:
             records.extend(decoded)  # goes on after the message that failed
-        except (ValueError, RecursionError) as error:
-            records.append(_second_look(messages[len(records)], error, len(records), problems))
+        except (ValueError, RecursionError):
+            retried.append(len(records))
+            records.append(_second_look(messages[len(records)], len(records), problems))
     _refuse_deep(messages, records, problems)
     return records
 
 
-def _second_look(message: bytes, error: Exception, at: int, problems: Problems) -> Record:
-    """Retry without a byte-order mark, which concatenated files can have in the middle."""
-    if message.startswith(codecs.BOM_UTF8):
-        with suppress(ValueError, RecursionError):
-            return _decode(message.removeprefix(codecs.BOM_UTF8))
-    problems[at] = why_undecodable(message, error)
-    return {}
+def _second_look(message: bytes, at: int, problems: Problems) -> Record:
+    try:
+        return _decode(mended(message))
+    except (ValueError, RecursionError) as error:
+        problems[at] = why_undecodable(message, error)
+        return {}
 
 
 def _refuse_deep(messages: list[bytes], records: list[Record], problems: Problems) -> None:
@@ -210,8 +252,17 @@ def _in_our_keys(record: Record, keys: dict[str, str], at: int, problems: Proble
     return ours
 
 
+def _listed_topics(value: Any) -> Any:
+    if isinstance(value, list) and set(map(type, value)) <= {str, int, NoneType}:
+        return TOPIC_LIST_MARK.join(str(topic) for topic in value if topic is not None) or None
+    return value
+
+
 def _column(field: str, values: list[Any], problems: Problems) -> pl.Series:
     kinds = set(map(type, values)) - {NoneType}
+    if field == "topic" and list in kinds:
+        values = list(map(_listed_topics, values))
+        kinds = set(map(type, values)) - {NoneType}
     if kinds <= {str}:
         return pl.Series(values, dtype=pl.String)
     usable = {str, int, bool} if field == "deleted" else {str, int}

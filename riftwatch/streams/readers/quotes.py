@@ -15,7 +15,7 @@ OPEN_QUOTE_LINE = b"\0quote"
 SWALLOWED_LINE = b"\0swallowed"
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)?")
-_DATE = re.compile(
+DATE = re.compile(
     rb' ?"?(?:[0-9]{9}|[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]'
     rb"|[0-9]{1,2}[ -][A-Za-z]{3,9}[ -][0-9]{2}|[A-Za-z]{3} [A-Za-z]{3} [0-9]{2} [0-9]{2}:)"
 )
@@ -69,7 +69,7 @@ class QuoteGuard:
             if self.time_position is None:
                 if len(cells) == self.width:
                     return True
-            elif len(cells) >= self.width and _DATE.match(cells[self.time_position]):
+            elif len(cells) >= self.width and DATE.match(cells[self.time_position]):
                 return True
         return False
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM, name_key, plain_name
-from riftwatch.schemas.limits import MAX_NAME_BYTES, MAX_PARTIES
+from riftwatch.schemas.limits import MAX_HELD_BYTES, MAX_NAME_BYTES, MAX_PARTIES, MAX_ROSTER_ROWS
 from riftwatch.schemas.roster import ROSTER_FIELDS, Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.spreadsheet import unguarded
@@ -30,7 +30,15 @@ _NO_PARTY = ("-", "\u2013", "?", "n/a", "nan", "none", "null")
 
 def read_roster(path: Path, settings: Settings) -> Roster:
     with naming(path):
-        frames = list(open_table(InputFile(path), _layout(settings)).frames())
+        frames, rows, size = [], 0, 0.0
+        for frame in filter(len, open_table(InputFile(path), _layout(settings)).frames()):
+            frames.append(frame)
+            rows, size = rows + len(frame), size + frame.estimated_size()
+            if rows > MAX_ROSTER_ROWS or size > MAX_HELD_BYTES:
+                raise InputError(
+                    f"a roster has at most {MAX_ROSTER_ROWS:,} rows and {MAX_HELD_BYTES >> 20} MB: "
+                    "check that this is the right file"
+                )
         if not frames:
             raise InputError(_NO_ACCOUNT)
         return _roster(pl.concat(frames), settings)

@@ -2,7 +2,9 @@
 
 import codecs
 import gzip
+import re
 import shutil
+import sqlite3
 import tempfile
 import zlib
 from collections.abc import Generator, Iterator
@@ -10,6 +12,8 @@ from contextlib import closing, contextmanager
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
+
+import numpy as np
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_RECORD_BYTES
@@ -20,6 +24,12 @@ CHUNK_ROWS = 250_000
 CUT_LINE = b"\0cut"
 
 _HEAD_BYTES = 64 * 1024
+_MOST_LINES = 2 * CHUNK_ROWS
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+
+class _NamedError(InputError):
+    """Its message starts with the file."""
 
 
 @contextmanager
@@ -27,16 +37,19 @@ def naming(path: Path) -> Iterator[None]:
     """Report whatever makes a whole file unusable as an InputError that names it."""
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    except _NamedError:
+        raise  # Reading one capture can mean reading others.
+    except (InputError, sqlite3.OperationalError) as error:
+        where = "" if isinstance(error, InputError) else "the temporary folder cannot be used: "
+        raise _NamedError(f"{path}: {where}{error}") from None
     except UnicodeDecodeError:
-        raise InputError(
+        raise _NamedError(
             f'{path}: the text is not UTF-8: save it as UTF-8 ("CSV UTF-8" in a spreadsheet)'
         ) from None
     except (gzip.BadGzipFile, zlib.error, EOFError):
-        raise InputError(f"{path}: the gzip file is damaged: copy or export it again") from None
+        raise _NamedError(f"{path}: the gzip file is damaged: copy or export it again") from None
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or 'the file is damaged'}") from None
+        raise _NamedError(f"{path}: {error.strerror or 'the file is damaged'}") from None
 
 
 class InputFile:
@@ -77,7 +90,7 @@ class InputFile:
             for piece in self.pieces(BLOCK_BYTES):
                 end = _after_last_line(held)
                 if end and piece:
-                    yield held[:end]
+                    yield from _in_few_lines(held[:end])
                     held = held[end:]
                 elif not end and len(held) > MAX_RECORD_BYTES:
                     raise InputError(
@@ -86,7 +99,7 @@ class InputFile:
                 held += piece
         except EOFError:
             held = held[: _after_last_line(held)] + CUT_LINE + b"\n"
-        yield held
+        yield from _in_few_lines(held)
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -110,6 +123,20 @@ def _read(stream: BufferedIOBase, size: int) -> tuple[bytes, bool]:
     except EOFError:
         return b"".join(parts), True
     return b"".join(parts), False
+
+
+def count_lines(block: bytes) -> int:
+    return block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
+
+
+def _in_few_lines(block: bytes) -> Iterator[bytes]:
+    """Split a block of very short lines, since each line costs far more memory than its bytes."""
+    codes, start = np.frombuffer(block, np.uint8), 0
+    if max(np.count_nonzero(codes == code) for code in b"\r\n") > _MOST_LINES:
+        while (end := _LINE_END.search(block, start + _MOST_LINES)) and end.end() < len(block):
+            yield block[start : end.end()]
+            start = end.end()
+    yield block[start:]
 
 
 def _after_last_line(data: bytes) -> int:

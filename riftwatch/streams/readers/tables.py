@@ -1,10 +1,13 @@
 """A table in any of the formats that hold one, told by its first bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 import polars as pl
 
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.events import PROBLEM
+from riftwatch.schemas.limits import MAX_UNREADABLE_ROWS
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.readers.delimited import DelimitedTable
 from riftwatch.streams.readers.parquet import ParquetTable
@@ -28,3 +31,23 @@ def open_table(source: InputFile, *layouts: Layout) -> Table:
     if source.head.startswith((_ZIP, _OLD_EXCEL)):
         return WorkbookTable(source, layouts)
     return DelimitedTable(source, layouts)
+
+
+def mostly_readable(
+    frames: Iterable[pl.DataFrame], needed: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    """Pass frames on, but stop at a flood of unreadable rows: each is kept, to be reported."""
+    rows = unreadable = 0
+    for frame in frames:
+        present = [pl.col(name).is_not_null() if name in frame else False for name in needed]
+        rows += len(frame)
+        unreadable += (
+            len(frame)
+            - frame.select(pl.all_horizontal(pl.col(PROBLEM).is_null(), *present).sum()).item()
+        )
+        if unreadable > max(MAX_UNREADABLE_ROWS, 0.9 * rows):
+            raise InputError(
+                f"{unreadable:,} of the first {rows:,} rows are malformed or lack "
+                f"`{'` or `'.join(needed)}`: check the file's format and columns"
+            )
+        yield frame

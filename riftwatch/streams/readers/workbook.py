@@ -1,12 +1,20 @@
 """Excel workbooks."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import islice
 from typing import Any
+from zipfile import BadZipFile
 
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
@@ -14,6 +22,7 @@ from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.cleaning.tables import STARTS_YEAR_LAST
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
 from riftwatch.streams.readers.source import CHUNK_ROWS, InputFile
+from riftwatch.streams.readers.workbook_size import refuse_oversized
 
 _EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
@@ -30,7 +39,7 @@ class WorkbookTable:
         }
         headers = {name: found for name in tops if (found := find_header(tops[name], layouts))}
         if not headers:
-            raise no_header([row for top in tops.values() for row in top], layouts[0])
+            raise no_header([row for top in tops.values() for row in top], layouts)
         if len(headers) > 1:
             raise InputError(
                 f"several sheets hold such a table ({', '.join(headers)}): "
@@ -56,13 +65,15 @@ class WorkbookTable:
 
 def _visible_sheets(source: InputFile) -> dict[str, list[list[Any]]]:
     try:
-        with source.seekable() as file, CalamineWorkbook.from_filelike(file) as workbook:
-            return {
-                sheet.name: _cells(workbook.get_sheet_by_name(sheet.name, load_merged_cells=True))
-                for sheet in workbook.sheets_metadata
-                if sheet.visible == SheetVisibleEnum.Visible
-            }
-    except CalamineError:
+        with source.seekable() as file:
+            refuse_oversized(file)
+            with CalamineWorkbook.from_filelike(file) as book:
+                return {
+                    sheet.name: _cells(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
+                    for sheet in book.sheets_metadata
+                    if sheet.visible == SheetVisibleEnum.Visible
+                }
+    except (CalamineError, BadZipFile, zlib.error, RuntimeError):
         raise InputError(
             "not a workbook that can be opened: save it as .xlsx without a password, "
             "or unpack it if it is a zip archive"
@@ -71,7 +82,7 @@ def _visible_sheets(source: InputFile) -> dict[str, list[list[Any]]]:
 
 def _cells(sheet: CalamineSheet) -> list[list[Any]]:
     """The sheet's rows. A cell merged downwards, such as a party's, counts in each of its rows."""
-    rows = sheet.to_python(skip_empty_area=False)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
@@ -95,6 +106,8 @@ def _refuse_half_read_dates(cells: list[Any]) -> None:
 def _text(cell: object) -> str | None:
     if isinstance(cell, str):
         return cell or None
+    if isinstance(cell, CellError):
+        return cell.value
     if isinstance(cell, float | int) and not isinstance(cell, bool):
         if not abs(cell) < _EXACT_BELOW:
             return f"{cell:.15e}"

@@ -1,38 +1,59 @@
 """Posts as platforms export them."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
 from riftwatch.streams.cleaning import reasons
-from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2
-from riftwatch.streams.readers.exports.posts import Post, Posts
-from riftwatch.streams.readers.json_events import JsonRecords, read_records, why_undecodable
+from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2, zeeschuimer
+from riftwatch.streams.readers.exports.posts import Entries, Entry
+from riftwatch.streams.readers.json_events import (
+    JsonRecords,
+    is_crowded,
+    mended,
+    read_records,
+    why_undecodable,
+)
 from riftwatch.streams.readers.source import InputFile
 
 
 class JsonFormat(NamedTuple):
+    name: str
     recognises: Callable[[dict[str, Any]], bool]
-    posts_in: Callable[[bytes], Iterable[Post | str]]
+    entries_in: Callable[[bytes], Iterable[Entry]]
     has_local_ids: bool = False  # each server numbers the accounts in its own way
 
-    def batches(self, source: InputFile) -> Iterator[Posts]:
-        return map(self._posts, read_records(source))
+    def batches(self, source: InputFile) -> Iterator[Entries]:
+        return map(self._entries, read_records(source))
 
-    def _posts(self, records: JsonRecords) -> Posts:
+    def _entries(self, records: JsonRecords) -> Entries:
         for record, place in zip(*records, strict=True):
-            try:
-                for post in self.posts_in(record):
-                    yield place, post
-            except msgspec.ValidationError:
-                yield place, reasons.NOT_A_POST
-            except (ValueError, RecursionError) as error:
-                yield place, why_undecodable(record, error)
+            for entry in [reasons.TOO_LARGE] if is_crowded(record) else self._decoded(record):
+                yield place, entry
+
+    def _decoded(self, record: bytes) -> list[Entry]:
+        with suppress(ValueError, RecursionError):
+            return list(self.entries_in(record))
+        try:
+            tidy = json.loads(mended(record).decode(), object_hook=_without_blanks)
+            return list(self.entries_in(msgspec.json.encode(tidy)))
+        except msgspec.ValidationError:
+            return [reasons.NOT_A_POST]
+        except (ValueError, RecursionError) as error:
+            return [why_undecodable(record, error)]
+
+
+def _without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
+    """R writes an absent list as {}, X's SDK as null, and PHP writes an absent object as []."""
+    return {key: value for key, value in fields.items() if value not in (None, {}, [])}
 
 
 JSON_FORMATS = (
-    JsonFormat(x_v2.recognises, x_v2.posts),
-    JsonFormat(x_v1.recognises, x_v1.posts),
-    JsonFormat(mastodon.recognises, mastodon.posts, has_local_ids=True),
+    JsonFormat("Zeeschuimer's captures of X", zeeschuimer.recognises, zeeschuimer.entries),
+    JsonFormat("X API v2", x_v2.recognises, x_v2.entries),
+    JsonFormat("X API v1.1", x_v1.recognises, x_v1.entries),
+    JsonFormat("Mastodon statuses", mastodon.recognises, mastodon.entries, has_local_ids=True),
 )

@@ -50,7 +50,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(record.get("account"), dict) and "acct" in record["account"]
 
 
-def posts(record: bytes) -> Iterator[Post | str]:
+def entries(record: bytes) -> Iterator[Post]:
     status = _decode(record)
     references = []
     if original := status.reblog:

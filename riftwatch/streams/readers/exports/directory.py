@@ -1,0 +1,66 @@
+"""One name for each account, of the several that exports give it."""
+
+from collections.abc import Iterable, Iterator
+
+from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.roster import Roster
+from riftwatch.streams.readers.exports.posts import Account, Entry, Original, Post
+
+
+class Directory:
+    """Gives each account one name: the roster's if it is listed, by id or by handle."""
+
+    def __init__(self, roster: Roster, by_handle: bool) -> None:
+        self._parties = {member.account: member.party for member in roster.members}
+        self._by_handle = by_handle
+        self._listed: dict[str, str] = {}  # the roster's name, by id
+        self._ids: dict[str, str] = {}
+        self._handles: dict[str, str] = {}
+
+    @property
+    def handles(self) -> Iterable[str]:
+        return self._ids
+
+    def learn(self, entries: Iterable[Entry]) -> None:
+        """Pair ids with handles, since an export often gives only one of them elsewhere."""
+        for account in dict.fromkeys(_accounts(entries)):
+            # An id such as 9.06e+17 has been rounded, and is shared by many people.
+            if account.id and account.handle and account.id.isalnum():
+                self._ids.setdefault(account.handle.lower(), account.id)
+                self._handles.setdefault(account.id, account.handle)
+                for handle in self._listed_handles(account):
+                    self._list(account.id, handle)
+
+    def name(self, account: Account) -> str | None:
+        handle = account.handle or self._handles.get(account.id or "")
+        number = account.id or self._ids.get((handle or "").lower())
+        if number in self._parties:
+            return number
+        if listed := self._listed.get(number or "") or min(
+            self._listed_handles(account), default=None
+        ):
+            return listed
+        if handle and (self._by_handle or not number):
+            # The prefix keeps a handle of only digits from being taken for an id.
+            return f"handle:{handle}" if handle.isdigit() else handle
+        return number
+
+    def _listed_handles(self, account: Account) -> list[str]:
+        handles = (name.lower() for name in (account.handle, account.local_handle) if name)
+        return [handle for handle in handles if handle in self._parties and not handle.isdigit()]
+
+    def _list(self, number: str, handle: str) -> None:
+        first = self._listed.setdefault(number, number if number in self._parties else handle)
+        if self._parties[first] != self._parties[handle]:
+            raise InputError(
+                f"{first!r} and {handle!r} are one account, which the roster has under two "
+                "parties: keep one"
+            )
+
+
+def _accounts(entries: Iterable[Entry]) -> Iterator[Account]:
+    for entry in entries:
+        if isinstance(entry, Post):
+            yield from (entry.author, *entry.mentions, *(to.account for to in entry.references))
+        elif isinstance(entry, Original):
+            yield entry.author
