@@ -44,11 +44,19 @@ class EventFiles:
     """Files of events or platforms' exports. Each file's format is detected from its contents.
 
     The constructor scans exports, since one file may give an account's id or a post's whole
-    text, and another only the handle or a cut repost.
+    text, and another only the handle or a cut repost. Exports that give no event are an error,
+    unless the run has other files with rows, or is `with_frames` of its own.
     """
 
-    def __init__(self, paths: Iterable[Path], settings: Settings, roster: Roster) -> None:
-        self._settings, self._roster = settings, roster
+    def __init__(
+        self,
+        paths: Iterable[Path],
+        settings: Settings,
+        roster: Roster,
+        *,
+        with_frames: bool = False,
+    ) -> None:
+        self._settings, self._roster, self._with_frames = settings, roster, with_frames
         self._scopes: dict[Path | None, tuple[Directory, Originals]] = {}
         self._captures = capture.Captures(settings, roster)
         self._posts = self._rows = 0
@@ -69,7 +77,7 @@ class EventFiles:
                 self._rows += len(frame)
                 if len(frame):
                     yield Chunk(context.standardise(frame), progress, unit)
-        if self._posts and not self._rows and not self._files:
+        if self._posts and not (self._rows or self._files or self._with_frames):
             raise InputError(
                 f"{self._posts:,} {'post was' if self._posts == 1 else 'posts were'} read, and "
                 "none acts on another account by a repost, reply, quote or mention. If some "
