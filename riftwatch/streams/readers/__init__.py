@@ -66,6 +66,7 @@ class EventFiles:
                 source = InputFile(path)
                 unit, opener = ("line", self._json) if is_json(source) else ("row", self._table)
                 self._files[path] = source, unit, opener(source)
+        self._name = str(*self._files) if len(self._files) == 1 else "the input"
 
     def chunks(self, path: Path) -> Iterator[Chunk]:
         """Stream one of the files, once. A workbook's rows are freed afterwards."""
@@ -78,10 +79,10 @@ class EventFiles:
                 if len(frame):
                     yield Chunk(context.standardise(frame), progress, unit)
         if self._posts and not (self._rows or self._files or self._with_frames):
+            posts = "1 post was" if self._posts == 1 else f"{self._posts:,} posts were"
             raise InputError(
-                f"{self._posts:,} {'post was' if self._posts == 1 else 'posts were'} read, and "
-                "none acts on another account by a repost, reply, quote or mention. If some "
-                f"should, {FIELDS_ADVICE}"
+                f"{self._name}: {posts} read, and none acts on another account by a repost, "
+                f"reply, quote or mention. If some should, {FIELDS_ADVICE}"
             )
 
     def handles(self) -> list[str]:

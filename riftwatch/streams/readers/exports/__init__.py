@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -35,8 +34,12 @@ class JsonFormat(NamedTuple):
                 yield place, entry
 
     def _decoded(self, record: bytes) -> list[Entry]:
-        with suppress(ValueError, RecursionError):
+        try:
             return list(self.entries_in(record))
+        except (ValueError, RecursionError):
+            return self._second_look(record)
+
+    def _second_look(self, record: bytes) -> list[Entry]:
         try:
             tidy = json.loads(mended(record).decode(), object_hook=_without_blanks)
             return list(self.entries_in(msgspec.json.encode(tidy)))

@@ -1,10 +1,10 @@
 """One name for each account, of the several that exports give it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
-from riftwatch.streams.readers.exports.posts import Account, Entry, Original, Post
+from riftwatch.streams.readers.exports.posts import Account
 
 
 class Directory:
@@ -21,9 +21,9 @@ class Directory:
     def handles(self) -> Iterable[str]:
         return self._ids
 
-    def learn(self, entries: Iterable[Entry]) -> None:
+    def learn(self, accounts: Iterable[Account]) -> None:
         """Pair ids with handles, since an export often gives only one of them elsewhere."""
-        for account in dict.fromkeys(_accounts(entries)):
+        for account in accounts:
             # An id such as 9.06e+17 has been rounded, and is shared by many people.
             if account.id and account.handle and account.id.isalnum():
                 self._ids.setdefault(account.handle.lower(), account.id)
@@ -56,11 +56,3 @@ class Directory:
                 f"{first!r} and {handle!r} are one account, which the roster has under two "
                 "parties: keep one"
             )
-
-
-def _accounts(entries: Iterable[Entry]) -> Iterator[Account]:
-    for entry in entries:
-        if isinstance(entry, Post):
-            yield from (entry.author, *entry.mentions, *(to.account for to in entry.references))
-        elif isinstance(entry, Original):
-            yield entry.author

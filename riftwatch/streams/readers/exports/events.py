@@ -16,6 +16,7 @@ from riftwatch.streams.readers.exports.posts import (
     Account,
     Deletion,
     Entries,
+    Original,
     Post,
 )
 
@@ -31,6 +32,7 @@ _NO_EVENT = (None,) * (len(_TEXT_COLUMNS) - 1)
 # People do type "RT @" by hand, but not in this share of an export's posts.
 _FULL_SHARE, _FULL_COUNT = 0.1, 3
 
+_SHOWN = (Post, Original)
 _Row = tuple[int | str | bool | None, ...]
 
 
@@ -41,15 +43,24 @@ class Export:
         self, batches: Callable[[], Iterable[Entries]], directory: Directory, originals: Originals
     ) -> None:
         self._batches, self._directory, self._originals = batches, directory, originals
+        self._time: str | None = None  # of the latest post read, or else of the first
         self.posts = reposts = unmarked = 0
         for batch in batches():
-            entries = [entry for _, entry in batch]
-            directory.learn(entries)
-            originals.learn(entries)
-            posts = [entry for entry in entries if isinstance(entry, Post)]
-            self.posts += len(posts)
-            reposts += sum(post.reposted is not None for post in posts)
-            unmarked += sum(map(_is_unmarked_repost, posts))
+            # Entries are not kept, since Python's garbage collector would double the time.
+            accounts: dict[Account, None] = {}
+            for _, entry in batch:
+                if isinstance(entry, Post):
+                    self.posts += 1
+                    self._time = self._time or entry.time
+                    reposts += entry.reposted is not None
+                    unmarked += _is_unmarked_repost(entry)
+                    for account in (*entry.mentions, *(to.account for to in entry.references)):
+                        accounts[account] = None
+                if isinstance(entry, _SHOWN):
+                    accounts[entry.author] = None
+                    originals.learn(entry)
+            directory.learn(accounts)
+            originals.store()
         self._has_lost_marks = unmarked >= max(
             _FULL_SHARE * self.posts, min(_FULL_COUNT, self.posts), 1
         )
@@ -67,17 +78,16 @@ class Export:
             yield frame if frame["deleted"].any() else frame.drop("deleted")
 
     def _rows(self, batch: Entries) -> Iterator[_Row]:
-        name, batch = cache(self._directory.name), list(batch)
-        # Older streams do not date a deletion, so it takes the time of the post before it.
-        time = next((entry.time for _, entry in batch if isinstance(entry, Post)), None)
+        name = cache(self._directory.name)
         for place, entry in batch:
             if isinstance(entry, str):
                 yield place, *_NO_EVENT, entry, False
             elif isinstance(entry, Deletion):
-                when, first = entry.time or time, self._originals.first_version(entry.id)
+                # Older streams do not date a deletion, so it takes the time of the post before it.
+                when, first = entry.time or self._time, self._originals.first_version(entry.id)
                 yield place, when, name(entry.author), None, None, first, None, None, None, True
             elif isinstance(entry, Post):
-                time = entry.time
+                self._time = entry.time
                 if self._has_lost_marks and _is_unmarked_repost(entry):
                     yield place, *_NO_EVENT, reasons.UNMARKED_REPOST, False
                 else:

@@ -3,12 +3,10 @@
 import re
 import sqlite3
 import weakref
-from collections.abc import Iterable
 
 from riftwatch.streams.readers.exports.posts import (
     REPOST_PREFIX,
     Account,
-    Entry,
     Original,
     Post,
     Reference,
@@ -28,21 +26,23 @@ class Originals:
         self._first_versions: dict[str | None, str] = {}
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE posts (id TEXT, author TEXT, handle TEXT, text TEXT)")
+        self._unstored: dict[tuple[str | None, ...], None] = {}
         self._is_indexed = False
         weakref.finalize(self, self._database.close)
 
-    def learn(self, entries: Iterable[Entry]) -> None:
-        rows = []
-        for entry in entries:
-            if not isinstance(entry, Post | Original):
-                continue
-            for later in entry.versions[1:]:
-                self._first_versions[later] = entry.versions[0]
-            if isinstance(entry, Original):
-                rows.append((entry.id, *entry.author[:2], entry.text))
-            elif not entry.reposted:
-                rows.append((entry.id, *entry.author[:2], "" if entry.may_be_cut else entry.text))
-        self._database.executemany("INSERT INTO posts VALUES (?, ?, ?, ?)", dict.fromkeys(rows))
+    def learn(self, post: Post | Original) -> None:
+        for later in post.versions[1:]:
+            self._first_versions[later] = post.versions[0]
+        if isinstance(post, Original):
+            self._unstored[post.id, post.author.id, post.author.handle, post.text] = None
+        elif not post.reposted:
+            text = "" if post.may_be_cut else post.text
+            self._unstored[post.id, post.author.id, post.author.handle, text] = None
+
+    def store(self) -> None:
+        """Move what has been learnt from memory to the database, where it can be found."""
+        self._database.executemany("INSERT INTO posts VALUES (?, ?, ?, ?)", self._unstored)
+        self._unstored.clear()
 
     def first_version(self, post: str | None) -> str | None:
         """The id that stands for all the edits of a post."""
@@ -53,8 +53,9 @@ class Originals:
         if post.may_be_cut:
             whole = self._find(post.reposted.post if post.reposted else post.id).text
             post = post._replace(text=whole or _as_far_as_known(post.text))
-        if not all(to.account.id for to in post.references):
-            post = post._replace(references=list(map(self._with_author, post.references)))
+        for to in post.references:
+            if not to.account.id:
+                return post._replace(references=list(map(self._with_author, post.references)))
         return post
 
     def _with_author(self, to: Reference) -> Reference:

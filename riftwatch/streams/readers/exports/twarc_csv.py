@@ -58,7 +58,7 @@ def entries(frame: pl.DataFrame) -> Entries:
             for end in ("user_id", "username")
         ),
     )
-    return [(row[PLACE], row[PROBLEM] or _post(row)) for row in text.iter_rows(named=True)]
+    return ((row[PLACE], row[PROBLEM] or _post(row)) for row in text.iter_rows(named=True))
 
 
 def _either(frame: pl.DataFrame, name: str, *columns: str) -> pl.Expr:
