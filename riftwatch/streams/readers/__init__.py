@@ -1,5 +1,6 @@
 """From the files that users hold to frames of raw events."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -30,6 +31,8 @@ from riftwatch.streams.readers.json_events import (
 )
 from riftwatch.streams.readers.source import InputFile, naming
 from riftwatch.streams.readers.tables import mostly_readable, open_table
+
+_SURROGATE = re.compile(rb"\\u[dD]")
 
 Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
 
@@ -138,7 +141,7 @@ def _messages(source: InputFile) -> Iterator[tuple[int, bytes]]:
     with naming(source.path):
         for records, places in read_records(source):
             for place, record in zip(places, records, strict=True):
-                yield place, mended(record) if b"\\u" in record else record
+                yield place, mended(record) if _SURROGATE.search(record) else record
 
 
 def _first_records(source: InputFile) -> Iterator[dict[str, Any]]:
