@@ -5,7 +5,7 @@ Anyone can write a record, and nothing checks it against its lexicon before it r
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 class Content(NamedTuple):
     links: list[Link]
-    text: str | None = None  # Only a post has text.
+    text: str | None = None  # Only a post has text. Its web links are cut out.
 
 
 class _Reference(Struct):
@@ -65,6 +65,7 @@ class _Feature(Struct):
 
 class _Facet(Struct):
     features: tuple[_Feature, ...] = ()
+    index: Any = None  # Wrong offsets must not cost the post its events.
 
 
 class _Post(Struct):
@@ -101,8 +102,39 @@ def _follow(record: Raw) -> Content:
 
 def _post(record: Raw) -> Content:
     post = _decode_post(record)
-    text = " #".join([post.text, *(post.tags or ())])
+    text = " #".join([_without_links(post), *(post.tags or ())])
     return Content(list(dict.fromkeys(_links_of(post))), text)
+
+
+def _without_links(post: _Post) -> str:
+    """The app shows a link without its scheme, and shortens it, so only its facet marks it."""
+    if not post.facets:
+        return post.text
+    text, pieces, position = post.text.encode(), [], 0
+    for start, end in sorted(_link_ranges(post.facets, text)):
+        pieces.append(text[position:start])
+        position = max(position, end)
+    return b" ".join([*pieces, text[position:]]).decode()
+
+
+def _link_ranges(facets: list[_Facet], text: bytes) -> Iterator[tuple[int, int]]:
+    """Offsets count bytes of UTF-8. A facet whose offsets cannot be right is passed over."""
+    for facet in facets:
+        is_link = any(feature.kind == "app.bsky.richtext.facet#link" for feature in facet.features)
+        match facet.index:
+            case {"byteStart": int(start), "byteEnd": int(end)} if is_link:
+                if 0 <= start < end <= len(text) and _can_cut(text, start) and _can_cut(text, end):
+                    yield start, end
+
+
+def _can_cut(text: bytes, offset: int) -> bool:
+    """False inside a character or a word, where a cut could turn `taxi` into `tax`."""
+    if offset < len(text) and text[offset] & 0xC0 == 0x80:
+        return False
+    before = text[max(offset - 4, 0) : offset].decode(errors="ignore")[-1:]
+    after = text[offset : offset + 4].decode(errors="ignore")[:1]
+    # Japanese and Chinese leave no space before or after a link.
+    return not (before.isalnum() and after.isalnum() and before.isascii() == after.isascii())
 
 
 def _links_of(post: _Post) -> Iterator[Link]:
