@@ -23,6 +23,8 @@ from riftwatch.sinks.scratch import scratch_folder
 RUN, METRICS, REFUSED = "run.json", "metrics.csv", "refused.csv"
 ALERTS, FLOW = "alerts.jsonl", "flow.csv"
 REPORT = "report.html"
+# These can say which camp a private person is in, so only their owner may read them.
+_PER_ACCOUNT = {"labels.csv", "window.graphml"}
 _SNAPSHOTS_AT_ONCE = 200
 _SCHEMA = {"time": pl.Int64, "metric": pl.String, "value": pl.Float64}
 _SCHEMA |= dict.fromkeys(RESULT_LABELS, pl.String)
@@ -76,6 +78,8 @@ class OutputFolder:
         outputs = sorted(file.name for file in self._staging.iterdir())
         run = msgspec.structs.replace(run, outputs=tuple(outputs))
         self._write(RUN, msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+        for name in _PER_ACCOUNT.intersection(outputs):
+            self.file(name).chmod(0o600)
         self._remove_earlier_outputs()
         # If the moves are cut short, no run.json vouches for a mixture of two runs.
         (self.path / RUN).unlink(missing_ok=True)
