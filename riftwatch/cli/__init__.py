@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, described
 
 # The module and the function of each command, in the order of --help.
 COMMANDS = {
@@ -20,7 +20,7 @@ COMMANDS = {
     "collect": ("collect", "command"),
     "publish": ("live", "publish"),
     "worker": ("live", "worker"),
-    "forget": ("live", "forget"),
+    "forget": ("forget", "command"),
     "grafana": ("dashboards", "grafana"),
     "backfill": ("dashboards", "backfill"),
 }
@@ -40,13 +40,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
-            raise click.ClickException(str(error)) from None
         except BrokenPipeError:
             raise  # click ends quietly on it
-        except OSError as error:
-            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            raise click.ClickException(cause) from None
+        except (InputError, OSError) as error:
+            raise click.ClickException(described(error)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,4 +1,4 @@
-"""The commands that use Kafka: `worker`, `publish` and `forget`."""
+"""The commands that need Kafka: `worker` and `publish`."""
 
 import gc
 import logging
@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -18,7 +18,6 @@ from riftwatch.cli.options import (
     overridden,
     quiet_clients,
     with_broker,
-    with_config,
     with_settings,
 )
 from riftwatch.schemas.errors import InputError
@@ -138,31 +137,3 @@ def publish(settings: "Settings", files: tuple[Path, ...], election: str | None)
     click.echo(f"Sent {len(events):,} events to {publisher.topic.name}, from {first} to {last}.")
     for refusal in refusals:
         click.echo(f"Left out {refusal}")
-
-
-@click.command()
-@click.argument("accounts", nargs=-1)
-@click.option(
-    "--from",
-    "file",
-    type=click.File(encoding="utf-8-sig"),
-    help="A file with one account a line, or - to type them. It keeps ids out of shell history.",
-)
-@with_config
-@with_broker
-def forget(settings: "Settings", accounts: tuple[str, ...], file: TextIO | None) -> None:
-    """Erase accounts from every live election, and keep them out. This cannot be undone.
-
-    Write each account as it appears in the events.
-    """
-    import asyncio
-
-    from riftwatch.streams.kafka.registry import erase
-
-    quiet_clients()
-    count = asyncio.run(erase([*accounts, *(file.read().splitlines() if file else ())], settings))
-    click.echo(
-        f"Barred {count:,} {'account' if count == 1 else 'accounts'}. Running workers erase any "
-        "such events within seconds, and older records leave Kafka with retention. The spelling "
-        "was not checked against the events: a mistyped account erases nothing."
-    )

@@ -9,6 +9,12 @@ class InputError(ValueError):
     """A file, setting or argument cannot be used. The message says which, and why."""
 
 
+def described(error: InputError | OSError) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 @contextmanager
 def writing(path: os.PathLike[str] | str) -> Iterator[None]:
     """Give this path to an OSError that has none, as that of a full disk does not."""

@@ -19,7 +19,7 @@ from riftwatch.streams.bluesky.collector import Collector
 from riftwatch.streams.bluesky.files import DailyFiles, GapFile
 from riftwatch.streams.bluesky.position import NOT_REPLAYED, PAUSED
 from riftwatch.streams.bluesky.selection import Selector
-from riftwatch.streams.bluesky.state import open_state
+from riftwatch.streams.bluesky.state import STATE_FORMAT, open_state
 from tests.bluesky.feed import MP, ROSTER, START, TOPICS, Feed, busy_feed, kept, uri
 from tests.bluesky.process import event_files, written
 from tests.servers.jetstream import Jetstream
@@ -44,7 +44,9 @@ def collect(folder, url, until, *, since=None, topics=TOPICS, window="60d", **bl
     async def run(state):
         selector, stop = Selector(settings, ROSTER, state.index), asyncio.Event()
         deliver = DailyFiles(folder).deliver
-        subject = Collector(settings, state, selector, GapFile(folder), deliver, said.append)
+        subject = Collector(
+            settings, state, selector, GapFile(folder), deliver, tally.Tally(said.append)
+        )
         task = asyncio.create_task(subject.run(stop, since))
         async with asyncio.timeout(60):
             while not task.done() and getattr(state.position(), "time_us", 0) != until["time_us"]:
@@ -304,7 +306,7 @@ def test_a_wrong_path_is_an_error_and_is_not_tried_for_ever(tmp_path):
 def test_a_state_of_another_version_or_none_is_refused_and_left_as_it_is(tmp_path):
     path = tmp_path / "state.sqlite"
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {STATE_FORMAT + 1}")
     with pytest.raises(InputError, match="another version"), open_state(tmp_path):
         pass
     path.write_bytes(b"something else" * 100)

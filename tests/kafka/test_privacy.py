@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import polars as pl
@@ -5,6 +6,7 @@ from msgspec.structs import replace
 
 from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.schemas import log
+from riftwatch.streams.bluesky.state import open_state
 from tests.kafka.events import like, send_frame, small_election, wait_for_replay, write_roster
 from tests.servers import eventually, fetch
 from tests.stored import read_state
@@ -52,6 +54,7 @@ def test_a_citizen_is_never_named_and_once_forgotten_stays_out(site):
 
     wait_for_checkpoint(site, holding=True)
     forgetting = site.run("forget", f"@{MARK.upper()}", RIFTWATCH_KEY=KEY)
+    assert "Knew 1 of 1 account." in forgetting.stdout, forgetting.stderr
     assert "Barred 1 account" in forgetting.stdout, forgetting.stderr
     wait_for_replay(worker, site, events)
 
@@ -104,3 +107,29 @@ def test_forgetting_where_no_worker_has_run_is_refused(site, riftwatch):
     result = riftwatch("forget", "ann", "--config", site.config)
     assert result.exit_code == 1
     assert "no worker has ever run" in result.output
+
+
+def test_forget_says_by_position_whom_any_election_knew_and_reaches_a_folder_too(site):
+    site.send([like("did:web:ann", "did:web:bo"), like("did:web:cy", "did:web:di", election="b")])
+    worker = site.start_worker(RIFTWATCH_KEY=KEY)
+    for election in ("default", "b"):
+        worker.wait_for(1, "window_events", election=election, layer="like")
+    folder, accounts = site.folder / "bluesky", site.folder / "accounts.txt"
+    with open_state(folder):
+        (folder / "gaps.csv").write_text("from,to,cause\n")
+        (folder / "events-2024-05-01.jsonl").write_text(json.dumps(like("did:web:ann")) + "\n")
+    accounts.write_text("did:web:ann\n\ndid:web:an\nDID:WEB:DI\ndid:web:ann\n")
+
+    said = site.run("forget", "--from", accounts, RIFTWATCH_KEY=KEY)
+    assert said.returncode == 0, said.stderr
+    of_folder, of_kafka = said.stdout.split("Kafka's")
+    assert (
+        "Knew 1 of 3 accounts.\n  Not found, so check the spelling: line 3, line 4\n" in of_folder
+    )
+    assert "Knew 2 of 3 accounts.\n  Not found, so check the spelling: line 3\n" in of_kafka
+    assert "did:" not in (said.stdout + said.stderr).lower()
+    assert not list(folder.glob("*.jsonl"))
+
+    site.expire("log", 0), site.expire("log", 1)
+    again = site.run("forget", "did:web:ann", RIFTWATCH_KEY=KEY).stdout.split("Kafka's")[1]
+    assert "Knew 0 of 1 account.\n  Not found, and barred before: account 1\n" in again

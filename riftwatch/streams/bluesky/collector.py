@@ -18,6 +18,7 @@ from contextlib import suppress
 from http import HTTPStatus
 
 import polars as pl
+from msgspec.structs import replace
 from yarl import URL
 
 from riftwatch.schemas.errors import InputError
@@ -28,9 +29,10 @@ from riftwatch.streams.bluesky.connection import Connection, ConnectionLostError
 from riftwatch.streams.bluesky.files import GapFile
 from riftwatch.streams.bluesky.messages import MICROSECONDS, Decoded, Message, ServerNotice, decode
 from riftwatch.streams.bluesky.position import Position, advance
+from riftwatch.streams.bluesky.records import Content
 from riftwatch.streams.bluesky.selection import Selector
 from riftwatch.streams.bluesky.state import CollectorState
-from riftwatch.streams.bluesky.tally import Say, Tally
+from riftwatch.streams.bluesky.tally import Tally
 
 Deliver = Callable[[pl.DataFrame], Awaitable[None]]  # It returns once the events are stored.
 
@@ -46,17 +48,17 @@ class Collector:
         selector: Selector,
         gaps: GapFile,
         deliver: Deliver,
-        say: Say,
+        tally: Tally,
     ) -> None:
         self._settings, self._state, self._selector = settings, state, selector
-        self._gaps, self._deliver, self._say = gaps, deliver, say
+        self._gaps, self._deliver, self._say = gaps, deliver, tally.say
         self._server = settings.bluesky.jetstream
         self._silence = seconds(settings.bluesky.silence)
         self._position = state.position()
         self._has_connected = False
         self._pause = _SHORTEST_PAUSE
         self._full_warning_due = 0.0
-        self.tally = Tally(say)
+        self.tally = tally
 
     async def run(self, stop: asyncio.Event, since: int | None = None) -> None:
         """Collect until `stop` is set. `since` is where a first run starts, in Unix seconds."""
@@ -97,6 +99,8 @@ class Collector:
         for gap in gaps:
             self._gaps.add(gap)
             self._say(f"GAP from {stamp(gap.start)} to {stamp(gap.end)}: {gap.cause}.")
+        if self._state.bars_anyone:
+            batch = list(map(self._without_barred, batch))
         rows = self._selector.select(batch, range(len(batch)))
         events = rows.filter(pl.col(PROBLEM).is_null()).drop(PLACE, PROBLEM)
         if len(events):
@@ -107,6 +111,16 @@ class Collector:
         if position.time_us > before.time_us:
             self._pause = _SHORTEST_PAUSE
         self.tally.count_delivered(events)
+
+    def _without_barred(self, message: Decoded) -> Decoded:
+        if not isinstance(message, Message):
+            return message
+        if self._state.is_barred(message.account):
+            return replace(message, change=None, content=None)
+        if not (content := message.content):
+            return message
+        links = [link for link in content.links if not self._state.is_barred(link.target)]
+        return replace(message, content=Content(links, content.text))
 
     def _begin(self, first: Message) -> Position:
         """Mark the start before anything is delivered, or a kill would leave no cursor."""

@@ -12,10 +12,10 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky.collector import Collector, Deliver
 from riftwatch.streams.bluesky.files import DailyFiles, GapFile
+from riftwatch.streams.bluesky.handover import claim_state, run_until_wanted
 from riftwatch.streams.bluesky.records import is_did
 from riftwatch.streams.bluesky.selection import Selector
-from riftwatch.streams.bluesky.state import open_state
-from riftwatch.streams.bluesky.tally import Say
+from riftwatch.streams.bluesky.tally import Say, Tally
 
 _GRACE_SECONDS = 3  # A stopping collector has this long to deliver what it has read.
 
@@ -26,17 +26,24 @@ async def collect(
     """`back` is how many seconds ago a folder's first run starts."""
     if not settings.topics and not roster.members:
         raise InputError("say what to collect: give a roster, or `topics` in the settings, or both")
-    with _stop_on_signal() as stop, open_state(folder) as state:
+    since, tally = int(time.time()) - back if back else None, Tally(say)
+    with _stop_on_signal() as stop, ExitStack() as held, suppress(asyncio.CancelledError):
+        state = await claim_state(folder, held)
         selector = Selector(settings, roster, state.index)
         if handles := sum(not is_did(member.account) for member in roster.members):
             say(f"{handles:,} of the roster's accounts are not DIDs, and will match nothing.")
         gaps = GapFile(folder)
         _report_gaps(gaps, say)
-        with _delivery(folder, settings, say, kafka) as deliver:
-            collector = Collector(settings, state, selector, gaps, deliver, say)
-            with suppress(asyncio.CancelledError):
-                await collector.run(stop, int(time.time()) - back if back else None)
-        say(f"Stopped. {collector.tally}")
+        with _delivery(folder, settings, say, kafka) as deliver, suppress(asyncio.CancelledError):
+            while True:
+                collector = Collector(settings, state, selector, gaps, deliver, tally)
+                if not await run_until_wanted(collector.run(stop, since), folder):
+                    break
+                say("Waiting while `riftwatch forget` works on the folder.")
+                held.close()
+                state = await claim_state(folder, held)
+                selector = Selector(settings, roster, state.index)
+        say(f"Stopped. {tally}")
         _report_gaps(gaps, say)
 
 

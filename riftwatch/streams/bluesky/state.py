@@ -1,11 +1,11 @@
-"""What a collector keeps from one run to the next: its position, and an index of records.
+"""What a collector keeps from one run to the next: its position, its records, who is barred.
 
 A repost has no text and a deletion names no target, so both are looked up in the index. It is a
 table in SQLite, so it takes disk, not RAM, and is saved in one transaction with the position.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from enum import IntEnum
 from hashlib import blake2b
@@ -66,6 +66,11 @@ class RecordIndex:
         rows = self._execute("SELECT path FROM records WHERE author = ?", (_digest(account),))
         return [path for (path,) in rows]
 
+    def remove(self, account: str) -> bool:
+        """Remove all of an account's records. True if it had any."""
+        cursor = self._execute("DELETE FROM records WHERE author = ?", (_digest(account),))
+        return cursor.rowcount > 0
+
     def forget_before(self, time: int) -> None:
         """Forget records in order of arrival, up to the first one from `time` on."""
         self._execute(
@@ -87,7 +92,7 @@ def _digest(account: str) -> bytes:
 
 
 STATE_FILE = "state.sqlite"
-STATE_FORMAT = 1
+STATE_FORMAT = 2  # Format 1 had no barred accounts, so its collector would let them back in.
 
 # The exclusive lock keeps a second collector out, and ends with the process however that ends.
 # A power cut may undo the last saves, which only means reading a little of the feed again.
@@ -109,6 +114,27 @@ class CollectorState:
         self._database = database
         self.index = RecordIndex(database)
         database.execute("CREATE TABLE IF NOT EXISTS position (server, time_us, seq)")
+        database.execute("CREATE TABLE IF NOT EXISTS barred (account BLOB PRIMARY KEY)")
+        self._barred = {digest for (digest,) in database.execute("SELECT account FROM barred")}
+
+    @property
+    def bars_anyone(self) -> bool:
+        return bool(self._barred)
+
+    def is_barred(self, account: str) -> bool:
+        return _digest(account.lower()) in self._barred
+
+    def erase(self, accounts: Iterable[str]) -> set[str]:
+        """Bar accounts and remove their records, all or none. Gives those that had records."""
+        digests = {account: _digest(account) for account in accounts}
+        with self._database as database:
+            database.executemany("INSERT OR IGNORE INTO barred VALUES (?)", zip(digests.values()))
+            known = set(filter(self.index.remove, digests))
+        self._barred.update(digests.values())
+        return known
+
+    def compact(self) -> None:
+        self._database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def position(self) -> Position | None:
         row = self._database.execute("SELECT * FROM position").fetchone()
@@ -121,21 +147,21 @@ class CollectorState:
 
 
 @contextmanager
-def open_state(folder: Path) -> Iterator[CollectorState]:
-    """Open a folder's state, and lock the folder against other collectors."""
+def open_state(
+    folder: Path, patience: float = 0, advice: str = "stop it, or choose another folder"
+) -> Iterator[CollectorState]:
+    """Open a folder's state, and lock the folder. It waits `patience` seconds for the lock."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = folder / STATE_FILE
     path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path, timeout=0)) as database:
+        with closing(sqlite3.connect(path, timeout=patience)) as database:
             database.executescript(_SETUP)
-            if database.execute("PRAGMA user_version").fetchone()[0] not in (0, STATE_FORMAT):
+            if database.execute("PRAGMA user_version").fetchone()[0] > STATE_FORMAT:
                 raise InputError(f"{path} is from another version of Riftwatch: use that version")
             database.execute(f"PRAGMA user_version = {STATE_FORMAT}")
             yield CollectorState(database)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(
-                f"another collector is using {folder}: stop it, or choose another folder"
-            ) from None
+            raise InputError(f"another collector is using {folder}: {advice}") from None
         raise InputError(f"{path}: {error}") from None

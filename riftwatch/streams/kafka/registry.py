@@ -5,31 +5,25 @@ so the first claim wins and no worker has to lead.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import msgspec
 import numpy as np
-import polars as pl
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from riftwatch.engine.pseudonyms import pseudonyms
 from riftwatch.schemas.arrays import UInt64s
-from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_ELECTIONS
-from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.servers import KafkaSettings
-from riftwatch.streams.cleaning import normal_account
 from riftwatch.streams.kafka.connection import (
     client_options,
     lone_reader,
     persistently,
     read_range,
 )
-from riftwatch.streams.kafka.topics import KafkaTopic, ensure_topics
+from riftwatch.streams.kafka.topics import KafkaTopic
 from riftwatch.streams.keys import create_key, default_key_file, find_key, fingerprint
-from riftwatch.streams.sources import as_roster
 
 FORMAT_VERSION = 1
 _ACCOUNTS_PER_NOTICE = 10_000
@@ -121,27 +115,3 @@ async def open_registry(settings: KafkaSettings, topic: KafkaTopic) -> AsyncIter
         registry = Registry(topic, reader, await stack.enter_async_context(producer))
         await registry.refresh()
         yield registry
-
-
-async def erase(accounts: Sequence[str], settings: Settings) -> int:
-    """Record the accounts' pseudonyms in the registry. Gives how many accounts there were."""
-    written = [normal_account(account) for account in accounts if account.strip()]
-    if not written:
-        raise InputError("name at least one account")
-    members = as_roster(None, settings).members
-    goes_by_dids = bool(members) and all(member.account.startswith("did:") for member in members)
-    if goes_by_dids and not all(account.startswith("did:") for account in written):
-        raise InputError(
-            "Bluesky's events hold DIDs, so a handle would erase nothing: give the DID"
-        )
-    async with open_registry(settings.kafka, ensure_topics(settings).registry) as registry:
-        # With a mistyped prefix or broker, the request would seem to work and erase nothing.
-        if registry.fingerprint is None:
-            raise InputError(
-                f"no worker has ever run on the {settings.kafka.prefix}.* topics: "
-                "give the settings that the workers use"
-            )
-        hashes = pseudonyms(pl.Series(written, dtype=pl.String), await registry.agree_on_key())
-        hashes = np.unique(hashes[hashes != ABSENT])
-        await registry.forget(hashes)
-    return len(hashes)

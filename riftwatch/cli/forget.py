@@ -1,0 +1,176 @@
+"""`riftwatch forget`. It names an account by its position in the request, and never by its id."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from riftwatch.cli.options import FOLDER, quiet_clients, with_broker, with_config
+from riftwatch.schemas.errors import InputError, described
+
+if TYPE_CHECKING:
+    from riftwatch.schemas.settings import Settings
+
+Positions = dict[str, str]  # For each account, where the request gave it, such as "line 3".
+
+
+@click.command("forget")
+@click.argument("accounts", nargs=-1)
+@click.option(
+    "--from",
+    "file",
+    type=click.File(encoding="utf-8-sig"),
+    help="A file with one account a line, or - to type them. It keeps ids out of shell history.",
+)
+@click.option(
+    "--folder",
+    "folders",
+    multiple=True,
+    type=FOLDER,
+    help="A collector's folder; repeat it for several.  [default: those in the current folder "
+    "and beside the settings]",
+)
+@click.option(
+    "--kafka/--no-kafka",
+    default=None,
+    help="Whether to erase from Kafka.  [default: yes, unless there is a collector's folder, and "
+    "neither a pseudonym key nor a Kafka setting]",
+)
+@with_config
+@with_broker
+def command(
+    settings: "Settings",
+    accounts: tuple[str, ...],
+    file: TextIO | None,
+    folders: tuple[Path, ...],
+    kafka: bool | None,
+) -> None:
+    """Erase accounts from live elections and collectors' folders, for good.
+
+    Write each account as it appears in the events. Workers and collectors may be running.
+    """
+    positions = _positions(accounts, file.read().splitlines() if file else [])
+    places = _distinct(folders or _folders_nearby())
+    if kafka is None:
+        kafka = not places or _has_kafka(settings)
+    if not places and not kafka:
+        raise InputError("there is no collector's folder here: name it with --folder")
+    _refuse_handles(positions, settings, kafka)
+
+    steps = {str(folder): partial(_erase_from_folder, folder, positions) for folder in places}
+    if kafka:
+        steps["Kafka's topics"] = partial(_erase_from_kafka, settings, positions)
+    failed = [place for place, step in steps.items() if not _succeeds(step)]
+    if not kafka:
+        click.echo("Nothing was erased from Kafka. If you run workers, add --kafka.")
+    if not places:
+        click.echo("No collector's folder was found, so none was erased: name any with --folder.")
+    click.echo("Other folders, your own files, results and backups are as they were.")
+    if failed:
+        hint = " If you do not use Kafka, add --no-kafka." if kafka and places else ""
+        raise InputError(f"the erasure is not complete in {', '.join(failed)}.{hint}")
+
+
+def _positions(arguments: tuple[str, ...], lines: list[str]) -> Positions:
+    from riftwatch.streams.cleaning import normal_account
+
+    positions: Positions = {}
+    for unit, texts in (("account", arguments), ("line", lines)):
+        for number, text in enumerate(texts, 1):
+            if account := normal_account(text):
+                positions.setdefault(account, f"{unit} {number}")
+    if not positions:
+        raise InputError("name at least one account")
+    return positions
+
+
+def _folders_nearby() -> tuple[Path, ...]:
+    from riftwatch.streams.bluesky.erasure import folders_near
+
+    config = click.get_current_context().params["config"]
+    return tuple(folders_near([Path(), config.parent] if config else [Path()]))
+
+
+def _distinct(folders: tuple[Path, ...]) -> list[Path]:
+    first: dict[Path, Path] = {}
+    for folder in folders:
+        first.setdefault(folder.resolve(), folder)
+    return list(first.values())
+
+
+def _has_kafka(settings: "Settings") -> bool:
+    """Every deployment with workers has a key."""
+    from riftwatch.streams.keys import find_key
+
+    is_named = bool(click.get_current_context().params["broker"])
+    return is_named or settings.kafka != type(settings.kafka)() or find_key() is not None
+
+
+def _refuse_handles(positions: Positions, settings: "Settings", kafka: bool) -> None:
+    from riftwatch.streams.bluesky.records import is_did
+    from riftwatch.streams.sources import as_roster
+
+    members = as_roster(None, settings).members if kafka else ()
+    goes_by_dids = not kafka or (members and all(is_did(member.account) for member in members))
+    handles = [position for account, position in positions.items() if not is_did(account)]
+    if goes_by_dids and handles:
+        raise InputError(
+            f"{', '.join(handles)}: Bluesky's events hold DIDs, so a handle would erase nothing: "
+            "give the DID. No account was erased."
+        )
+
+
+def _succeeds(step: Callable[[], None]) -> bool:
+    """A failure in one place must not keep the accounts in the others."""
+    try:
+        step()
+    except (InputError, OSError) as error:
+        click.ClickException(described(error)).show()
+        return False
+    return True
+
+
+def _erase_from_folder(folder: Path, positions: Positions) -> None:
+    from riftwatch.streams.bluesky.erasure import erase_from_folder
+    from riftwatch.streams.bluesky.records import is_did
+
+    dids = set(filter(is_did, positions))
+    erasure = erase_from_folder(folder, dids)
+    click.echo(
+        f"The collector's folder {folder.resolve()}: Erased {_count(erasure.lines, 'event')}. "
+        f"Barred {_count(len(dids), 'account')}."
+    )
+    _say_who_was_known(positions, erasure.known, erasure.barred_before)
+    if erasure.not_searched:
+        click.echo(f"  Not searched, and left as it was: {', '.join(erasure.not_searched)}")
+
+
+def _erase_from_kafka(settings: "Settings", positions: Positions) -> None:
+    import asyncio
+
+    from riftwatch.streams.kafka.erasure import erase
+
+    def on_barred() -> None:
+        click.echo(
+            f"Kafka's {settings.kafka.prefix}.* topics: Barred {_count(len(positions), 'account')}."
+            " Running workers erase any such events within seconds. Older records, some with real "
+            "ids, stay in Kafka until retention removes them. Searching the elections' logs."
+        )
+
+    quiet_clients()
+    _say_who_was_known(positions, *asyncio.run(erase(list(positions), settings, on_barred)))
+
+
+def _say_who_was_known(positions: Positions, known: set[str], barred_before: set[str]) -> None:
+    click.echo(f"  Knew {len(known):,} of {_count(len(positions), 'account')}.")
+    absent = {account: at for account, at in positions.items() if account not in known}
+    if earlier := [at for account, at in absent.items() if account in barred_before]:
+        click.echo(f"  Not found, and barred before: {', '.join(earlier)}")
+    if unknown := [at for account, at in absent.items() if account not in barred_before]:
+        click.echo(f"  Not found, so check the spelling: {', '.join(unknown)}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
