@@ -108,7 +108,7 @@ def _exit(status: int) -> NoReturn:
 def publish(settings: "Settings", files: tuple[Path, ...], election: str | None) -> None:
     """Send files of events to Kafka, oldest first, creating the topics if need be.
 
-    Events with no `id` count again each time that they are sent.
+    Sending a file again, or one that overlaps it, adds nothing.
     """
     from rich.console import Console
     from rich.progress import Progress

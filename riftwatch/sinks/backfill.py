@@ -5,7 +5,6 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -17,12 +16,13 @@ from riftwatch.schemas.catalogue.alerts import (
     SPIKE_READY,
 )
 from riftwatch.schemas.catalogue.polarization import SILENT
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, writing
 from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import HOUR, seconds
 from riftwatch.sinks.folder import read_flow, read_metrics, read_run
 from riftwatch.sinks.prometheus import exposed_name
 from riftwatch.sinks.promql import HISTORY_JOB, HISTORY_SPACING
+from riftwatch.sinks.scratch import scratch_folder
 
 # Prometheus holds its last three hours in memory, and drops them if a new block overlaps them.
 _IN_MEMORY = 3 * HOUR
@@ -53,8 +53,8 @@ def backfill(folder: Path, data: Path, now: int) -> Backfilled:
     if values.is_empty():
         raise InputError(f"{folder} has no result that is more than three hours old")
     first, until = values.select(pl.min("time"), pl.max("until")).row(0)
-    with TemporaryDirectory(prefix=".backfill-", dir=data) as scratch:
-        text, blocks = Path(scratch, "samples.txt"), Path(scratch, "blocks")
+    with writing(data), scratch_folder(data, ".backfill-") as scratch:
+        text, blocks = scratch / "samples.txt", scratch / "blocks"
         for start in range(first - first % _BLOCK, until, _BLOCK):
             if len(samples := _samples(values, start, start + _BLOCK)):
                 _write_openmetrics(_showing(run.silences, samples), text)
@@ -146,7 +146,8 @@ def _write_openmetrics(samples: pl.DataFrame, path: Path) -> None:
 
 def _create_block(text: Path, blocks: Path) -> None:
     command = ["promtool", "tsdb", "create-blocks-from", "openmetrics"]
-    command += [f"--max-block-duration={_BLOCK}s", str(text.resolve()), str(blocks.resolve())]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    command += [f"--max-block-duration={_BLOCK}s", text.name, blocks.name]
+    # With relative paths, a promtool that outlives us cannot make the scratch folder anew.
+    done = subprocess.run(command, cwd=text.parent, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise InputError(f"promtool could not write the blocks: {done.stderr.strip()}")
+        raise InputError(f"promtool could not write blocks in {text.parent}: {done.stderr.strip()}")

@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 from riftwatch.sinks.folder import read_metrics
+from riftwatch.streams.replay import spool
+from tests.servers import require
 
 resource = pytest.importorskip("resource")
 
@@ -78,6 +80,14 @@ def test_a_run_leaves_a_living_one_alone(riftwatch):
     assert read_metrics(Path("out")).filter(metric="window_events")["value"].to_list() == [1, 2]
 
 
+def test_a_backfill_clears_what_a_killed_one_left(riftwatch):
+    require("promtool", "prometheus")
+    riftwatch(*REPLAY.split())
+    Path("data/.backfill-x1_y2z3a/blocks").mkdir(parents=True)
+    assert riftwatch("backfill", "out", "--data", "data").exit_code == 0
+    assert [(block / "meta.json").exists() for block in Path("data").iterdir()] == [True]
+
+
 @contextmanager
 def full_disk():
     """Like a full disk, this limit makes a write fail with an error that has no path."""
@@ -94,18 +104,33 @@ def full_disk():
     [
         ("replay events.csv --out {}", "full/flow.csv"),
         ("network events.csv --out {}", "full/metrics.csv"),
+        ("report out --out {}", "full"),
         ("init {}", "full"),
         ("simulate --days 1 --accounts 1500 --out {}", "full"),
         ("grafana render --out {}", "full/grafana/datasources/riftwatch.yaml"),
         ("collect resolve roster.csv --resolver http://127.0.0.1:1 --out {}", "full"),
+        ("backfill out --data {}", "full"),
     ],
 )
 def test_a_full_disk_is_named(riftwatch, command, path):
     pl.DataFrame({"account": ["did:plc:ann"], "party": ["Red"]}).write_csv("roster.csv")
     riftwatch(*REPLAY.split())
+    if command.startswith("backfill"):
+        require("promtool", "prometheus")
+        Path("roomy").mkdir(), Path("full").mkdir()
     assert riftwatch(*command.format("roomy").split()).exit_code == 0  # This fills the caches.
     with full_disk():
         result = riftwatch(*command.format("full").split())
     assert result.exit_code == 1
     assert f"Error: {path}: File too large" in result.output
     assert not list(Path().glob("full/.*"))
+
+
+def test_a_full_temporary_folder_is_named(riftwatch, tmp_path, monkeypatch):
+    riftwatch(*REPLAY.split())
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with full_disk():
+        result = riftwatch(*REPLAY.split())
+    assert result.exit_code == 1
+    assert f"a temporary file in {tmp_path} (TMPDIR chooses the folder): File too" in result.output

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from riftwatch.schemas.catalogue import analyses, polarization
 from riftwatch.schemas.catalogue.thin import SUPPORT
-from riftwatch.schemas.errors import InputError
+from riftwatch.schemas.errors import InputError, writing
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.sinks.folder import RUN
 from riftwatch.sinks.report import words
@@ -34,7 +34,8 @@ def write_report(folder: Path, file: Path, settings: Settings) -> None:
         raise InputError(f"{file} is one of the results: choose another --out")
     page = _page(results)
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(page.encode())
+    with writing(file):
+        file.write_bytes(page.encode())
 
 
 def _page(results: Results) -> str:

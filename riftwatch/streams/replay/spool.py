@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from tempfile import SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
 from riftwatch.schemas.arrays import Int32s, Int64s, Records
 from riftwatch.schemas.batch import ABSENT, EVENT, Batch
+from riftwatch.schemas.errors import writing
 from riftwatch.schemas.times import DAY
 from riftwatch.streams.copies import numbered
 
@@ -45,7 +46,9 @@ class Spool:
         rows["topic"] = _renumber(batch.topics, self._topics)[rows["topic"]]
         self._post_names.update(batch.post_names)
         end = self._file.seek(0, 2)
-        self._file.write(rows.view(np.uint8).data)
+        with writing(f"a temporary file in {gettempdir()} (TMPDIR chooses the folder)"):
+            self._file.write(rows.view(np.uint8).data)
+            self._file.flush()
         days = rows["time"] // DAY
         starts = np.flatnonzero(np.append(True, days[1:] != days[:-1]))
         sizes = np.diff(starts, append=len(rows))
