@@ -62,6 +62,7 @@ class Monitor:
         self._alerting = Alerting(settings, archive=archive)
         self._traffic = Traffic()
         self._heard_until = 0
+        self._next_day: Callable[[], Batch] | None = None
         self._fits = TopicFits()
         self._forgotten: UInt64s = np.empty(0, np.uint64)
         self._changes_at_fit = 0
@@ -121,13 +122,17 @@ class Monitor:
         """Events up to this time should have come. A live clock stops when they do."""
         self._heard_until = time
 
-    def set_gaps(self, gaps: Sequence[Silence]) -> None:
-        """Take these periods as silent, beside those that the events show."""
-        self._traffic.gaps = gaps
+    def set_recording(self, gaps: Sequence[Silence], next_day: Callable[[], Batch]) -> None:
+        """A replay knows its collector's gaps, and the next day's events before they are added."""
+        self._traffic.gaps, self._next_day = gaps, next_day
 
     def silences(self) -> tuple[Silence, ...]:
         """When the monitor could not see, in the window and just before; with `archive`, ever."""
-        return self._silences(max(self._alerting.state.watermark, self._heard_until))
+        time, layer = max(self._alerting.state.watermark, self._heard_until), self._topic_layer
+        silences, end = self._silences(time), self._alerting.context.last_event + 1
+        if not (self._next_day and time < end and self._traffic.is_quiet(time, layer)):
+            return silences
+        return self._traffic.in_hindsight(time, self._next_day(), layer, min(time + DAY, end))
 
     def unmatched(self) -> Unmatched:
         """What the settings and the roster name, and the window has no event of."""

@@ -64,12 +64,25 @@ class Traffic:
         """The silences that the events before this time show, in order of their start."""
         if self._found[0] != until // BUCKET:
             self._found = until // BUCKET, self._find(until // BUCKET)
-        gaps = [
-            replace(gap, end=min(gap.end, until), is_open=gap.end > until)
-            for gap in self.gaps
-            if gap.start < until
-        ]
-        return _without_echoes(gaps, self._found[1])
+        return _without_echoes(_up_to(until, self.gaps), self._found[1])
+
+    def in_hindsight(
+        self, time: int, later: Batch, layer: str | None, until: int
+    ) -> tuple[Silence, ...]:
+        """The silences before `time`, as they look from `until` with the events of a later day.
+
+        A silence takes a while to show, so one that has just begun cannot be seen otherwise.
+        """
+        ahead = Traffic(dict(self.by_day))
+        ahead.gaps, ahead._scans = self.gaps, dict(self._scans)
+        ahead.add(later, later.layers.index(layer) if layer in later.layers else None)
+        return tuple(_up_to(time, ahead.silences(until)))
+
+    def is_quiet(self, time: int, layer: str | None) -> bool:
+        """Whether the bucket before this time had no event in the camps' layer, or else in any."""
+        day, bucket = divmod(time // BUCKET - 1, PER_DAY)
+        stream = _stream(layer, ALL_TOPICS) if layer else _EVERYTHING
+        return not self._counts(stream, day)[bucket]
 
     def is_blind(
         self, silences: Sequence[Silence], midnight: int, window: int, topic: str, layer: str
@@ -165,6 +178,14 @@ def _counted(times: UInt32s, codes: Int32s) -> Iterator[tuple[int, int, Int32s]]
     for group, by_bucket in zip(groups.tolist(), table, strict=True):
         code, day = divmod(group, 1 << 24)
         yield day, code, by_bucket
+
+
+def _up_to(time: int, silences: Sequence[Silence]) -> list[Silence]:
+    return [
+        replace(each, end=time, is_open=True) if each.end >= time else each
+        for each in silences
+        if each.start < time
+    ]
 
 
 def _shortest(silence: Silence) -> int:

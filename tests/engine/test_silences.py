@@ -189,7 +189,10 @@ def test_nor_does_a_topic_that_drains_by_itself():
 
 def test_the_midterms_have_their_two_outages_and_no_other(shared):
     settings = Settings(camps=CampSettings(enabled=False), analyses=QUICK)
-    *_, last = Replay(shared / "data/us-midterms-2010/events.csv.gz", settings=settings)
+    *earlier, last = Replay(shared / "data/us-midterms-2010/events.csv.gz", settings=settings)
+    # Each began only half an hour before one of these midnights.
+    silent = [stamp(each.time) for each in earlier if each.value("silent")]
+    assert silent == ["2010-10-21T00:00:00Z", "2010-10-26T00:00:00Z"]
     assert [(stamp(each.start), stamp(each.end)) for each in last.silences] == [
         ("2010-10-20T23:30:00Z", "2010-10-21T06:10:00Z"),
         ("2010-10-25T23:30:00Z", "2010-10-26T03:10:00Z"),

@@ -8,6 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from riftwatch.engine.pseudonyms import LOCAL_KEY
+from riftwatch.schemas.batch import Batch
+from riftwatch.schemas.log import NO_EVENTS
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import Run
 from riftwatch.schemas.settings import Settings
@@ -54,7 +56,8 @@ class Replay:
         self._first = int(self._recording.day(self._days[0]).rows["time"][0])
         self._last = int(self._recording.day(self._days[-1]).rows["time"][-1])
         self.monitor.end_input(self._last)
-        self.monitor.set_gaps([gap for gap in self._recording.gaps if gap.end > self._first])
+        gaps = [gap for gap in self._recording.gaps if gap.end > self._first]
+        self.monitor.set_recording(gaps, self._next_day)
         self._step = step = seconds(settings.step)
         steps = range(next_multiple(self._first, min(step, DAY)), self._last + step + 1, step)
         # A long last step would end in days without events, and the last window would lose others.
@@ -72,6 +75,9 @@ class Replay:
                 yield self.monitor.measure(time, slow=True, texts=texts)
             else:
                 yield self.monitor.measure(time)
+
+    def _next_day(self) -> Batch:
+        return self._recording.day(self._days[0]) if self._days else NO_EVENTS
 
     def _are_slow_measures_due(self, time: int) -> bool:
         """At the last step, and counting back from it, at the first step of each period."""

@@ -64,7 +64,7 @@ class Recording:
         self.paths = paths = _paths(sources)
         self._may_overlap = len(sources) > 1
         self._name = str(paths[0]) if len(paths) == len(sources) == 1 else "the input"
-        self._files = EventFiles(paths, settings, roster)
+        self._files = EventFiles(paths, settings, roster, with_frames=len(paths) < len(sources))
         for number, source in enumerate(sources):
             for share in self._read(source, number):
                 on_progress((number + share) / len(sources))
