@@ -210,4 +210,13 @@ def _traffic_of(events: Records, window: Fields) -> dict[int, dict[str, bytearra
     return by_day
 
 
-STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1, _from_2)
+def _from_3(state: Fields, settings: Settings) -> Fields:
+    """In version 3 every alert notified."""
+    alerts = state["alerts"]
+    for episode in (*alerts["spikes"]["episodes"], *alerts["shifts"]["episodes"]):
+        if episode["alert"]:
+            episode["alert"] |= {"severity": "warning", "patterns": []}
+    return state
+
+
+STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1, _from_2, _from_3)

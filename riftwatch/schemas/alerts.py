@@ -10,8 +10,16 @@ import msgspec
 
 ALERT_VERSION: Literal[1] = 1
 SPIKE: Literal["mass_amplification"] = "mass_amplification"
+ROSTER: Literal["roster_amplification"] = "roster_amplification"
+COORDINATION: Literal["coordination"] = "coordination"
 SHIFT: Literal["shift"] = "shift"
-KINDS = (SPIKE, SHIFT)
+KINDS = (SPIKE, ROSTER, COORDINATION, SHIFT)
+NOTICE: Literal["notice"] = "notice"
+WARNING: Literal["warning"] = "warning"
+
+Kind = Literal["mass_amplification", "roster_amplification", "coordination", "shift"]
+Severity = Literal["notice", "warning"]
+Pattern = Literal["popular_post", "lockstep", "same_group", "new_accounts", "few_accounts", "broad"]
 
 # The columns of the flow table. `time` is the end of an hour, in Unix seconds, and `expected` is
 # null while the detector is not ready.
@@ -39,8 +47,21 @@ class AmplifiedPost(_Record, frozen=True, kw_only=True):
     reposts: int
 
 
+class PostCurve(_Record, frozen=True, kw_only=True):
+    """The reposts of one post over time. Only a roster account and its post are named."""
+
+    start: datetime
+    step: int  # seconds
+    counts: tuple[int, ...]  # at most 60
+    account: str | None = None
+    post: str | None = None
+
+
 class SpikeEvidence(_Record, frozen=True, kw_only=True):
-    """About all the reposts behind `observed`: the ordinary ones cannot be told from the rest."""
+    """About all the reposts behind `observed`: the ordinary ones cannot be told from the rest.
+
+    In an alert about replies, read replies for reposts.
+    """
 
     # With one camp there is no opposing camp to compare with, so the evidence is weaker.
     one_camp: bool
@@ -57,6 +78,14 @@ class SpikeEvidence(_Record, frozen=True, kw_only=True):
     amplified_accounts: tuple[AmplifiedAccount, ...] = ()  # most reposted first
     amplified_posts: tuple[AmplifiedPost, ...] = ()
     camp_parties: dict[str, int] = {}  # roster accounts in the camp, by party, largest first
+    # Alerts of release 0.1.0 have none of the rest.
+    parties: dict[str, int] = {}  # the reposts that each party's accounts got, largest first
+    busiest_ten_seconds: int | None = None  # the most reposts that one post got in ten seconds
+    usual_busiest_ten_seconds: float | None = None  # what that post's own curve leads one to expect
+    # The accounts that each took up several of the same posts, and how many posts those are.
+    group_accounts: int | None = None
+    group_posts: int | None = None
+    curves: tuple[PostCurve, ...] = ()  # of the three most reposted posts, on one time axis
 
 
 class Movement(_Record, frozen=True, kw_only=True):
@@ -69,24 +98,29 @@ class Movement(_Record, frozen=True, kw_only=True):
 
 
 class Alert(_Record, frozen=True, kw_only=True):
-    """For a spike, `observed` and `expected` are reposts from `started` to the end or to now.
+    """For all but a shift, `observed` and `expected` are reposts from `started` to the end or to now.
 
     For a shift they are the first movement's value at the peak and at the start.
     """
 
     version: Literal[1]
     id: str
-    kind: Literal["mass_amplification", "shift"]
-    time: datetime  # the event time at which it could first be raised
+    kind: Kind  # It never changes.
+    severity: Severity  # A notice may rise to a warning. Only a warning notifies.
+    patterns: tuple[Pattern, ...]  # none for a shift
+    time: datetime  # the event time at which it reached its present severity
     started: datetime
     peak: datetime
     ended: datetime | None = None  # None while it is open
     topic: str | None = None  # None for a shift in party modularity
     camp: str | None = None
-    layer: str | None = None  # for a shift in party modularity
+    layer: str | None = None  # for roster amplification, coordination and party modularity
+    party: str | None = None  # for roster amplification
+    account: str | None = None  # of the roster, if most of the attention went to one
     other_topic: str | None = None  # for a shift in alignment
     observed: float
     expected: float
     summary: str  # plain text, for a person; it holds users' names for topics and layers
-    evidence: SpikeEvidence | None = None  # for a spike
+    innocent: str | None = None  # one sentence on what could innocently explain it
+    evidence: SpikeEvidence | None = None  # for every kind but a shift
     movements: tuple[Movement, ...] = ()  # for a shift: what moved, the headline first

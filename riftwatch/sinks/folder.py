@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 import polars.selectors as cs
 
-from riftwatch.schemas.alerts import Alert
+from riftwatch.schemas.alerts import WARNING, Alert
 from riftwatch.schemas.catalogue import RESULT_LABELS
 from riftwatch.schemas.errors import InputError, writing
 from riftwatch.schemas.posts import without_private_posts
@@ -133,7 +133,10 @@ def read_alerts(folder: Path) -> list[Alert]:
     if ALERTS not in read_run(folder).outputs:
         return []
     try:
-        alerts = msgspec.json.Decoder(Alert).decode_lines((folder / ALERTS).read_bytes())
+        lines = msgspec.json.Decoder(dict).decode_lines((folder / ALERTS).read_bytes())
+        # Every alert of release 0.1.0 notified, and none had patterns.
+        completed = [{"severity": WARNING, "patterns": []} | line for line in lines]
+        alerts = msgspec.convert(completed, list[Alert])
     except msgspec.DecodeError as error:
         raise InputError(f"{folder / ALERTS} is not as Riftwatch wrote it: {error}") from None
     return list(map(without_private_posts, alerts))

@@ -38,6 +38,8 @@ def spike(hour, *, hours=2, topic="tax", one_camp=False, **usual):
         version=ALERT_VERSION,
         id=f"spike-{hour}",
         kind=SPIKE,
+        severity="warning",
+        patterns=(),
         time=started,
         started=started,
         peak=started,

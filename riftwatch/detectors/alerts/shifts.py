@@ -21,7 +21,7 @@ from riftwatch.detectors.alerts.shift_scores import (
     has_levelled_off,
     values_needed,
 )
-from riftwatch.schemas.alerts import ALERT_VERSION, SHIFT, SPIKE, Alert, Movement
+from riftwatch.schemas.alerts import ALERT_VERSION, SHIFT, WARNING, Alert, Movement
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.catalogue.alerts import SHIFT_READY
 from riftwatch.schemas.catalogue.metric import Sample
@@ -118,7 +118,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
         moved = {
             topic
             for alert in midnight.alerts
-            if alert.kind == SPIKE and (not alert.ended or alert.ended > yesterday)
+            if alert.kind != SHIFT and (not alert.ended or alert.ended > yesterday)
             for topic in (alert.topic, ALL_TOPICS)
         }
         is_blind = cache(midnight.is_blind)
@@ -255,6 +255,8 @@ def _shift_alert(
         version=ALERT_VERSION,
         id=alert_id(raised, SHIFT, *subject),
         kind=SHIFT,
+        severity=WARNING,
+        patterns=(),
         time=moment(raised),
         started=moment(started),
         peak=moment(peak),
@@ -268,6 +270,7 @@ def _shift_alert(
             f"{_title(headline)} {'rose' if headline.after > headline.before else 'fell'} from "
             f"{headline.before:.3f} to {headline.after:.3f} in {(peak - started) // DAY} days."
         ),
+        innocent="A change in what is collected or in the roster, or one large story, can move it too.",
         movements=movements,
     )
 

@@ -51,6 +51,8 @@ def spike_alert(episode: SpikeEpisode, day: SpikeDay, members: Members) -> Alert
         version=ALERT_VERSION,
         id=alert_id(episode.raised * BUCKET, SPIKE, episode.topic, camp),
         kind=SPIKE,
+        severity="warning",
+        patterns=(),
         time=moment(episode.raised * BUCKET),
         started=moment(episode.start * BUCKET),
         peak=moment((episode.start + peak(observed, expected)) * BUCKET),
