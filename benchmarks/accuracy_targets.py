@@ -48,18 +48,6 @@ def spike_rows(folder: Path) -> Iterator[Row]:
         yield Row(f"Planted in the midterms: {size.replace('_', ' ')} in 3 hours", _catch(found))
 
 
-def shift_rows(folder: Path) -> Iterator[Row]:
-    for state, found in alerts.false_shifts().items():
-        measured = f"{found['false_alerts']} in {found['subject_weeks']:.0f} subject-weeks"
-        yield Row(f"False shifts, window {state}", measured)
-    for name, found in alerts.shifts().items():
-        state, _, factor = name.split("_")
-        measured = f"{found['caught_in_three_weeks']} of {found['shifts']} caught in three weeks"
-        if delay := found["median_delay_days"]:
-            measured += f", median delay {delay:.0f} days"
-        yield Row(f"Crossing links times {factor}, window {state}", measured)
-
-
 def analysis_rows(folder: Path) -> Iterator[Row]:
     found = analyses.normalised()
     for key, work, limit in (

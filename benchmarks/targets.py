@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import analyses, collector, commands, files, fits, kafka_speed, readers, scale
-from benchmarks.accuracy_targets import analysis_rows, shift_rows, spike_rows
+from benchmarks.accuracy_targets import analysis_rows, spike_rows
 from benchmarks.row import Row
+from benchmarks.shifts import shift_rows
 from benchmarks.timing import Timing
 
 SEED = 2027
