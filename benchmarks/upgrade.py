@@ -15,7 +15,7 @@ from tests.kafka.events import send_frame, small_election, wait_for_replay, writ
 from tests.servers import eventually
 from tests.servers.kafka import running_kafka
 from tests.servers.site import Site, Worker, results
-from tests.stored.release import COMPARED
+from tests.stored.release import COMPARED, as_released
 
 RELEASE = "1628006"
 KEY = "the pseudonym key of the upgrade"
@@ -56,7 +56,7 @@ def run(folder: Path) -> None:
 
 def _shown_after(worker: Worker, events: pl.DataFrame) -> dict:
     worker.wait_for(events["time"].max() + 1, "settled_time_seconds", election="default")
-    return results(worker.scrape(), "default", *COMPARED)
+    return as_released(results(worker.scrape(), "default", *COMPARED))
 
 
 def _require_checkpoint(site: Site) -> None:

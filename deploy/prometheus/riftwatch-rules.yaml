@@ -4,7 +4,7 @@ groups:
   interval: 30s
   rules:
   - alert: RiftwatchUnusualAmplification
-    expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification"}[3600s])) < 3600
+    expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification", severity!="notice"}[3600s])) < 3600
     for: 0s
     labels:
       severity: critical
@@ -14,7 +14,7 @@ groups:
       dashboard_url: http://localhost:3000/d/riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}&from=now-2d&to=now
       runbook_url: http://localhost:3000/d/riftwatch-runbook?viewPanel=1
   - alert: RiftwatchPolarizationShift
-    expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="shift"}[3600s])) < 3600
+    expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="shift", severity!="notice"}[3600s])) < 3600
     for: 0s
     labels:
       severity: warning

@@ -14,9 +14,9 @@ from riftwatch.detectors.alerts.shifts import ShiftDetector
 from riftwatch.detectors.alerts.spikes import SpikeDetector
 from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.engine.history import History
-from riftwatch.schemas.alerts import KINDS, Alert
+from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.arrays import UInt64s
-from riftwatch.schemas.catalogue.alerts import ALERTS_OPEN, episode_samples
+from riftwatch.schemas.catalogue.alerts import episode_samples, open_samples
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.posts import without_private_posts
 from riftwatch.schemas.roster import Roster
@@ -120,8 +120,7 @@ class Alerting:
         shown = [pair for pair in self._recent() if pair[1] > self._judged * BUCKET - DAY]
         still_open = [pair for pair in shown if not pair[0].ended]
         ended = sorted((pair for pair in shown if pair[0].ended), key=lambda pair: pair[1])
-        for kind in KINDS:
-            yield ALERTS_OPEN.sample(sum(alert.kind == kind for alert, _ in still_open), kind)
+        yield from open_samples([alert for alert, _ in still_open])
         for alert, active in still_open + ended[-_MOST_ENDED:]:
             yield from episode_samples(alert, active)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from riftwatch.schemas.alerts import SHIFT, SPIKE
+from riftwatch.schemas.alerts import NOTICE, SHIFT, SPIKE
 from riftwatch.schemas.catalogue import alerts, pipeline, polarization
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.events import ALL_TOPICS
@@ -25,6 +25,8 @@ RECENT = HOUR
 STALE_AFTER = 30 * MINUTE
 # These labels tell one notification from another.
 IDENTITY = ("election", "alert_id")
+# The series of release 0.1.0 have no severity, and all of its alerts notified.
+NOT_NOTICE = f'severity!="{NOTICE}"'
 
 
 class Figure(NamedTuple):
@@ -69,8 +71,8 @@ class Rule:
 
 
 def _recent_episodes(kind: str) -> str:
-    series = selector(alerts.ALERT_ACTIVE, WORKERS, f'kind="{kind}"')
-    labels = ", ".join(("election", *alerts.ALERT_ACTIVE.labels))
+    series = selector(alerts.ALERT_ACTIVE, WORKERS, f'kind="{kind}"', NOT_NOTICE)
+    labels = ", ".join(("election", *alerts.ALERT_RAISED.labels))
     # Looking back keeps it firing while an election moves to another worker.
     return f"time() - max by ({labels}) (max_over_time({series}[{RECENT}s])) < {RECENT}"
 

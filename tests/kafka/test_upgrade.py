@@ -36,7 +36,8 @@ def test_a_worker_goes_on_from_the_releases_topics_with_its_open_alert(site):
     worker = site.start_worker(RIFTWATCH_KEY=release.KEY.decode())
 
     def compare():
-        assert results(worker.scrape(), "default", *release.COMPARED) == release.shown("shown")
+        scraped = results(worker.scrape(), "default", *release.COMPARED)
+        assert release.as_released(scraped) == release.shown("shown")
 
     eventually(compare)
     assert worker.value("alerts_open", election="default", kind="mass_amplification") == 1

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from riftwatch import Settings
+from riftwatch.schemas import alerts
 from riftwatch.schemas.catalogue import RESULTS
 from tests.servers.site import series
 
@@ -22,12 +23,34 @@ SETTINGS = msgspec.convert(KAFKA["settings"] | {"analyses": {"enabled": False}},
 
 # The gauges of camps come from a refit in the background, and so depend on when that ran.
 _REFITTED = {"topic", "camp", "tier", "other_topic"}
+_NEW_METRICS = {
+    "alert_busiest_ten",
+    "alert_described_seconds",
+    "alert_group_accounts",
+    "alert_group_posts",
+    "alert_party_amplified",
+    "alert_usual_busiest_ten",
+    "attention_expected",
+    "attention_observed",
+    "coordination_ready",
+    "warnings_open",
+}
 COMPARED = {
     metric.name
     for metric in RESULTS
     if metric.name.startswith(("alert", "flow", "spike", "shift"))
     or _REFITTED.isdisjoint(metric.labels)
-}
+} - _NEW_METRICS
+
+
+def as_released(results):
+    """Today's series without what the release lacked: a severity, and two kinds of alert."""
+    new_kinds = {("kind", alerts.ROSTER), ("kind", alerts.COORDINATION)}
+    return {
+        (name, frozenset(pair for pair in labels if pair[0] != "severity")): value
+        for (name, labels), value in results.items()
+        if new_kinds.isdisjoint(labels)
+    }
 
 
 def values(topic):

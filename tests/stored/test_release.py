@@ -33,7 +33,7 @@ def test_the_log_state_and_checkpoint_give_what_the_release_showed(
         (tmp_path / "riftwatch" / "election-0.npz").write_bytes(release.CHECKPOINT)
     log = ListLog(entries, release.values("later_log") if moment == "shown_later" else [])
     snapshot = run(loop, log, ListStore(release.values("state"))).snapshot
-    assert expected(snapshot, *release.COMPARED) == release.shown(moment)
+    assert release.as_released(expected(snapshot, *release.COMPARED)) == release.shown(moment)
     assert log.asked_for == (len(entries) if has_checkpoint else 0)
 
 

@@ -17,7 +17,7 @@ groups:
     data:
     - datasourceUid: riftwatch-prometheus
       model:
-        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification"}[3600s])) < 3600
+        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification", severity!="notice"}[3600s])) < 3600
         datasource:
           type: prometheus
           uid: riftwatch-prometheus
@@ -195,7 +195,7 @@ groups:
     data:
     - datasourceUid: riftwatch-prometheus
       model:
-        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="shift"}[3600s])) < 3600
+        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="shift", severity!="notice"}[3600s])) < 3600
         datasource:
           type: prometheus
           uid: riftwatch-prometheus
