@@ -33,7 +33,7 @@ from riftwatch.engine.analyses import WindowView, slow_samples
 from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.simulator import Scenario, simulate
+from riftwatch.streams.simulator import CALM, Scenario, simulate
 
 SHARED = Path("../shared")
 # By the authors' procedure: one METIS bisection, less the mean on ten random graphs.
@@ -115,7 +115,13 @@ def elections(runs: int = 40) -> Figures:
         found = defaultdict(list)
         for seed in range(runs):
             scenario = Scenario(
-                seed=seed, days=14, reposts_per_hour=rate, chatter=0.01, campaigns=(), outages=()
+                seed=seed,
+                days=14,
+                reposts_per_hour=rate,
+                chatter=0.01,
+                campaigns=(),
+                outages=(),
+                **CALM,
             )
             election = simulate(scenario)
             fits = view_of(election.events, election.roster, "2025-02-17").fits

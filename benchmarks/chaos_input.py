@@ -9,7 +9,7 @@ import polars as pl
 from riftwatch import Settings
 from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.kafka.publish import as_messages
-from riftwatch.streams.simulator import Campaign, PlantedCampaign, Scenario, Topic, simulate
+from riftwatch.streams.simulator import CALM, Campaign, PlantedCampaign, Scenario, Topic, simulate
 
 ELECTIONS = ("north", "south")
 KEY = "the pseudonym key of the chaos run"
@@ -96,6 +96,7 @@ def _election(folder: Path, name: str, reposts_per_hour: float, seed: int) -> Tr
         campaigns=CAMPAIGNS,
         news=(),
         outages=(),
+        **CALM,
     )
     election, roster = simulate(scenario), folder / f"{name}.csv"
     members = [(member.account, member.party) for member in election.roster.members]

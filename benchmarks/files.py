@@ -10,6 +10,7 @@ from benchmarks.timing import Timing, in_fresh_process, timed
 from riftwatch import AnalysisSettings, CampSettings, Replay, Roster, Scenario, Settings, simulate
 from riftwatch.engine.fits import TopicFits
 from riftwatch.schemas.times import DAY, STAMP_FORMAT
+from riftwatch.streams.simulator import CALM
 
 WINDOW = 60 * DAY
 COLUMNS = ("time", "source", "target", "layer", "topic")
@@ -33,7 +34,7 @@ def write_roster(path: Path, events: Path) -> None:
 
 def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing, Timing]:
     """For about 10 million events: a replay without its fits, the whole of it, and Raphtory."""
-    scenario = Scenario(seed=seed, reposts_per_hour=720, accounts=1_000_000)
+    scenario = Scenario(seed=seed, reposts_per_hour=720, accounts=1_000_000, **CALM)
     events = folder / "ten-million.csv"
     write_events(events, scenario)
     whole = in_fresh_process(replay_and_time_fits, events, simulate(scenario).roster)
@@ -68,7 +69,7 @@ def load_in_raphtory(events: Path) -> int:
 def modularity_series(folder: Path, seed: int) -> tuple[Timing, Timing]:
     """Ours and igraph's time for 180 daily windows of about 670,000 events. They must agree."""
     events, roster = folder / "half-year.csv", folder / "everyone.csv"
-    write_events(events, Scenario(seed=seed, days=180, accounts=100_000, growth=1))
+    write_events(events, Scenario(seed=seed, days=180, accounts=100_000, growth=1, **CALM))
     write_roster(roster, events)
     ours = in_fresh_process(series_by_replay, events, roster)
     theirs = in_fresh_process(series_by_igraph, events, roster)

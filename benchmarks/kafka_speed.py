@@ -27,6 +27,7 @@ from riftwatch import Scenario, simulate
 from riftwatch.schemas.settings.servers import KafkaSettings
 from riftwatch.schemas.times import STAMP_FORMAT
 from riftwatch.streams.kafka.publish import as_messages
+from riftwatch.streams.simulator import CALM
 from tests.servers import eventually
 from tests.servers.kafka import running_kafka
 from tests.servers.site import QUICK, Site, Worker, series
@@ -66,7 +67,7 @@ class Freshness(NamedTuple):
 
 def one_day(count: int, seed: int) -> pl.DataFrame:
     """All within one UTC day, so that no midnight's fit is timed as if it were intake."""
-    quiet = {"campaigns": (), "news": (), "outages": ()}
+    quiet = CALM | {"campaigns": (), "news": (), "outages": ()}
     scenario = Scenario(seed=seed, days=1, accounts=500_000, reposts_per_hour=count / 80, **quiet)
     events = simulate(scenario).events.head(count)
     assert len(events) == count

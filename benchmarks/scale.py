@@ -13,12 +13,12 @@ from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes, time
 from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
 from riftwatch.engine.analyses import WindowView, slow_samples
 from riftwatch.schemas.times import DAY, HOUR, next_multiple
-from riftwatch.streams.simulator import Topic
+from riftwatch.streams.simulator import CALM, Topic
 
 SHARES = (0.1, 1)
 _DAYS = 62
 _PIECE = 100_000  # events
-PLAIN = {"campaigns": (), "news": (), "outages": (), "growth": 1}
+PLAIN = CALM | {"campaigns": (), "news": (), "outages": (), "growth": 1}
 TOPICS = tuple(Topic(f"topic{number}", camp_share=0.55 + number / 60) for number in range(20))
 
 

@@ -4,11 +4,12 @@ import pytest
 from benchmarks.analyses import view_of
 from riftwatch import Scenario, Settings, simulate
 from riftwatch.schemas.settings.tables import AnalysisSettings
+from riftwatch.streams.simulator import CALM
 
 
 @pytest.fixture(scope="package")
 def election():
-    return simulate(Scenario(days=8, accounts=1200, reposts_per_hour=40, campaigns=()))
+    return simulate(Scenario(days=8, accounts=1200, reposts_per_hour=40, campaigns=(), **CALM))
 
 
 @pytest.fixture(scope="package")

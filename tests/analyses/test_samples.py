@@ -20,6 +20,7 @@ from riftwatch.engine.samples import fit_samples, quick_samples
 from riftwatch.schemas.catalogue import analyses as catalogue
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.settings.tables import AnalysisSettings
+from riftwatch.streams.simulator import CALM
 
 DECLARED = {metric.name for metric in vars(catalogue).values() if isinstance(metric, Metric)}
 
@@ -213,7 +214,9 @@ def test_a_child_that_dies_or_raises_is_an_error_with_its_status(function, argum
 
 
 def test_a_window_too_large_for_a_worker_to_copy_loses_three_measures_and_changes_no_other():
-    election = simulate(Scenario(seed=1, days=3, accounts=1500, campaigns=(), news=(), outages=()))
+    election = simulate(
+        Scenario(seed=1, days=3, accounts=1500, campaigns=(), news=(), outages=(), **CALM)
+    )
 
     def live_samples(most):
         settings = Settings(analyses=AnalysisSettings(live_most_events=most))

@@ -8,6 +8,7 @@ import pytest
 from riftwatch import InputError, Monitor, Replay, Scenario, Settings, simulate
 from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.schemas.times import DAY, HOUR, unix_time
+from riftwatch.streams.simulator import CALM
 from tests.stored import reloaded
 
 START = unix_time("2024-05-01")
@@ -40,7 +41,7 @@ def camp_sizes(snapshot):
 
 @pytest.fixture(scope="module")
 def election():
-    scenario = Scenario(seed=3, days=8, accounts=800, campaigns=(), news=(), outages=())
+    scenario = Scenario(seed=3, days=8, accounts=800, campaigns=(), news=(), outages=(), **CALM)
     return simulate(scenario)
 
 

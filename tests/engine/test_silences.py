@@ -21,7 +21,7 @@ from riftwatch.engine.traffic import Traffic
 from riftwatch.schemas.batch import EVENT, Batch
 from riftwatch.schemas.silence import silent_seconds
 from riftwatch.schemas.times import DAY, HOUR, MINUTE, stamp
-from riftwatch.streams.simulator import Topic
+from riftwatch.streams.simulator import CALM, Topic
 from tests.kafka.events import small_election
 from tests.stored import read_state
 
@@ -172,7 +172,7 @@ def test_a_checkpoint_keeps_the_silences(cut):
 
 def test_a_draining_window_raises_no_shift():
     """Taken as evidence, these days raise two: in `climate` and in `all`."""
-    election = simulate(Scenario(days=34, seed=2))
+    election = simulate(Scenario(days=34, seed=2, **CALM))
     day = (pl.col("time") - pl.min("time")).dt.total_days()
     events = election.events.filter(~day.is_between(20, 31))
     *_, last = Replay(events, settings=Settings(window="14d", analyses=QUICK))

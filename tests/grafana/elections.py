@@ -1,6 +1,6 @@
 """Small simulated elections, with names that a careless query or page would trip over."""
 
-from riftwatch.streams.simulator import Scenario, Topic, simulate
+from riftwatch.streams.simulator import CALM, Scenario, Topic, simulate
 
 ELECTION = 'north "27" (a|b).*'
 TOPIC = "<i>tax</i> & 'c:\\d+' \"é\" $x"
@@ -21,6 +21,6 @@ def small_election(**events):
         camp_lag=0,
         news=(),
         outages=(),
-        **events,
+        **CALM | events,
     )
     return simulate(scenario)

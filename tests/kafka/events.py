@@ -6,7 +6,7 @@ import polars as pl
 
 from riftwatch import Replay, Scenario, simulate
 from riftwatch.streams.kafka.publish import as_messages
-from riftwatch.streams.simulator import Topic
+from riftwatch.streams.simulator import CALM, Topic
 from tests.servers import eventually
 from tests.servers.site import expected, results
 
@@ -21,7 +21,7 @@ def like(source="ann", target="bo", time=NOON, **more):
 def small_election(days, **changes):
     quiet = {"campaigns": (), "news": (), "outages": (), "chatter": 0.5}
     shape = {"accounts": 600, "topics": (Topic("tax"),), "reposts_per_hour": 40}
-    election = simulate(Scenario(seed=3, days=days, **quiet | shape | changes))
+    election = simulate(Scenario(seed=3, days=days, **CALM | quiet | shape | changes))
     return election, election.events.with_columns(pl.col("time").dt.epoch("s"))
 
 

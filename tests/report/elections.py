@@ -8,9 +8,9 @@ from riftwatch.cli.replaying import replay_into
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import AnalysisSettings, ReportSettings
-from riftwatch.streams.simulator import Campaign, Outage, Scenario, Shift, Topic, simulate
+from riftwatch.streams.simulator import CALM, Campaign, Outage, Scenario, Shift, Topic, simulate
 
-PLAIN = {"campaigns": (), "news": (), "outages": (), "accounts": 400}
+PLAIN = CALM | {"campaigns": (), "news": (), "outages": (), "accounts": 400}
 END = datetime(2025, 2, 26, 14, 30, tzinfo=UTC)
 
 # Each name tries to become markup, a template, a Vega expression or a request.
@@ -46,6 +46,7 @@ def eventful_data():
         news=(),
         outages=(Outage(9.5, hours=4),),
         shifts=(Shift(18, factor=5, topic=TOPICS[2]),),
+        **CALM,
     )
     election = simulate(scenario)
     listed = {member.account: ACCOUNT.format(member.account) for member in election.roster.members}

@@ -270,7 +270,9 @@ def _shift_alert(
             f"{_title(headline)} {'rose' if headline.after > headline.before else 'fell'} from "
             f"{headline.before:.3f} to {headline.after:.3f} in {(peak - started) // DAY} days."
         ),
-        innocent="A change in what is collected or in the roster, or one large story, can move it too.",
+        innocent=(
+            "A change in what is collected or in the roster, or one large story, can move it too."
+        ),
         movements=movements,
     )
 

@@ -7,6 +7,7 @@
 
 from riftwatch.streams.simulator.election import Election, PlantedCampaign, simulate
 from riftwatch.streams.simulator.scenario import (
+    CALM,
     Campaign,
     NewsBurst,
     Outage,
@@ -16,6 +17,7 @@ from riftwatch.streams.simulator.scenario import (
 )
 
 __all__ = [
+    "CALM",
     "Campaign",
     "Election",
     "NewsBurst",

@@ -13,16 +13,12 @@ from riftwatch.detectors.measures.alignment import normalised_mutual_information
 from riftwatch.schemas.arrays import Int64s, Records
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
-from riftwatch.streams.simulator.interactions import (
-    LAYERS,
-    ROW,
-    InteractionGenerator,
-    campaign_minutes,
-)
-from riftwatch.streams.simulator.scenario import Scenario
+from riftwatch.streams.simulator.campaigns import campaign_period
+from riftwatch.streams.simulator.interactions import InteractionGenerator
+from riftwatch.streams.simulator.rows import LAYERS, ROW, post_numbers
+from riftwatch.streams.simulator.scenario import GROUP_SIZES, Scenario
 
 _TIER_NAMES = ("mass", "elite")
-_POST_LIFE = 4 * HOUR  # An account posts this often, and all reactions go to its newest post.
 _CATCH_UP = 20 * MINUTE
 
 
@@ -35,7 +31,11 @@ class PlantedCampaign:
     camp: str
     start: int
     end: int
-    factor: float
+    factor: float | None  # None for the kinds that take none
+    layer: str = "repost"
+    party: str | None = None  # if all the targets are its candidates
+    targets: tuple[str, ...] = ()
+    accounts: int = 0  # that took part
 
 
 class Election:
@@ -49,15 +49,8 @@ class Election:
         self.start = timegm(scenario.start.timetuple())
         self.polling_day = scenario.start + timedelta(days=scenario.polling_day)
         self.campaigns = tuple(
-            PlantedCampaign(
-                campaign.kind,
-                campaign.topic,
-                campaign.camp,
-                self.start + MINUTE * campaign_minutes(campaign)[0],
-                self.start + MINUTE * campaign_minutes(campaign)[1],
-                campaign.factor,
-            )
-            for campaign in scenario.campaigns
+            self._planted(number)
+            for number, campaign in enumerate(scenario.campaigns)
             if 0 <= campaign.day < scenario.days
         )
 
@@ -87,7 +80,9 @@ class Election:
         for day in range(1, self.scenario.days):
             today = population.accounts(everyone, day)
             arrivals.append(today[today != population.accounts(everyone, day - 1)])
-        accounts = np.concatenate(arrivals)
+        for day in range(self.scenario.days):
+            arrivals.extend(rows["source"] for rows in self._interactions.viral(day))
+        accounts = pl.Series(np.concatenate(arrivals)).unique(maintain_order=True).to_numpy()
         seats = accounts % population.seats
         names = self._names(accounts)
         return pl.concat(
@@ -108,6 +103,25 @@ class Election:
         table = np.bincount(2 * first + second, minlength=4).reshape(2, 2)
         return normalised_mutual_information(table)
 
+    def _planted(self, number: int) -> PlantedCampaign:
+        campaign, rows = self.scenario.campaigns[number], self._interactions.campaign(number)
+        start, end = campaign_period(campaign)
+        targets = tuple(self._names(np.unique(rows["target"])))
+        party_of = {member.account: member.party for member in self.roster.members}
+        parties = {party_of.get(target) for target in targets}
+        return PlantedCampaign(
+            campaign.kind,
+            campaign.topic,
+            campaign.camp,
+            self.start + start,
+            self.start + end,
+            None if campaign.kind in GROUP_SIZES else campaign.factor,
+            layer=LAYERS[rows["layer"].max(initial=0)],
+            party=parties.pop() if len(parties) == 1 else None,
+            targets=targets,
+            accounts=len(np.unique(rows["source"])),
+        )
+
     def _collected(self, rows: Records) -> Records:
         for outage in self.scenario.outages:
             start, length = round(outage.day * DAY), round(outage.hours * HOUR)
@@ -127,9 +141,7 @@ class Election:
 
     def _frame(self, rows: Records, first_id: int) -> pl.DataFrame:
         topics = [*(topic.name for topic in self.scenario.topics), None]
-        # Each account posts at its own times, and separately in each topic.
-        period = (rows["time"] + rows["target"] * 997 % _POST_LIFE) // _POST_LIFE
-        post = pl.Series(period * len(topics) + rows["topic"])
+        post = pl.Series(post_numbers(rows, len(self.scenario.topics)))
         return pl.DataFrame(
             {
                 "time": pl.Series((self.start + rows["time"]) * 1000).cast(

@@ -1,13 +1,13 @@
 """A simulated election as files that `riftwatch replay` reads."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet
 
 from riftwatch.schemas.times import stamp
-from riftwatch.streams.simulator.election import Election
+from riftwatch.streams.simulator.election import Election, PlantedCampaign
 
 EVENTS, SETTINGS = "events.parquet", "riftwatch.toml"
 FILES = (EVENTS, SETTINGS, "roster.csv", "truth.csv", "campaigns.csv")
@@ -33,11 +33,15 @@ def write_election(election: Election, folder: Path) -> int:
     election.truth.write_csv(folder / "truth.csv")
     pl.DataFrame(
         [
-            (each.kind, each.topic, each.camp, stamp(each.start), stamp(each.end), each.factor)
+            asdict(each)
+            | {
+                "start": stamp(each.start),
+                "end": stamp(each.end),
+                "targets": " ".join(each.targets),
+            }
             for each in election.campaigns
         ],
-        schema=["kind", "topic", "camp", "start", "end", "factor"],
-        orient="row",
+        schema=[field.name for field in fields(PlantedCampaign)],
     ).write_csv(folder / "campaigns.csv")
 
     tables = (day.to_arrow() for day in election.days())
