@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from riftwatch.detectors.alerts.base import Context, Detector, Members, Midnight
 from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY
 from riftwatch.detectors.alerts.shifts import ShiftDetector
-from riftwatch.detectors.alerts.spikes import SpikeDetector
+from riftwatch.detectors.alerts.surge_words import described
+from riftwatch.detectors.alerts.surges import SurgeDetector
 from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.engine.history import History
 from riftwatch.schemas.alerts import Alert
@@ -34,7 +35,7 @@ class AlertState:
 
     watermark: int = 0  # Every whole bucket before this time has been judged.
     last_midnight: int = 0
-    spikes: SpikeDetector = field(default_factory=SpikeDetector)
+    surges: SurgeDetector = field(default_factory=SurgeDetector)
     shifts: ShiftDetector = field(default_factory=ShiftDetector)
 
     @property
@@ -47,17 +48,21 @@ class Alerting:
 
     def __init__(self, settings: Settings, *, archive: bool = False) -> None:
         self.revision = 0  # This goes up whenever `state` must be stored before results are shown.
-        self.state, self.history = AlertState(), History()
+        self.state, self.history, self.replies = AlertState(), History(), History()
         nobody = Members(Roster(), np.empty(0, np.uint64))
-        self.context = Context(settings, self.history, nobody, archive)
+        self.context = Context(settings, self.history, self.replies, nobody, archive)
         self._archived: list[Alert] = []
         self._today: int | None = None  # the day that the history was last turned to
 
-    def take_over(self, state: AlertState, history: History | None = None) -> None:
+    def take_over(
+        self, state: AlertState, history: History | None = None, replies: History | None = None
+    ) -> None:
         """Without a history, the last three weeks' reposts must be added again."""
         self.state, self._today = state, None
         self.history = self.context.reposts = history or self.history
-        self.history.turn_to(state.last_midnight // DAY)
+        self.replies = self.context.replies = replies or self.replies
+        for each in (self.history, self.replies):
+            each.turn_to(state.last_midnight // DAY)
         self._name_only(self.context.members.pseudonyms)
 
     def set_roster(self, roster: Roster, pseudonyms: UInt64s) -> None:
@@ -75,6 +80,7 @@ class Alerting:
             end = min(until, (day + 1) * PER_DAY)
             self._turn_to(day)
             self.history.admit(day)
+            self.replies.admit(day)
             for detector in self.state.detectors:
                 self.revision += detector.judge(self.context, start, end)
             start = end
@@ -102,6 +108,7 @@ class Alerting:
     def forget(self, pseudonyms: UInt64s) -> None:
         """Erase these accounts from the history, the detectors and the alerts' evidence."""
         self.history.forget(pseudonyms)
+        self.replies.forget(pseudonyms)
         self._name_only(np.setdiff1d(self.context.members.pseudonyms, pseudonyms))
         for detector in self.state.detectors:
             detector.forget(self.context, pseudonyms)
@@ -125,7 +132,7 @@ class Alerting:
             yield from episode_samples(alert, active)
 
     def flow(self, silences: Sequence[Silence] = ()) -> pl.DataFrame:
-        return self.state.spikes.flow_table(self.context, self._judged, silences)
+        return self.state.surges.flows.flow_table(self.context, self._judged, silences)
 
     @property
     def _judged(self) -> int:
@@ -135,6 +142,7 @@ class Alerting:
         if day != self._today:
             self._today = day
             self.history.turn_to(day)
+            self.replies.turn_to(day)
 
     def _recent(self) -> Iterator[tuple[Alert, int]]:
         """Each episode's alert, with the last time at which it was open."""
@@ -167,5 +175,11 @@ def _naming_only(alert: Alert, accounts: set[str]) -> Alert:
         return alert
     named = tuple(each for each in evidence.amplified_accounts if each.account in accounts)
     posts = tuple(each for each in evidence.amplified_posts if each.account in accounts)
-    evidence = replace(evidence, amplified_accounts=named, amplified_posts=posts)
+    curves = tuple(
+        each if each.account in accounts else replace(each, account=None, post=None)
+        for each in evidence.curves
+    )
+    evidence = replace(evidence, amplified_accounts=named, amplified_posts=posts, curves=curves)
+    if alert.account and alert.account not in accounts:
+        alert = described(replace(alert, account=None))
     return without_private_posts(replace(alert, evidence=evidence))

@@ -41,7 +41,7 @@ class History(Reposts):
         reposts = np.empty(len(batch), REPOST)
         for column in ("source", "target", "post"):
             reposts[column] = batch.rows[column]
-        reposts["bucket"] = batch.rows["time"] // BUCKET
+        reposts["bucket"], reposts["second"] = np.divmod(batch.rows["time"], BUCKET)
         reposts["topic"] = numbers[batch.rows["topic"]]
         days = reposts["bucket"] // PER_DAY
         order = np.argsort(days, kind="stable")

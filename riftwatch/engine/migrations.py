@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.lib.recfunctions import append_fields
 
 from riftwatch.schemas.arrays import Records, UInt32s
 from riftwatch.schemas.batch import EVENT
@@ -211,12 +212,42 @@ def _traffic_of(events: Records, window: Fields) -> dict[int, dict[str, bytearra
 
 
 def _from_3(state: Fields, settings: Settings) -> Fields:
-    """In version 3 every alert notified."""
-    alerts = state["alerts"]
-    for episode in (*alerts["spikes"]["episodes"], *alerts["shifts"]["episodes"]):
+    """Version 3 had spikes of a camp's flow only, all of them warnings, and no replies or seconds."""
+    alerts, state["replies"] = state["alerts"], None
+    flows, surges = alerts.pop("spikes"), []
+    for episode in (*flows["episodes"], *alerts["shifts"]["episodes"]):
         if episode["alert"]:
             episode["alert"] |= {"severity": "warning", "patterns": []}
+    for spike in flows["episodes"]:
+        alert, _ = spike.pop("alert"), spike.pop("burst_score")
+        spike["is_echo"] = not alert
+        if alert:
+            surges.append(
+                _surge_of(spike, alert, flows["labels"], layer_name(settings.camps.layer))
+            )
+    nulls: Fields = {"chances": [], "new": [], "keen": []}
+    alerts["surges"] = {"episodes": surges, "flows": flows, "nulls": nulls}
+    if history := state["history"]:
+        for segment in (each for day in history["by_day"].values() for each in day):
+            segment.append(np.zeros(len(segment[1]), np.uint16))
+        for parts in history["waiting"].values():
+            parts[:] = [
+                append_fields(each, "second", np.zeros(len(each), "<u2"), usemask=False)
+                for each in parts
+            ]
     return state
+
+
+def _surge_of(spike: Fields, alert: Fields, labels: Fields, layer: str) -> Fields:
+    """An open spike goes on as an episode about its camp's whole elite."""
+    targets = np.empty(0, np.uint64)
+    if spike["closed"] is None:
+        elite = labels[spike["topic"]]["elite"]
+        targets = elite["account"][elite["camp"] == spike["camp"]]
+    kept = {name: spike[name] for name in ("start", "end", "raised", "closed", "topic", "camp")}
+    named = {"layer": layer, "id": alert["id"], "kind": alert["kind"], "alert": alert}
+    judged = {"warned": spike["raised"], "patterns": [], "odds": None, "ratio": 1.4, "floor": 0}
+    return kept | named | judged | {"targets": targets}
 
 
 STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (_from_1, _from_2, _from_3)

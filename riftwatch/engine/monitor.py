@@ -34,6 +34,7 @@ from riftwatch.schemas.unmatched import Unmatched
 FORGOTTEN = "an account has been forgotten"
 # Larger batches are taken in pieces, which bounds the memory that a step needs.
 _PIECE = 1 << 17
+_REPLY_LAYERS = ("reply", "replies", "comment", "comments")
 
 
 def reach(settings: Settings) -> int:
@@ -96,6 +97,7 @@ class Monitor:
             if self._topic_layer:
                 self._alerting.history.add(self._links(new))
                 self._alerting.history.add(self._links(retagged), again=True)
+                self._alerting.replies.add(self._replies(new))
 
     def advance(self, time: int | str | date, watermark: int | None = None) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
@@ -215,13 +217,14 @@ class Monitor:
         state = State(self._forgotten, self._fits, self._alerting.state)
         if with_events:
             state.window, state.history = self._window, self._alerting.history
-            state.traffic = self._traffic
+            state.replies, state.traffic = self._alerting.replies, self._traffic
             state.history.compact()
+            state.replies.compact()
         return state
 
     def take_over(self, state: State) -> None:
         """Go on from a stored state. The midnights that it has seen are not fitted again."""
-        self._alerting.take_over(state.alerts, state.history)
+        self._alerting.take_over(state.alerts, state.history, state.replies)
         if state.window and state.traffic:
             self._window, self._traffic = state.window, state.traffic
             self.set_roster(self.roster)
@@ -261,6 +264,11 @@ class Monitor:
         rows = events.rows
         in_layer = rows["layer"] == self._window.topic_layer
         return events.select(in_layer & (rows["source"] != rows["target"]))
+
+    def _replies(self, events: Batch) -> Batch:
+        codes = [code for code, layer in enumerate(events.layers) if layer in _REPLY_LAYERS]
+        rows = events.rows
+        return events.select(np.isin(rows["layer"], codes) & (rows["source"] != rows["target"]))
 
     def _unforgotten(self, batch: Batch) -> Batch:
         if not len(self._forgotten):

@@ -35,6 +35,7 @@ class State:
     # The log can rebuild the rest, so only a checkpoint holds it.
     window: Window | None = None
     history: History | None = None
+    replies: History | None = None
     traffic: Traffic | None = None
     progress: Progress | None = None
     origin: str = ""  # the log, the key and the settings that the checkpoint was made with

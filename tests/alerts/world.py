@@ -98,7 +98,7 @@ def stored(alerting, with_reposts=False):
 
 def restored(state, alerting=None):
     alerting, state = alerting or new_alerting(), read_state(state)
-    alerting.take_over(state.alerts, state.history)
+    alerting.take_over(state.alerts, state.history, state.replies)
     return alerting
 
 

@@ -44,6 +44,7 @@ class Context:
 
     settings: Settings
     reposts: Reposts
+    replies: Reposts
     members: Members
     archive: bool  # True in a replay, whose output covers every day
     last_event: int = 2**32  # The time after this is unknown, not quiet.

@@ -52,6 +52,10 @@ class FlowLabels:
     def camps(self) -> int:
         return len(self.parties)
 
+    def elite_of(self, camp: int) -> UInt64s:
+        accounts: UInt64s = self.elite["account"][self.elite["camp"] == camp]
+        return accounts
+
     def flow_camps(self, segment: Segment, rows: Rows) -> Int8s:
         """The camp to whose flow each of these reposts belongs, or NO_FLOW."""
         return _flow_camps(

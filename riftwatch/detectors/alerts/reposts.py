@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riftwatch.detectors.accounts import places_in
-from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt64s
+from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt16s, UInt64s
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
@@ -25,7 +25,10 @@ Rows = slice | Int64s
 
 # Buckets count from 1970. `topic` is the number of a set of topics, in `Reposts.topics`.
 REPOST = np.dtype(
-    [("source", "<u8"), ("target", "<u8"), ("post", "<u8"), ("bucket", "<i4"), ("topic", "<i4")]
+    [
+        *(("source", "<u8"), ("target", "<u8"), ("post", "<u8")),
+        *(("bucket", "<i4"), ("topic", "<i4"), ("second", "<u2")),
+    ]
 )
 
 
@@ -41,6 +44,7 @@ class Segment(NamedTuple):
     buckets: Int32s
     posts: UInt64s  # empty once they are of no more use
     starts: Int64s  # of each topic's rows, and then their end
+    seconds: UInt16s  # into the bucket
 
     @classmethod
     def of(cls, reposts: Records) -> "Segment":
@@ -51,9 +55,8 @@ class Segment(NamedTuple):
         accounts, places = np.unique(ends, return_inverse=True)
         sources, targets = np.split(places.astype(np.int32), 2)
         starts = np.append(0, np.cumsum(np.bincount(reposts["topic"])))
-        return cls(
-            accounts, sources, targets, reposts["bucket"][order], reposts["post"][order], starts
-        )
+        buckets, posts, seconds = (reposts[name][order] for name in ("bucket", "post", "second"))
+        return cls(accounts, sources, targets, buckets, posts, starts, seconds)
 
     def rows(self, numbers: Int64s) -> Rows:
         """The rows of these sets of topics. It is a slice, and copies nothing, where it can be."""
@@ -72,6 +75,7 @@ class Segment(NamedTuple):
         reposts["target"] = self.accounts[self.targets[rows]]
         reposts["post"] = self.posts[rows] if len(self.posts) else ABSENT
         reposts["bucket"], reposts["topic"] = self.buckets[rows], topics[rows]
+        reposts["second"] = self.seconds[rows]
         return reposts
 
 
@@ -99,12 +103,38 @@ class Reposts:
         """The numbers of the sets that hold this topic, ascending."""
         return self._numbers.get(topic, np.empty(0, np.int64))
 
+    def names(self) -> list[str]:
+        """Every topic that has been seen, and `all`."""
+        return sorted(self._numbers.keys() - {""})
+
     def segments(self, first_day: int, last_day: int) -> Iterator[Segment]:
         for day in range(first_day, last_day + 1):
             yield from self.by_day.get(day, ())
 
     def rows(self, segment: Segment, topic: str) -> Rows:
         return segment.rows(self.numbers(topic))
+
+    def between(self, start: int, end: int, targets: UInt64s | None = None) -> Records:
+        """Each repost in these buckets once, in no order; or only those of the ascending `targets`."""
+        parts = [np.empty(0, REPOST)]
+        for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
+            chosen = np.zeros(len(segment.buckets), bool)
+            chosen[self.rows(segment, ALL_TOPICS)] = True
+            chosen &= (segment.buckets >= start) & (segment.buckets < end)
+            if targets is not None:
+                chosen &= (places_in(targets, segment.accounts) >= 0)[segment.targets]
+            parts.append(segment.reposts(np.flatnonzero(chosen)))
+        return np.concatenate(parts)
+
+    def counts(self, start: int, end: int) -> Int64s:
+        """The number of reposts in each of these buckets."""
+        counts = np.zeros(end - start, np.int64)
+        for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
+            buckets = segment.buckets[self.rows(segment, ALL_TOPICS)] - start
+            counts += np.bincount(
+                buckets[(buckets >= 0) & (buckets < len(counts))], minlength=len(counts)
+            )
+        return counts
 
     def seen_before(self, accounts: UInt64s, bucket: int) -> Bools:
         """Whether each of these ascending accounts reposted, or was reposted, before the bucket."""

@@ -9,16 +9,14 @@ from riftwatch.detectors.alerts.flow import NO_FLOW, FlowLabels
 from riftwatch.detectors.alerts.reposts import (
     BUCKET,
     HISTORY_DAYS,
-    LONGEST_SPIKE_DAYS,
     PER_DAY,
     PER_HOUR,
     REPOST,
     Reposts,
 )
-from riftwatch.detectors.alerts.spike_extent import is_burst
+from riftwatch.detectors.alerts.spike_extent import deadline
 from riftwatch.detectors.alerts.spike_model import LEAST_HISTORY, SpikeModel, fit_spike_model
 from riftwatch.detectors.alerts.spike_threshold import shared_shape
-from riftwatch.schemas.alerts import Alert
 from riftwatch.schemas.arrays import Bools, Floats, Records
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS
@@ -39,19 +37,12 @@ class SpikeEpisode:
     end: int
     raised: int
     closed: int | None = None
-    # Its highest score, if it was as brief as a viral post. Such scores raise later thresholds.
-    burst_score: float | None = None
-    # None for an echo, a spike that another topic reports. An echo is only kept out of baselines.
-    alert: Alert | None = None
-
-    @property
-    def closed_at(self) -> int | None:
-        return self.closed and self.closed * BUCKET
+    # An echo is a spike in `all` that lies in the topics' own flows. It is only kept out of baselines.
+    is_echo: bool = False
 
     @property
     def deadline(self) -> int:
-        """A spike that lasts to this midnight is closed, and becomes the new normal."""
-        return (self.raised // PER_DAY + 1 + LONGEST_SPIKE_DAYS) * PER_DAY
+        return deadline(self.raised)
 
 
 class SpikeDay:
@@ -134,14 +125,6 @@ class SpikeDay:
             for bucket, count, due in zip(ends, observed, expected, strict=True):
                 yield bucket * BUCKET, flow[0], CAMP_NAMES[flow[1]], int(count), due
 
-    def burst_score(self, flow: Flow, start: int, end: int) -> float | None:
-        """The highest score in these buckets, if their excess was brief."""
-        if not is_burst(self.observed(flow, start, end), self.expected(flow, start, end)):
-            return None
-        span = (start - self.origin, end - self.origin)
-        scores, _ = self.models[flow].scores(self.counts(flow), self.usable([(0, start)]), *span)
-        return float(scores.max())
-
     def reposts_in(self, flow: Flow, start: int, end: int) -> Records:
         """The flow's own reposts in these buckets."""
         topic, camp = flow
@@ -166,19 +149,18 @@ class SpikeDay:
     def _fit(self, flow: Flow) -> SpikeModel | None:
         topic = flow[0]
         past = list(_as_of(self.midnight, self._episodes))
-        echoes = [each for each in past if each.topic == topic and not each.alert]
+        echoes = [each for each in past if each.topic == topic and each.is_echo]
         cut = [
             each
             for each in past
             if each.topic == topic
-            or (each.alert and any(each.start < e.end and e.start < each.end for e in echoes))
+            or (not each.is_echo and any(each.start < e.end and e.start < each.end for e in echoes))
         ]
         return fit_spike_model(
             self.counts(flow)[:, :_PAST],
             self.usable((each.start, each.end) for each in cut)[:_PAST],
             first_day=self.number - HISTORY_DAYS,
             one_camp=self.labels[topic].camps == 1,
-            bursts=[e.burst_score for e in cut if (e.topic, e.camp) == flow and e.burst_score],
         )
 
 
@@ -188,6 +170,6 @@ def _as_of(midnight: int, episodes: Sequence[SpikeEpisode]) -> Iterator[SpikeEpi
         if episode.raised > midnight:
             continue
         if episode.closed is None or episode.closed > midnight:
-            yield replace(episode, end=midnight, burst_score=None)
+            yield replace(episode, end=midnight)
         elif episode.closed != episode.deadline:
             yield episode

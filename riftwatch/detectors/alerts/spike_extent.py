@@ -6,13 +6,13 @@ running surplus over a multiple of its expectation is greatest.
 
 import numpy as np
 
-from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR
+from riftwatch.detectors.alerts.reposts import LONGEST_SPIKE_DAYS, PER_DAY, PER_HOUR
 from riftwatch.schemas.arrays import Floats
 
 STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
 # A spike is over after this long and this much expected flow with no new surplus, or after a day.
 _CALM_BUCKETS, _CALM_REPOSTS = 2 * PER_HOUR, 20
-_PEAK_BUCKETS, _BURST_BUCKETS = 3, 8
+_PEAK_BUCKETS = 3
 
 
 def onset(observed: Floats, expected: Floats, width: int) -> int:
@@ -26,22 +26,23 @@ def onset(observed: Floats, expected: Floats, width: int) -> int:
     return len(observed) - 1 - int(np.argmax(gains))
 
 
-def follow(observed: Floats, expected: Floats, ratio: float) -> tuple[int, int | None]:
+def follow(
+    observed: Floats, expected: Floats, ratio: float, calm_reposts: int = _CALM_REPOSTS
+) -> tuple[int, int | None]:
     """Follow a spike on from its end. Gives the buckets that it gains, and when it closes."""
     surplus = np.cumsum(np.append(0, observed - ratio * expected))
     passed = np.arange(len(surplus))
     is_record = np.append(True, surplus[1:] > np.maximum.accumulate(surplus)[:-1])
     end = np.maximum.accumulate(passed * is_record)
     due = np.cumsum(np.append(0, expected))
-    calm = (passed - end >= _CALM_BUCKETS) & (due - due[end] >= _CALM_REPOSTS)
+    calm = (passed - end >= _CALM_BUCKETS) & (due - due[end] >= calm_reposts)
     over = np.flatnonzero(calm | (passed - end >= PER_DAY))
     return (int(end[over[0]]), int(over[0])) if len(over) else (int(end[-1]), None)
 
 
-def is_burst(observed: Floats, expected: Floats) -> bool:
-    """Whether 40 minutes hold most of the excess."""
-    excess = observed - expected
-    return bool(np.convolve(excess, np.ones(_BURST_BUCKETS)).max() > excess.sum() / 2)
+def deadline(raised: int) -> int:
+    """A spike that lasts to this midnight is closed, and becomes the new normal."""
+    return (raised // PER_DAY + 1 + LONGEST_SPIKE_DAYS) * PER_DAY
 
 
 def peak(observed: Floats, expected: Floats) -> int:

@@ -6,7 +6,6 @@ camp's own history. The input is counts of shape (3, buckets), in whole UTC days
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -101,9 +100,9 @@ class SpikeModel:
 
 
 def fit_spike_model(
-    counts: Floats, usable: Bools, *, first_day: int, one_camp: bool, bursts: Sequence[float]
+    counts: Floats, usable: Bools, *, first_day: int, one_camp: bool
 ) -> SpikeModel | None:
-    """Fit to the `usable` buckets of a history, or None if too thin. For `bursts` see `Tail`."""
+    """Fit to the `usable` buckets of a history, or None if too thin."""
     kept = counts * usable
     active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
     choices = [
@@ -121,7 +120,7 @@ def fit_spike_model(
         fits.append((yardstick, sums, scores.measure_noise(sums)))
     yardstick, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
     history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
-    return SpikeModel(usual, yardstick, noise, Tail.of(history, usable.sum() / PER_DAY, bursts))
+    return SpikeModel(usual, yardstick, noise, Tail.of(history, usable.sum() / PER_DAY))
 
 
 def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yardstick) -> Floats:

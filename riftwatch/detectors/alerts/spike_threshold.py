@@ -36,11 +36,10 @@ class Tail:
     log_likelihood: Floats  # by shape and scale
 
     @classmethod
-    def of(cls, scores: Floats, days: float, bursts: Sequence[float]) -> "Tail":
-        """`bursts` holds the highest score of each brief episode that was cut from `scores`."""
+    def of(cls, scores: Floats, days: float) -> "Tail":
         is_peak = scores == maximum_filter1d(scores, 2 * _PEAKS_APART + 1)
         wanted = round(_PEAKS_A_DAY * days)
-        peaks = np.sort(np.append(scores[is_peak], bursts) ** 2 / 2)[-wanted - 1 :]
+        peaks = np.sort(scores[is_peak] ** 2 / 2)[-wanted - 1 :]
         base = max(peaks[0] if len(peaks) > wanted else 0.0, _LOWEST_BASE)
         excesses = peaks[(peaks > base) & (peaks < base + _CENSORED_AT)] - base
         censored = np.full((peaks >= base + _CENSORED_AT).sum(), _CENSORED_AT)

@@ -1,7 +1,7 @@
 """Spikes in mass amplification: a camp's flow far above what the rest of the activity explains.
 
-flow.py defines the flow, and spike_model.py scores it. This file raises, follows and closes the
-episodes. docs/alerts.md describes the method.
+flow.py defines the flow, and spike_model.py scores it. This file follows the spikes, to keep them
+out of later baselines, and gives each as a finding. docs/alerts.md describes the method.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 
-from riftwatch.detectors.alerts.base import Context, Detector, Members, Midnight, moment
+from riftwatch.detectors.alerts.attention import Usual, flow_pattern
+from riftwatch.detectors.alerts.base import Context, Midnight
 from riftwatch.detectors.alerts.flow import FlowLabels
-from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, PER_HOUR, Segment
+from riftwatch.detectors.alerts.recent import LOOKBACK, Finding, Recent
+from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY, PER_HOUR, Segment
 from riftwatch.detectors.alerts.spike_day import Flow, SpikeDay, SpikeEpisode
-from riftwatch.detectors.alerts.spike_evidence import spike_alert
 from riftwatch.detectors.alerts.spike_extent import follow
 from riftwatch.schemas.alerts import FLOW_COLUMNS
 from riftwatch.schemas.arrays import UInt64s
@@ -30,9 +30,8 @@ _FLOW_TABLE = pl.Schema(zip(FLOW_COLUMNS, (int, str, str, int, float), strict=Tr
 
 
 @dataclass(eq=False)
-class SpikeDetector(Detector[SpikeEpisode]):
-    FALSE_ALERT_SHARE = 0.8
-
+class FlowWatch:
+    episodes: list[SpikeEpisode] = field(default_factory=list)
     labels: dict[str, FlowLabels] = field(default_factory=dict)  # by topic
 
     def __post_init__(self) -> None:
@@ -40,25 +39,40 @@ class SpikeDetector(Detector[SpikeEpisode]):
         self._day: SpikeDay | None = None
         self._past_hours: list[pl.DataFrame] = []
 
-    def at_midnight(self, context: Context, midnight: Midnight) -> None:
+    def at_midnight(self, context: Context, midnight: Midnight, false_per_week: float) -> None:
         today = midnight.time // DAY
+        oldest = (today - HISTORY_DAYS) * PER_DAY
+        self.episodes[:] = [each for each in self.episodes if (each.closed or oldest) >= oldest]
         labels = {
             topic: FlowLabels.of(topic, fit, context, today) for topic, fit in midnight.fits.items()
         }
         # A campaign must not change the labels by which it is measured.
         held = {each.topic: self.labels[each.topic] for each in self.episodes if not each.closed}
         self.labels = dict(sorted((labels | held).items()))
-        self._begin_day(context, today)
+        self._begin_day(context, today, false_per_week)
 
-    def judge(self, context: Context, start: int, end: int) -> bool:
+    def judge(self, context: Context, start: int, end: int, false_per_week: float) -> bool:
         if not self.labels:
             return False
         day = self._day
         if not day or day.number != start // PER_DAY:
-            day = self._begin_day(context, start // PER_DAY)
+            day = self._begin_day(context, start // PER_DAY, false_per_week)
         day.catch_up()
         end = min(end, context.last_event // BUCKET + 1)
-        return start < end and _judge(day, self.episodes, context.members, start, end)
+        return start < end and _judge(day, self.episodes, start, end)
+
+    def findings(self, recent: Recent, usual: Usual, threshold: float) -> Iterator[Finding]:
+        """The spikes raised in the buckets just judged. Popular posts explain all but broad ones."""
+        for spike in self.episodes:
+            if spike.is_echo or not recent.start < spike.raised <= recent.end:
+                continue
+            span = recent.span(max(spike.start, spike.raised - LOOKBACK), spike.raised)
+            events = recent.events[span]
+            in_flow = np.isin(events["target"], self.labels[spike.topic].elite_of(spike.camp))
+            in_flow &= np.isin(events["topic"], recent.history.numbers(spike.topic))
+            if len(rows := span.start + np.flatnonzero(in_flow)):
+                pattern, is_warning = flow_pattern(recent, rows, span, usual, threshold)
+                yield Finding(spike.raised, rows, pattern, is_warning, start=spike.start)
 
     def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
         if not (day := self._day):
@@ -73,10 +87,10 @@ class SpikeDetector(Detector[SpikeEpisode]):
             if expected is not None and topic not in hidden:
                 yield FLOW_EXPECTED.sample(expected, topic, name)
 
-    def forget(self, context: Context, accounts: UInt64s) -> None:
+    def forget(self, context: Context, accounts: UInt64s, false_per_week: float) -> None:
         self.labels = {topic: each.without(accounts) for topic, each in self.labels.items()}
         if self._day:
-            self._begin_day(context, self._day.number)
+            self._begin_day(context, self._day.number, false_per_week)
 
     def flow_table(
         self, context: Context, judged: int, silences: Sequence[Silence]
@@ -86,10 +100,9 @@ class SpikeDetector(Detector[SpikeEpisode]):
         hours = hours.unique(("time", "topic", "camp"), keep="last").sort("time", "topic", "camp")
         return _without_silent_hours(hours, silences)
 
-    def _begin_day(self, context: Context, number: int) -> SpikeDay:
+    def _begin_day(self, context: Context, number: int, false_per_week: float) -> SpikeDay:
         if context.archive and self._day and self._day.flows:
             self._past_hours.append(self._todays_hours(context, number * PER_DAY))
-        false_per_week = self.false_alerts_per_week(context)
         self._day = SpikeDay(number, context.reposts, self.labels, self.episodes, false_per_week)
         return self._day
 
@@ -100,9 +113,9 @@ class SpikeDetector(Detector[SpikeEpisode]):
         rows = list(day.hours(day.midnight, min(judged, day.midnight + PER_DAY, last_hour)))
         # A spike raised today was counted with today's labels, also where it began yesterday.
         for each in self.episodes:
-            if each.alert and each.start < day.midnight < each.raised:
+            if not each.is_echo and each.start < day.midnight < each.raised:
                 hours = day.hours(each.start // PER_HOUR * PER_HOUR, day.midnight)
-                rows += [row for row in hours if row[1:3] == (each.topic, each.alert.camp)]
+                rows += [row for row in hours if row[1:3] == (each.topic, CAMP_NAMES[each.camp])]
         return pl.DataFrame(rows, _FLOW_TABLE, orient="row")
 
 
@@ -117,9 +130,7 @@ def _without_silent_hours(hours: pl.DataFrame, silences: Sequence[Silence]) -> p
     return hours.with_columns(expected)
 
 
-def _judge(
-    day: SpikeDay, episodes: list[SpikeEpisode], members: Members, after: int, until: int
-) -> bool:
+def _judge(day: SpikeDay, episodes: list[SpikeEpisode], after: int, until: int) -> bool:
     """Bring the episodes from bucket `after` to `until`, within the day.
 
     Returns whether any was raised or closed. Every step depends only on the buckets before it, so
@@ -128,7 +139,7 @@ def _judge(
     changed = False
     for episode in episodes:
         if episode.closed is None and (episode.topic, episode.camp) not in day.models:
-            _close(episode, after + 1)
+            episode.closed = after + 1
             changed = True
     judged = dict.fromkeys(day.models, after)
     changes = {flow: _next_change(day, episodes, flow, after, until) for flow in day.models}
@@ -139,12 +150,13 @@ def _judge(
         # Raising or closing changes what the topic's other camp expects, so both catch up first.
         for each in episodes:
             if each.closed is None and each.topic == flow[0]:
-                _extend(each, day, members, now)
-        if episode.alert:
-            episode.burst_score = day.burst_score(flow, episode.start, episode.end)
-            _close(episode, now)
+                each.end, _ = _follow(each, day, now)
+        if any(episode is each for each in episodes):
+            episode.closed = now
         else:
-            _raise(episode, day, episodes, members)
+            if flow[0] == ALL_TOPICS and _lies_in_watched_topics(episode, day):
+                episode.is_echo, episode.closed = True, episode.end
+            episodes.append(episode)
         changed = True
         for other in changes:
             if other[0] == flow[0]:
@@ -153,7 +165,7 @@ def _judge(
                 changes[other] = _next_change(day, episodes, other, judged[other], until)
     for episode in episodes:
         if episode.closed is None:
-            _extend(episode, day, members, until)
+            episode.end, _ = _follow(episode, day, until)
     return changed
 
 
@@ -178,16 +190,6 @@ def _next_change(
     return end, SpikeEpisode(*flow, start, end, raised=end)
 
 
-def _raise(
-    spike: SpikeEpisode, day: SpikeDay, episodes: list[SpikeEpisode], members: Members
-) -> None:
-    if _is_echo(spike, day, episodes):
-        spike.closed = spike.end
-    else:
-        spike.alert = spike_alert(spike, day, members)
-    episodes.append(spike)
-
-
 def _follow(episode: SpikeEpisode, day: SpikeDay, until: int) -> tuple[int, int | None]:
     """The episode's end as seen at `until`, and the bucket at which it closes, if it does."""
     flow, until = (episode.topic, episode.camp), min(until, episode.deadline)
@@ -196,26 +198,6 @@ def _follow(episode: SpikeEpisode, day: SpikeDay, until: int) -> tuple[int, int 
     if over is None:
         return episode.end + gained, until if until == episode.deadline else None
     return episode.end + gained, episode.end + over
-
-
-def _extend(episode: SpikeEpisode, day: SpikeDay, members: Members, until: int) -> None:
-    end, _ = _follow(episode, day, until)
-    if end > episode.end:
-        episode.end = end
-        episode.alert = spike_alert(episode, day, members)
-
-
-def _close(episode: SpikeEpisode, now: int) -> None:
-    assert episode.alert
-    episode.closed = now
-    episode.alert = replace(episode.alert, ended=moment(episode.end * BUCKET))
-
-
-def _is_echo(spike: SpikeEpisode, day: SpikeDay, episodes: list[SpikeEpisode]) -> bool:
-    """One campaign is one episode, although its reposts show in each of its topics and `all`."""
-    if spike.topic == ALL_TOPICS and _lies_in_watched_topics(spike, day):
-        return True
-    return any(_is_same_campaign(spike, other, day) for other in episodes)
 
 
 def _lies_in_watched_topics(spike: SpikeEpisode, day: SpikeDay) -> bool:
@@ -231,20 +213,3 @@ def _lies_in_watched_topics(spike: SpikeEpisode, day: SpikeDay) -> bool:
     usual_share = watched[~during].sum() / max((~during).sum(), 1)
     expected = day.expected(flow, spike.start, spike.end).sum()
     return bool(watched[during].sum() - usual_share * expected > (during.sum() - expected) / 2)
-
-
-def _is_same_campaign(spike: SpikeEpisode, other: SpikeEpisode, day: SpikeDay) -> bool:
-    """Whether the two are at one time, for the same people, and in topics that share the posts."""
-    if not other.alert or spike.topic == other.topic:
-        return False
-    if other.topic not in day.labels or (other.closed is not None and other.end <= spike.start):
-        return False
-    reposts = day.reposts_in((spike.topic, spike.camp), spike.start, spike.end)
-    elite = day.labels[other.topic].elite
-    same = np.isin(reposts["target"], elite["account"][elite["camp"] == other.camp])
-    if ALL_TOPICS in (spike.topic, other.topic):
-        return bool(same.mean() > 0.5)
-    # Two topics can have one elite and a campaign each, so it is the excess that must be shared.
-    same &= np.isin(reposts["topic"], day.reposts.numbers(other.topic))
-    expected = day.expected((spike.topic, spike.camp), spike.start, spike.end).sum()
-    return bool((~same).sum() - expected < (len(reposts) - expected) / 2)

@@ -1,0 +1,160 @@
+"""Unusual crowds: several posts at once get their reposts from new accounts, or from a keen few.
+
+Each post has a share of such reposts of its own, since a popular one reaches outsiders. Under the
+null those shares have the beta distribution of the last days' posts. One post can add only so
+much evidence, however large it is. docs/methods.md has the test.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from riftwatch.detectors.alerts.recent import Finding, Recent
+from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.alerts import Pattern
+from riftwatch.schemas.arrays import Bools, Floats, Int64s
+
+_WIDTHS = (2, 4, 12, 24)  # in buckets
+_SMALLEST_POST = 3  # reposts in a window
+_FEWEST_POSTS = 3
+_LEAST_NATS, _MOST_NATS = 3.0, 8.0  # of one post
+_LEAST_CONCENTRATION, _MOST_CONCENTRATION = 2.0, 20.0
+_KEEN_BELOW = 0.1  # the chance of as many reposts in an hour, at the account's usual pace
+_MOST_COUNTED = 16
+
+
+class Spread(NamedTuple):
+    """The beta distribution of a share among posts. Its parameters add up to `concentration`."""
+
+    mean: float
+    concentration: float
+
+    @classmethod
+    def of(cls, recent: Recent, flags: Bools) -> "Spread | None":
+        """By the method of moments, with every post counting alike. None with too few posts."""
+        today = recent.span(recent.start, recent.end)
+        sizes = np.bincount(recent.posts[today])
+        flagged = np.bincount(recent.posts[today], flags[today])[sizes >= _SMALLEST_POST]
+        if len(sizes := sizes[sizes >= _SMALLEST_POST]) < 10:
+            return None
+        mean = float((np.sum(flagged / sizes) + 0.5) / (len(sizes) + 1))
+        both = np.mean(flagged * (flagged - 1) / (sizes * (sizes - 1)))
+        correlation = (both - mean**2) / (mean * (1 - mean))
+        concentration = 1 / max(correlation, 1e-9) - 1
+        return cls(mean, float(np.clip(concentration, _LEAST_CONCENTRATION, _MOST_CONCENTRATION)))
+
+
+def keen_flags(recent: Recent) -> Bools:
+    """Which reposts are by an account that is far busier this hour than its past explains."""
+    hour_ago = np.searchsorted(recent.times, recent.times - 3600)
+    usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - hour_ago + 1)
+    counted = recent.targets, recent.posts, recent.past.is_stranger
+    return _keen(*recent.by_source, hour_ago, *counted, usual)
+
+
+def crowd_findings(
+    recent: Recent, flags: Bools, spread: Spread, pattern: Pattern, threshold: float
+) -> Iterator[Finding]:
+    shape = spread.mean * spread.concentration, (1 - spread.mean) * spread.concentration
+    posts_seen = np.zeros((recent.end - recent.start + 1, len(_WIDTHS)), np.int64)
+    span = recent.start, recent.end
+    odd = _odd_posts(*recent.by_post, recent.buckets, flags, *span, *shape, posts_seen)
+    for bucket, in_bucket in groupby(sorted(odd), key=lambda each: each[0]):
+        best = 0.0, 0, [0]
+        for scale, window in groupby(in_bucket, key=lambda each: each[1]):
+            *_, surprises, posts = zip(*window, strict=True)
+            nats, count = _joint(surprises, posts_seen[bucket - recent.start, scale])
+            best = max(best, (nats, _WIDTHS[scale], list(posts[:count])))
+        nats, width, chosen = best
+        if nats >= threshold / 2:
+            within = recent.span(bucket - width, bucket)
+            rows = np.sort(np.concatenate([recent.by_post.rows(post, within) for post in chosen]))
+            yield Finding(bucket, rows[flags[rows]], pattern, True, is_weak=nats < threshold)
+
+
+def _joint(log_chances: tuple[float, ...], posts: int) -> tuple[float, int]:
+    """The evidence of the oddest posts together, less the ways to pick them; and how many."""
+    best, nats = (0.0, 0), 0.0
+    for count, log_chance in enumerate(log_chances, 1):
+        nats += min(-log_chance, _MOST_NATS) - math.log((posts - count + 1) / count)
+        best = max(best, (nats, count)) if count >= _FEWEST_POSTS else best
+    return best
+
+
+@kernel
+def _odd_posts(
+    order: Int64s,
+    starts: Int64s,
+    buckets: Int64s,
+    flags: Bools,
+    start: int,
+    end: int,
+    alpha: float,
+    beta: float,
+    posts_seen: Int64s,
+) -> list[tuple[int, int, float, int]]:
+    """The bucket, the window, the log chance and the number of each post with an odd crowd."""
+    odd = [(0, 0, 0.0, 0) for _ in range(0)]
+    for post in np.flatnonzero(np.diff(starts) >= _SMALLEST_POST):
+        rows = order[starts[post] : starts[post + 1]]
+        own, flagged = buckets[rows], np.zeros(len(rows) + 1, np.int64)
+        flagged[1:] = np.cumsum(flags[rows])
+        for scale, width in enumerate(_WIDTHS):
+            first = last = 0
+            for bucket in range(max(own[0], start) + 1, min(own[-1] + width, end) + 1):
+                while last < len(own) and own[last] < bucket:
+                    last += 1
+                while first < last and own[first] < bucket - width:
+                    first += 1
+                size, count = last - first, flagged[last] - flagged[first]
+                posts_seen[bucket - start, scale] += size >= _SMALLEST_POST
+                if (
+                    count >= _SMALLEST_POST
+                    and count > 1.5 * size * alpha / (alpha + beta)
+                    or count == size >= _SMALLEST_POST
+                ):
+                    log_chance = _log_tail(count, size, alpha, beta)
+                    if log_chance <= -_LEAST_NATS:
+                        odd.append((bucket, scale, log_chance, post))
+    return odd
+
+
+@kernel
+def _log_tail(count: int, size: int, alpha: float, beta: float) -> float:
+    """The log of the beta-binomial chance of `count` or more in `size`."""
+    if size > 100:  # The post's own share decides by then, and the sum stays short.
+        count, size = 100 * count // size, 100
+    log_all = math.lgamma(size + alpha) - math.lgamma(size + alpha + beta)
+    log_all += math.lgamma(alpha + beta) - math.lgamma(alpha)
+    term = total = 1.0
+    for more in range(size, count, -1):
+        term *= more / (size - more + 1) * (size - more + beta) / (more - 1 + alpha)
+        total += term
+    return log_all + math.log(total)
+
+
+@kernel
+def _keen(
+    order: Int64s,
+    starts: Int64s,
+    hour_ago: Int64s,
+    targets: Int64s,
+    posts: Int64s,
+    is_stranger: Bools,
+    usual: Floats,
+) -> Bools:
+    keen = np.zeros(len(order), np.bool_)
+    for account in range(len(starts) - 1):
+        for index in range(starts[account] + 1, starts[account + 1]):
+            row, below, term, count = order[index], 0.0, math.exp(-usual[order[index]]), 0
+            for earlier in order[max(starts[account], index - _MOST_COUNTED) : index]:
+                # A regular who reposts an author's thread has made one visit.
+                is_thread = targets[earlier] == targets[row] and posts[earlier] != posts[row]
+                if earlier >= hour_ago[row] and (is_stranger[row] or not is_thread):
+                    count += 1
+                    below, term = below + term, term * usual[row] / count
+            keen[row] = 1 - below < _KEEN_BELOW
+    return keen

@@ -1,0 +1,192 @@
+"""An episode of attention to some authors: whom it is about, and when it starts and ends."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from riftwatch.detectors.alerts.attention import Usual
+from riftwatch.detectors.alerts.base import Members, alert_id
+from riftwatch.detectors.alerts.flow import FlowLabels
+from riftwatch.detectors.alerts.recent import LOOKBACK, Finding, Recent
+from riftwatch.detectors.alerts.reposts import BUCKET
+from riftwatch.detectors.alerts.spike_extent import STILL_RAISED, deadline, follow
+from riftwatch.schemas.alerts import COORDINATION, ROSTER, SPIKE, Alert, Kind, Pattern
+from riftwatch.schemas.arrays import Bools, Floats, Int64s, UInt64s
+from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
+from riftwatch.schemas.events import ALL_TOPICS
+
+REPLY = "reply"
+
+# The rows of these patterns are the very events that were arranged. Others' include ordinary ones.
+_EXACT = ("lockstep", "same_group")
+_FADED = 0.1  # An episode is over once it has fallen to this share of its first rate.
+_LEAST_FLOW_SHARE = 0.25  # A camp's flow has risen if the excess is this much of it.
+
+
+class Outline(NamedTuple):
+    """All that an alert depends on, beside the events."""
+
+    milestones: tuple[int | None, int | None]
+    extent: tuple[int, int, int]
+    patterns: tuple[Pattern, ...]
+
+
+@dataclass(eq=False)
+class Surge:
+    """Times are buckets since 1970. It covers the events of its `targets` from `start` to `end`."""
+
+    layer: str
+    targets: UInt64s  # ascending
+    start: int
+    end: int
+    raised: int
+    warned: int | None
+    patterns: list[Pattern]
+    # The events that the targets usually get, for each that anyone else gets. See `weigh`.
+    odds: float | None
+    # It lasts while they get over `ratio` times that, plus `floor` in each bucket.
+    ratio: float
+    floor: float
+    closed: int | None = None
+    id: str = ""
+    kind: Kind = COORDINATION
+    topic: str | None = None
+    camp: int | None = None
+    alert: Alert | None = None
+
+    @classmethod
+    def of(cls, finding: Finding, layer: str, recent: Recent, usual: Usual) -> "Surge":
+        now, buckets = finding.bucket, recent.buckets[finding.rows]
+        first, last = int(buckets[0]), int(buckets[-1 - len(buckets) // 20])
+        targets = np.unique(recent.events["target"][finding.rows])
+        if finding.pattern not in _EXACT:
+            targets = _risen(targets, recent, recent.span(first, now), usual)
+        warned = now if finding.is_warning else None
+        surge = cls(layer, targets, first, last + 1, now, warned, [finding.pattern], None, 1, 0)
+        surge.weigh(recent, usual)
+        observed, expected = surge._series(recent, first, last + 1)
+        surge.ratio = max(math.sqrt(observed.sum() / (expected.sum() + 1)), STILL_RAISED)
+        surge.floor = _FADED * len(buckets) / (last + 1 - first)
+        if finding.start is not None:
+            surge.start = finding.start
+        elif finding.pattern not in _EXACT:
+            observed, expected = surge._series(recent, now - LOOKBACK, last + 1)
+            surplus = observed - surge.ratio * expected - surge.floor
+            surge.start = last - int(np.argmax(np.cumsum(surplus[::-1])))
+        return surge
+
+    @property
+    def closed_at(self) -> int | None:
+        return self.closed and self.closed * BUCKET
+
+    @property
+    def outline(self) -> Outline:
+        extent = self.start, self.end, len(self.targets)
+        return Outline((self.warned, self.closed), extent, tuple(self.patterns))
+
+    def name(self, recent: Recent, labels: Mapping[str, FlowLabels], members: Members) -> None:
+        """Give a new episode its id and the first kind that fits, both for good."""
+        span = recent.span(max(self.start, self.raised - LOOKBACK), self.raised)
+        events, own = recent.events[span], self._is_own(recent, span)
+        excess = own.sum() - (self.odds or 0) * (~own).sum()
+        in_topic = {
+            t: np.isin(events["topic"], recent.history.numbers(t)) for t in recent.history.names()
+        }
+        most = [topic for topic, inside in in_topic.items() if 2 * inside[own].sum() > own.sum()]
+        most.sort(key=lambda topic: (topic == ALL_TOPICS, -in_topic[topic][own].sum(), topic))
+        self.topic = next((topic for topic in most if topic != ALL_TOPICS), None)
+        for topic in (topic for topic in most if topic in labels and self.layer != REPLY):
+            for camp in range(labels[topic].camps):
+                flow = in_topic[topic] & np.isin(events["target"], labels[topic].elite_of(camp))
+                is_aimed = 2 * flow[own].sum() > own.sum()
+                if self.kind != SPIKE and is_aimed and excess >= _LEAST_FLOW_SHARE * flow.sum():
+                    self.kind, self.topic, self.camp = SPIKE, topic, camp
+        on_roster = np.isin(events["target"][own], members.ascending).sum()
+        if self.kind != SPIKE and 2 * on_roster > own.sum() and 2 * excess > own.sum():
+            self.kind, self.topic = ROSTER, None
+        # A number tells apart two that are raised at once. Pseudonyms would change with the key.
+        camp_name = "" if self.camp is None else CAMP_NAMES[self.camp]
+        details = (self.topic or "", camp_name, self.layer, str(recent.times[span][own].sum()))
+        self.id = alert_id(self.raised * BUCKET, self.kind, *details)
+
+    def covers(self, found: "Surge", finding: Finding, recent: Recent) -> bool:
+        """Whether a finding is about the same happening: mostly its authors, or its accounts."""
+        rows = finding.rows
+        if self.closed is not None and recent.buckets[rows[len(rows) // 2]] >= self.end:
+            return False
+        theirs = recent.events["target"][rows]
+        if np.isin(theirs[np.isin(theirs, found.targets)], self.targets).mean() > 0.5:
+            return True
+        span = recent.span(max(self.start, finding.bucket - LOOKBACK), self.end)
+        own = recent.events[span][self._is_own(recent, span)]
+        if 2 * np.isin(own["target"], found.targets).sum() > len(own):
+            return True
+        shared = np.isin(np.unique(recent.events["source"][rows]), own["source"])
+        return finding.pattern in _EXACT and bool(shared.mean() > 0.5)
+
+    def take(self, found: "Surge", recent: Recent, usual: Usual) -> None:
+        """Join another finding about this open episode."""
+        if found.warned and not self.warned:
+            # What was arranged is now known better than when it only looked popular.
+            self.warned, self.patterns, self.start = found.warned, found.patterns, found.start
+            self.targets, self.odds = found.targets, found.odds
+            self.ratio, self.floor, self.end = found.ratio, found.floor, found.end
+        elif bool(found.warned) == bool(self.warned):
+            self.patterns = sorted({*self.patterns, *found.patterns})
+            self.end = max(self.end, found.end)
+            if found.patterns[0] == "same_group":
+                self.start = min(self.start, found.start)
+            # Later findings reach back over the episode, and pick up ordinary posts on the way.
+            is_early = found.raised <= self.raised + LOOKBACK // 6 or found.patterns[0] in _EXACT
+            if is_early and len(targets := np.union1d(self.targets, found.targets)) > len(
+                self.targets
+            ):
+                self.targets = targets
+                self.weigh(recent, usual)
+
+    def follow(self, recent: Recent, until: int) -> None:
+        """Extend it while its authors get more than usual, and close it once they have not."""
+        if self.closed is not None:
+            return
+        until = min(until, deadline(self.raised))
+        observed, expected = self._series(recent, self.end, max(until, self.end))
+        gained, over = follow(observed, self.ratio * expected + self.floor, 1.0, calm_reposts=0)
+        start, self.end = self.end, self.end + gained
+        if over is not None or until == deadline(self.raised):
+            self.closed = until if over is None else max(start + over, self.raised)
+
+    def close(self, now: int, end: int) -> None:
+        self.closed, self.end = now, max(end, self.start + 1)
+
+    def weigh(self, recent: Recent, usual: Usual) -> None:
+        if usual.days:
+            self.odds = float(usual.odds(self.targets)[0])
+        else:  # On the first day, the hours before it show what is usual.
+            own = self._is_own(
+                recent, recent.span(max(self.raised, self.end) - LOOKBACK, self.start)
+            )
+            self.odds = float((own.sum() + 0.5) / ((~own).sum() + 0.5))
+
+    def _is_own(self, recent: Recent, span: slice) -> Bools:
+        return np.isin(recent.events["target"][span], self.targets)
+
+    def _series(self, recent: Recent, start: int, end: int) -> tuple[Floats, Floats]:
+        """What the targets got in each bucket, and what the other events lead one to expect."""
+        span = recent.span(start, end)
+        buckets: Int64s = recent.buckets[span] - start
+        observed = np.bincount(buckets, self._is_own(recent, span), end - start).astype(np.float64)
+        return observed, (self.odds or 0) * (np.bincount(buckets, minlength=end - start) - observed)
+
+
+def _risen(targets: UInt64s, recent: Recent, span: slice, usual: Usual) -> UInt64s:
+    """Those of the targets that got clearly more than usual, or all if none stands out."""
+    got = recent.events["target"][span]
+    counts = np.bincount(
+        np.searchsorted(targets, got[np.isin(got, targets)]), minlength=len(targets)
+    )
+    odds = usual.each(targets)
+    risen = counts >= STILL_RAISED * odds * (len(got) - counts.sum()) + 2
+    return targets[risen] if risen.any() else targets

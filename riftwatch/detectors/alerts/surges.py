@@ -1,0 +1,212 @@
+"""One happening is one alert, whichever tests find it and in whichever order.
+
+The tests give findings. This file joins them into episodes, follows those to their end, and
+decides their kind and severity. docs/alerts.md describes the rules.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from riftwatch.detectors.alerts.attention import Usual, attention_findings, attention_samples
+from riftwatch.detectors.alerts.base import Context, Detector, Midnight
+from riftwatch.detectors.alerts.crowds import Spread, crowd_findings, keen_flags
+from riftwatch.detectors.alerts.groups import Joins
+from riftwatch.detectors.alerts.lockstep import lockstep_findings
+from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, LOOKBACK, Finding, Recent
+from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, PER_HOUR, Reposts
+from riftwatch.detectors.alerts.spikes import FlowWatch
+from riftwatch.detectors.alerts.surge import REPLY, Surge
+from riftwatch.detectors.alerts.surge_evidence import surge_alert
+from riftwatch.schemas.arrays import UInt64s
+from riftwatch.schemas.catalogue.alerts import COORDINATION_READY
+from riftwatch.schemas.catalogue.metric import Sample
+from riftwatch.schemas.events import ALL_TOPICS, layer_name
+from riftwatch.schemas.silence import Silence
+from riftwatch.schemas.times import DAY
+
+_TESTS_A_WEEK = 25 * 7 * PER_DAY
+_NULL_DAYS = 7
+# Crowds vary more from day to day than their null allows for, so they need this much more evidence.
+_CROWD_MARGIN = 1.5
+
+
+@dataclass
+class Nulls:
+    """What each of the last days showed of ordinary behaviour. The tests take the median day."""
+
+    chances: list[float] = field(default_factory=list)
+    new: list[Spread] = field(default_factory=list)
+    keen: list[Spread] = field(default_factory=list)
+
+    def learn(self, day: Recent, joins: Joins) -> None:
+        chance, new = joins.chance(), Spread.of(day, day.past.is_new)
+        keen = Spread.of(day, keen_flags(day))
+        self.chances = [*self.chances, chance][-_NULL_DAYS:] if chance is not None else self.chances
+        self.new = [*self.new, new][-_NULL_DAYS:] if new else self.new
+        self.keen = [*self.keen, keen][-_NULL_DAYS:] if keen else self.keen
+
+
+@dataclass(eq=False)
+class SurgeDetector(Detector[Surge]):
+    FALSE_ALERT_SHARE = 0.8
+
+    flows: FlowWatch = field(default_factory=FlowWatch)
+    nulls: Nulls = field(default_factory=Nulls)
+
+    def __post_init__(self) -> None:
+        self._usual: dict[tuple[str, int], Usual] = {}
+        self._whole_day: tuple[Recent, Joins] | None = None  # if the last call was for one
+        self._attention: list[Sample] = []
+        self._is_watching = False
+
+    def at_midnight(self, context: Context, midnight: Midnight) -> None:
+        now = midnight.time // DAY * PER_DAY
+        if not self._whole_day or self._whole_day[0].end != now:
+            yesterday = Recent(context.reposts, now - PER_DAY, now)
+            is_busy = len(yesterday) >= FEWEST_ACCOUNTS
+            self._whole_day = (yesterday, Joins(yesterday)) if is_busy else None
+        if self._whole_day:
+            self.nulls.learn(*self._whole_day)
+        self._whole_day = None
+        for surge in self.episodes:
+            if surge.closed and surge.closed < now - LOOKBACK:
+                surge.targets = surge.targets[:0]  # No finding can reach back to it any more.
+        self.flows.at_midnight(context, midnight, self.false_alerts_per_week(context))
+
+    def judge(self, context: Context, start: int, end: int) -> bool:
+        changed = self.flows.judge(context, start, end, self.false_alerts_per_week(context))
+        known = min(end, context.last_event // BUCKET + 1)
+        self._usual = {
+            key: each for key, each in self._usual.items() if key[1] >= start // PER_DAY - 1
+        }
+        self._attention, self._is_watching = [], False
+        for layer, history in _layers(context):
+            self._is_watching |= bool(history.counts(end - PER_DAY, end).any())
+            if start < known:
+                changed |= self._judge_layer(context, layer, Recent(history, start, known))
+            if context.members.roster.members:
+                usual = self._usual_of(layer, history, (end - 1) // PER_DAY)
+                self._attention += attention_samples(history, usual, context.members, layer, end)
+        return changed
+
+    def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
+        yield from self.flows.samples(judged, under_way)
+        is_silent = any(silence.hides(topic=ALL_TOPICS) for silence in under_way)
+        yield COORDINATION_READY.sample(int(self._is_watching and not is_silent))
+        yield from self._attention
+
+    def forget(self, context: Context, accounts: UInt64s) -> None:
+        self.flows.forget(context, accounts, self.false_alerts_per_week(context))
+        self._usual, self._whole_day, self._attention = {}, None, []
+        for surge in self.episodes:
+            surge.targets = np.setdiff1d(surge.targets, accounts)
+
+    def _usual_of(self, layer: str, history: Reposts, day: int) -> Usual:
+        if (layer, day) not in self._usual:
+            self._usual[layer, day] = Usual(history, day)
+        return self._usual[layer, day]
+
+    def _judge_layer(self, context: Context, layer: str, recent: Recent) -> bool:
+        surges = [
+            each
+            for each in self.episodes
+            if each.layer == layer and (len(each.targets) or not each.closed)
+        ]
+        before = {id(each): each.outline for each in surges}
+        if len(recent) < FEWEST_ACCOUNTS and not surges:
+            return False
+        usual = self._usual_of(layer, recent.history, recent.start // PER_DAY)
+        for surge in surges:
+            if surge.odds is None:
+                surge.weigh(recent, usual)
+        for finding in self._findings(context, layer, recent, usual) if len(recent) else ():
+            for surge in surges:
+                surge.follow(recent, finding.bucket)
+            found = Surge.of(finding, layer, recent, usual)
+            if _take(found, finding, surges, recent, usual):
+                found.name(recent, self.flows.labels, context.members)
+                surges.append(found)
+                self.episodes.append(found)
+        changed = False
+        for surge in surges:
+            surge.follow(recent, recent.end)
+            earlier = before.get(id(surge))
+            if surge.outline != earlier:
+                surge.alert = surge_alert(surge, recent.history, self.flows.labels, context.members)
+                changed |= earlier is None or earlier.milestones != surge.outline.milestones
+        return changed
+
+    def _findings(
+        self, context: Context, layer: str, recent: Recent, usual: Usual
+    ) -> list[Finding]:
+        """Those of every test, in the order in which they are to be taken."""
+        threshold = math.log(_TESTS_A_WEEK / self.false_alerts_per_week(context))
+        found: list[Finding] = []
+        if context.members.roster.members and (layer == REPLY or usual.days):
+            new_share = _median(self.nulls.new).mean if self.nulls.new else 1.0
+            found += attention_findings(
+                recent, usual, context.members, threshold, new_share, of_replies=layer == REPLY
+            )
+        if layer != REPLY:
+            found += self._acting_together(recent, threshold)
+        found = [
+            each for each in found if len(np.unique(recent.sources[each.rows])) >= FEWEST_ACCOUNTS
+        ]
+        if layer != REPLY:
+            found += self.flows.findings(recent, usual, threshold)
+        return sorted(
+            found,
+            key=lambda each: (
+                each.bucket,
+                each.is_weak,
+                not each.is_warning,
+                -len(each.rows),
+                each.pattern,
+                recent.times[each.rows[0]],
+            ),
+        )
+
+    def _acting_together(self, recent: Recent, threshold: float) -> Iterator[Finding]:
+        yield from lockstep_findings(recent, threshold)
+        joins, nulls = Joins(recent), self.nulls
+        self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
+        yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
+        threshold *= _CROWD_MARGIN
+        if nulls.new:
+            flags = recent.past.is_new
+            yield from crowd_findings(recent, flags, _median(nulls.new), "new_accounts", threshold)
+        if nulls.keen:
+            flags = keen_flags(recent)
+            yield from crowd_findings(recent, flags, _median(nulls.keen), "few_accounts", threshold)
+
+
+def _take(
+    found: Surge, finding: Finding, surges: list[Surge], recent: Recent, usual: Usual
+) -> bool:
+    """Let an episode take the finding in. Returns True if it is a new happening instead."""
+    related = [surge for surge in surges if surge.covers(found, finding, recent)]
+    for surge in sorted(related, key=lambda each: (each.warned is None, each.closed is not None)):
+        if surge.closed is not None:
+            if surge.warned or not finding.is_warning:
+                return False
+        elif not finding.is_warning or surge.warned or found.start <= surge.start + PER_HOUR:
+            surge.take(found, recent, usual)
+            return False
+        elif not finding.is_weak:
+            # A post was popular for hours before this began, so the two are separate happenings.
+            surge.close(finding.bucket, min(surge.end, found.start))
+    return not finding.is_weak
+
+
+def _layers(context: Context) -> list[tuple[str, Reposts]]:
+    if not context.settings.camps.enabled:
+        return []
+    layers = {REPLY: context.replies, layer_name(context.settings.camps.layer): context.reposts}
+    return list(layers.items())
+
+
+def _median(spreads: list[Spread]) -> Spread:
+    return Spread(*np.median(spreads, axis=0).tolist())
