@@ -217,9 +217,10 @@ def test_loyal_accounts_return_to_a_few_authors_and_cross_no_less():
 
 def test_a_thread_is_reposted_post_by_post_by_its_authors_audience():
     before = replace(PLAIN, days=10, loyalty=1)
-    reposts = added(before, replace(before, thread_share=0.03))
+    reposts = added(before, replace(before, thread_share=0.3))
     ordinary = simulate(before).events
-    assert len(reposts) / len(ordinary.drop_nulls("topic")) == pytest.approx(0.03, rel=0.3)
+    # Some authors have fewer followers in their camp than a thread could have readers.
+    assert 0.22 < len(reposts) / len(ordinary.drop_nulls("topic")) < 0.3
     readers = reposts.group_by("source", "target").agg(
         posts=pl.len(), seconds=pl.col("time").max() - pl.col("time").min()
     )
