@@ -15,8 +15,7 @@ def main(names: list[str]) -> int:
     for name in names or GROUPS:
         with tempfile.TemporaryDirectory() as folder:
             for row in GROUPS[name](Path(folder)):
-                verdict = {True: "yes", False: "**no**", None: ""}[row.met]
-                print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
+                print(row, flush=True)
                 missed |= row.met is not None and not row.met
     return int(missed)
 

@@ -9,7 +9,7 @@ from benchmarks.row import Row
 
 def _catch(found: dict) -> str:
     delay = found["median_delay_minutes"]
-    caught = f"{found['campaigns'] - found['misses']} of {found['campaigns']} caught"
+    caught = f"{found['campaigns'] - found['misses']} of {found['campaigns']} warned of"
     return f"{caught}, median delay {delay:.0f} min" if delay else caught
 
 
@@ -23,9 +23,12 @@ def _misses(peers: dict) -> str:
 
 
 def spike_rows(folder: Path) -> Iterator[Row]:
-    found = alerts.campaigns()
-    work = "Simulated campaigns of two or three times the flow"
-    yield Row(work, _catch_and_false(found), "90%, 45 min, 0.1", found["met"])
+    for work, comparison in (
+        ("Simulated swarms and repeaters, without viral posts", alerts.campaigns),
+        ("The same where viral posts add 30% to the reposts", alerts.viral),
+    ):
+        found = comparison()
+        yield Row(work, _catch_and_false(found), "98%, 20 min, 0.05", found["met"])
     found = alerts.peers()
     ours = f"ours {found['riftwatch']['misses']}"
     work = "Misses at no more false alerts, peers on a camp's counts"
@@ -34,15 +37,14 @@ def spike_rows(folder: Path) -> Iterator[Row]:
     yield Row(work, _misses(found["on_ratio"]), "half the best", found["met"])
     yield Row("A threshold on the 60-day component", _catch(found["component_threshold"]))
     yield Row("Campaigns that ramp up", _catch_and_false(alerts.ramps()))
-    yield Row("Where viral posts add 30% to the reposts", _catch_and_false(alerts.viral()))
     found = alerts.untouched()
     midterms, congress = found["us-midterms-2010"], found["us-congress-2016"]
     measured = (
-        f"midterms: {midterms['spikes']} spikes and {midterms['shifts']} shifts in "
-        f"{midterms['topic_weeks']:.0f} topic-weeks; Congress: {congress['spikes']} spikes in "
+        f"midterms: {midterms['spikes']} warnings and {midterms['shifts']} shifts in "
+        f"{midterms['topic_weeks']:.0f} topic-weeks; Congress: {congress['spikes']} warnings in "
         f"{congress['topic_weeks']:.0f}, and {congress['shifts']} shifts"
     )
-    target = f"{found['most_alerts']} alerts; no spike"
+    target = f"{found['most_alerts']} alerts; no warning"
     yield Row("The real streams, untouched", measured, target, found["met"])
     for size, found in alerts.planted().items():
         yield Row(f"Planted in the midterms: {size.replace('_', ' ')} in 3 hours", _catch(found))

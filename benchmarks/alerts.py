@@ -1,4 +1,4 @@
-"""What the alerts catch, how soon, and how often they are wrong, through the real Monitor.
+"""What the warnings catch, how soon, and how often they are wrong, through the real Monitor.
 
     python -m benchmarks.alerts [COMPARISON...]
 
@@ -7,6 +7,7 @@ Each comparison returns its figures, and under "met" whether they reach the targ
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,61 +29,80 @@ from benchmarks.alerts_trials import (
     run,
     total,
 )
+from benchmarks.real_streams import SHARED
+from benchmarks.timing import on_all_cores
+from riftwatch.schemas.alerts import SHIFT
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.simulator import Election, Scenario, simulate
 
-SHARED = Path("../shared")
 STEPS = ("swarm", "repeaters")  # these multiply the flow from their first minute to their last
 
 
-@cache
-def _trial(scenario: Scenario) -> tuple[Election, Trial]:
+def _run(scenario: Scenario) -> Trial:
     election = simulate(scenario)
-    return election, run(pl.concat(election.days()), election.roster)
+    return run(pl.concat(election.days()), election.roster)
+
+
+@cache
+def _trials(*scenarios: Scenario) -> list[tuple[Election, Trial]]:
+    trials = on_all_cores(_run, [(scenario,) for scenario in scenarios])
+    return list(zip(map(simulate, scenarios), trials, strict=True))
 
 
 def _marks(scenarios: list[Scenario]) -> Marks:
-    return total(mark(trial, election.campaigns) for election, trial in map(_trial, scenarios))
+    return total(mark(trial, election.campaigns) for election, trial in _trials(*scenarios))
+
+
+def _scenarios(offset: int, runs: int, kinds: Sequence[str], viral_share: float) -> list[Scenario]:
+    seeds = range(FIRST_SEED + offset, FIRST_SEED + offset + runs)
+    return [replace(judged_scenario(seed, kinds), viral_share=viral_share) for seed in seeds]
 
 
 def _stepped(runs: int) -> list[Scenario]:
-    return [judged_scenario(FIRST_SEED + number, STEPS) for number in range(runs)]
+    return _scenarios(0, runs, STEPS, viral_share=0)
 
 
-def campaigns(runs: int = 10) -> Figures:
-    """Campaigns that double or triple one camp's flow for two to six hours."""
-    marks = _marks(_stepped(runs))
+def _judged(marks: Marks) -> Figures:
     figures = marks.figures()
     return figures | {
         **{kind: marks.only(kind=kind).figures() for kind in STEPS},
         **{f"times_{factor}": marks.only(factor=factor).figures() for factor in (2, 3)},
-        "met": figures["caught"] >= 0.9
-        and figures["median_delay_minutes"] <= 45
-        and figures["false_per_topic_week"] <= 0.1,
+        "met": figures["caught"] >= 0.98
+        and figures["median_delay_minutes"] <= 20
+        and figures["false_per_topic_week"] <= 0.05,
     }
+
+
+def campaigns(runs: int = 10) -> Figures:
+    """Campaigns that double or triple one camp's flow for two to six hours. No post goes viral."""
+    return _judged(_marks(_stepped(runs)))
 
 
 def ramps(runs: int = 4) -> Figures:
     """Established accounts that reach full strength only halfway through those hours."""
-    return _marks([judged_scenario(FIRST_SEED + 100 + n, ["ramp"]) for n in range(runs)]).figures()
+    return _marks(_scenarios(100, runs, ["ramp"], viral_share=0)).figures()
 
 
-def viral(runs: int = 3) -> Figures:
+def viral(runs: int = 10) -> Figures:
     """The same campaigns where single posts go viral by themselves, adding 30% to the reposts."""
-    scenarios = [judged_scenario(FIRST_SEED + 200 + number, STEPS) for number in range(runs)]
-    return _marks([replace(scenario, viral_share=0.3) for scenario in scenarios]).figures()
+    return _judged(_marks(_scenarios(200, runs, STEPS, viral_share=0.3)))
+
+
+def _best_peers(cases: list[alerts_peers.Case], forms: Sequence[str], false_alerts: int) -> Figures:
+    variants = alerts_peers.variants(forms)
+    return {name: alerts_peers.best(cases, each, false_alerts) for name, each in variants.items()}
 
 
 def peers(runs: int = 10) -> Figures:
     """Misses at no more false alerts than ours, on a camp's counts and on the camps' ratio."""
     ours = _marks(_stepped(runs)).figures()
-    cases = [alerts_peers.Case.of(*_trial(scenario)) for scenario in _stepped(runs)]
-    on_counts, on_ratio = (
-        {
-            name: alerts_peers.best(cases, variants, ours["false_alerts"])
-            for name, variants in alerts_peers.variants(forms).items()
-        }
-        for forms in (("count", "log count"), ("log ratio",))
+    cases = [alerts_peers.Case.of(*each) for each in _trials(*_stepped(runs))]
+    on_counts, on_ratio = on_all_cores(
+        _best_peers,
+        [
+            (cases, forms, ours["false_alerts"])
+            for forms in (("count", "log count"), ("log ratio",))
+        ],
     )
     component = alerts_peers.best(cases, [alerts_peers.component], ours["false_alerts"], DAY)
     return {
@@ -105,7 +125,7 @@ def untouched(shared: Path = SHARED) -> Figures:
         figures[name] = {
             "spikes": len(trial.spikes),
             "topic_weeks": trial.weeks(with_all=True),
-            "shifts": len(trial.alerts) - len(trial.spikes),
+            "shifts": sum(alert.kind == SHIFT for alert in trial.alerts),
             "shift_subject_weeks": trial.weeks("shift_ready", with_all=True),
             "alerts": [f"{alert.time:%Y-%m-%d %H:%M} {alert.summary}" for alert in trial.alerts],
         }

@@ -15,7 +15,7 @@ import polars as pl
 from scipy.stats import poisson
 
 from riftwatch import Monitor, Roster, Settings, Snapshot
-from riftwatch.schemas.alerts import SPIKE, Alert
+from riftwatch.schemas.alerts import SHIFT, SPIKE, WARNING, Alert
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import DAY, HOUR, MINUTE
 from riftwatch.streams.simulator import (
@@ -84,7 +84,8 @@ class Trial:
 
     @property
     def spikes(self) -> list[Alert]:
-        return [alert for alert in self.alerts if alert.kind == SPIKE]
+        """The warnings of every kind but a shift. A notice neither catches nor is false."""
+        return [alert for alert in self.alerts if alert.kind != SHIFT and alert.severity == WARNING]
 
     def weeks(self, metric: str = "spike_ready", *, with_all: bool = False) -> float:
         """The topic-weeks, or for shifts the subject-weeks, in which the detector was ready."""
@@ -151,7 +152,8 @@ def total(marks: Iterable[Marks]) -> Marks:
 
 
 def mark(trial: Trial, campaigns: Sequence[PlantedCampaign]) -> Marks:
-    """A campaign's first alert under its own topic and camp catches it. All others are false.
+    """A campaign's first warning catches it, unless it names another topic or camp. All others
+    are false, even a second one about the same campaign.
 
     In a real stream the camp is not known, and is "". There an alert under `all` catches it too,
     as its topic may be too thin to watch. False alerts in `all` count, but its weeks do not.
@@ -171,6 +173,8 @@ def mark(trial: Trial, campaigns: Sequence[PlantedCampaign]) -> Marks:
 
 
 def _is_filed_under(alert: Alert, campaign: PlantedCampaign) -> bool:
+    if alert.kind != SPIKE:
+        return alert.topic in (campaign.topic, ALL_TOPICS, None)
     if not campaign.camp:
         return alert.topic in (campaign.topic, ALL_TOPICS)
     return (alert.topic, alert.camp) == (campaign.topic, campaign.camp)

@@ -8,3 +8,7 @@ class Row(NamedTuple):
     measured: str
     target: str = ""
     met: bool | None = None
+
+    def __str__(self) -> str:
+        verdict = {True: "yes", False: "**no**", None: ""}[self.met]
+        return f"| {self.work} | {self.measured} | {self.target} | {verdict} |"

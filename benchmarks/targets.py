@@ -5,6 +5,7 @@ from pathlib import Path
 
 from benchmarks import analyses, collector, commands, files, fits, kafka_speed, readers, scale
 from benchmarks.accuracy_targets import analysis_rows, spike_rows
+from benchmarks.real import real_rows
 from benchmarks.row import Row
 from benchmarks.shifts import shift_rows
 from benchmarks.timing import Timing
@@ -143,6 +144,7 @@ GROUPS = {
     "readers": reader_rows,
     "measures": measure_rows,
     "commands": command_rows,
+    "real": real_rows,
     "spikes": spike_rows,
     "shifts": shift_rows,
     "analyses": analysis_rows,

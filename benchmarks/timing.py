@@ -1,9 +1,10 @@
 """Time a function in a process of its own, so that each side of a ratio starts alike."""
 
 import multiprocessing
+import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,14 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Timing:
     """Imports at the top of the function's module are not timed; those inside it are."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(timed, function, *arguments).result()
+
+
+def on_all_cores(function: Callable[..., Any], jobs: Sequence[tuple]) -> list[Any]:
+    """The function's result for each tuple of arguments, in order."""
+    with ProcessPoolExecutor(
+        len(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")
+    ) as pool:
+        return list(pool.map(function, *zip(*jobs, strict=True)))
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> Timing:
