@@ -31,15 +31,17 @@ def unix_time(time: int | str | date) -> int:
     """A moment as Unix seconds, ISO 8601, a date or a datetime; UTC if it has no offset."""
     if isinstance(time, str):
         try:
+            if time.isdigit() and len(time) != len("20240501"):
+                raise ValueError  # Python takes the Unix time 1701011200000 for the year 1701.
             time = datetime.fromisoformat(time)
         except ValueError:
             raise InputError(f"{time!r} is not a time such as 2024-05-01T12:00:00Z") from None
     if isinstance(time, date) and not isinstance(time, datetime):
         time = datetime(time.year, time.month, time.day, tzinfo=UTC)
     if isinstance(time, datetime):
-        return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
+        time = int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
     if not 0 <= time < 2**32:
-        raise InputError(f"{time} is not a time in Unix seconds")
+        raise InputError(f"{time} is not a time in Unix seconds, from 1970 to 2106")
     return int(time)
 
 

@@ -137,8 +137,8 @@ def test_a_pandas_frame_with_its_own_headers_and_types_is_read():
 
 
 def test_a_frame_decides_its_date_order_as_a_file_does():
-    frame = pl.DataFrame([ROW | {"time": time} for time in ("01/02/1970", "13/01/1970")])
-    assert clean(frame).events["time"].to_list() == [31 * 86400, 12 * 86400]
+    frame = pl.DataFrame([ROW | {"time": time} for time in ("01/02/1980", "13/01/1980")])
+    assert (clean(frame).events["time"] // 86400 - 3652).to_list() == [31, 12]
 
 
 def test_dates_that_a_frame_holds_as_numbers_are_not_read_as_1970():

@@ -195,6 +195,14 @@ def test_a_spreadsheets_day_numbers_are_not_read_as_1970(write, load):
     assert refused.rows() == [(2, reasons.SERIAL_DATE), (3, reasons.SERIAL_DATE)]
 
 
+def test_a_whole_file_decides_whether_its_times_count_from_zero(write, load):
+    seconds = ["2024", "2025", "45443", "45444", "90000"]
+    events = load(write(with_times(*seconds)), block_bytes=50).events
+    assert events["time"].to_list() == list(map(int, seconds))
+    events = load(write(with_times(*seconds, "1717178400")), block_bytes=50).events
+    assert events["time"].to_list() == [1717178400]
+
+
 def test_a_topic_keeps_its_first_spelling_through_a_file(write, load):
     rows = "".join(f"1717178400,a,b,like,{topic}\n" for topic in ("Tax", "TAX", " tax"))
     events = load(write("time,source,target,layer,topic\n" + rows), block_bytes=30).events

@@ -31,7 +31,7 @@ def test_steps_run_from_just_after_the_first_event_to_just_after_the_last(step, 
 
 
 def test_stray_dates_are_reported_and_bring_no_empty_windows():
-    replay = Replay(events("2024-05-01", "1970-01-01", "2099-01-01", "2024-05-02", "2001-09-09"))
+    replay = Replay(events("2024-05-01", "1980-01-01", "2099-01-01", "2024-05-02", "2001-09-09"))
     assert len(list(replay)) == 2
     reasons = dict(replay.refused.select("place", "reason").rows())
     assert reasons.keys() == {1, 2, 4}

@@ -1,10 +1,13 @@
 """Checks that need a whole table, and so cannot be made on Kafka's messages.
 
-They find rounded ids, and the order of day and month.
+They find rounded ids, the order of day and month, and times that count from 0.
 """
 
+import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 
 import polars as pl
 
@@ -12,25 +15,36 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PROBLEM, name_key
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.settings.tables import DateOrder
-from riftwatch.streams.cleaning import reasons
+from riftwatch.streams.cleaning import early_times, reasons
 from riftwatch.streams.cleaning.accounts import refuse_zeroed_ids
-from riftwatch.streams.cleaning.columns import as_text
+from riftwatch.streams.cleaning.columns import as_text, no_text
 from riftwatch.streams.cleaning.names import respell
-from riftwatch.streams.cleaning.times import YEAR_LAST, order_shown, read_date
+from riftwatch.streams.cleaning.reasons import Faults
+from riftwatch.streams.cleaning.times import (
+    YEAR_LAST,
+    literal_seconds,
+    order_shown,
+    read_date,
+    unix_seconds,
+)
 
 STARTS_YEAR_LAST = rf"^[A-Za-z, ]*{YEAR_LAST}"
-_SERIAL = r"^ *[2-7][0-9]{4}(?:[.,][0-9]+)? *$"  # days since 1900, for 1954 to 2119
-_DIGITS_ONLY = (
-    r"^ *(20[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)? *$"
+COUNTS_FROM_ZERO = (
+    "Every `time` is a small number or before 1980. Such numbers are read as seconds from the "
+    "start of an experiment, which results date 1 January 1970. A live worker refuses them."
 )
-_DOUBTFUL = f"{STARTS_YEAR_LAST}|{_SERIAL}|{_DIGITS_ONLY}"
+_warn_once = cache(logging.getLogger(__name__).warning)
+_DATED = (pl.Date, pl.Datetime)
+_FIRST_ROWS = 100
+# A few typing errors among years or day numbers must not make them seconds.
+_LEAST_PLAIN_SHARE = 0.05
 
 
 class TableContext:
     """Keeps the date order and the topics' spellings the same across the chunks of one table."""
 
     def __init__(self, settings: Settings, all_times: Callable[[], Iterable[pl.Series]]) -> None:
-        self._dates = DateColumn(settings.inputs.date_order, all_times)
+        self._dates = DateColumn(settings, all_times)
         self._topics: dict[str, str] = {}
         self._ids_checked = False
 
@@ -51,35 +65,56 @@ class TableContext:
 class DateColumn:
     """Rewrites the times of one table, chunk by chunk, so that each can be read by itself.
 
-    `all_times` goes through the whole column again. It is called at most once, and only for
-    dates such as 01/02/2024.
+    `all_times` goes through the whole column again. It is called only for dates such as
+    01/02/2024, and for a column that starts with times before 1980.
     """
 
-    def __init__(self, order: DateOrder | None, all_times: Callable[[], Iterable[pl.Series]]):
-        self._setting = order
+    def __init__(self, settings: Settings, all_times: Callable[[], Iterable[pl.Series]]) -> None:
+        self._setting, self._zone = settings.inputs.date_order, settings.time_zone
         self._all_times = all_times
         self._order: DateOrder | None = None
+        self._from_zero: bool | None = None
 
     def standardise(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if "time" not in frame or not _may_hold_dates(frame["time"]):
+        if "time" not in frame or frame["time"].null_count() == len(frame):
             return frame
-        times = as_text(frame["time"])
-        if not times.str.contains(_DOUBTFUL).any():
+        if not frame["time"].dtype.is_numeric() and frame["time"].dtype not in _DATED:
+            frame = self._year_first(frame.with_columns(as_text(frame["time"])))
+        if self._from_zero is None:
+            first = self._literal(frame["time"].drop_nulls().head(_FIRST_ROWS), Faults())
+            self._from_zero = (first < early_times.EARLIEST).any() and self._counts_from_zero()
+        if not self._from_zero:
             return frame
-        frame, time = frame.with_columns(times), pl.col("time")
-        numbers = times.filter(times.str.contains(r"^ *[0-9]+(?:[.,][0-9]+)? *$"))
-        # Among other small numbers, these are seconds from the start of an experiment.
-        if numbers.str.contains(f"{_SERIAL}|[0-9]{{8}}").all():
-            serial = pl.when(time.str.contains(_SERIAL)).then(pl.lit(reasons.SERIAL_DATE))
-            frame = frame.with_columns(pl.coalesce(PROBLEM, serial))
-        if 2 * numbers.str.contains(_DIGITS_ONLY).sum() > len(numbers):
-            spelled = time.str.replace(_DIGITS_ONLY, "${1}-${2}-${3} ${4}:${5}:${6}")
-            frame = frame.with_columns(spelled.str.strip_chars_end(": "))
-        if not times.str.contains(STARTS_YEAR_LAST).any():
+        _warn_once(COUNTS_FROM_ZERO)
+        faults = Faults()
+        faults.add_each(as_text(frame[PROBLEM]))
+        seconds = self._literal(frame["time"], faults).clip(lower_bound=-1)
+        frame = frame.with_columns(time=(1000 * seconds).cast(pl.Duration("ms")))
+        return frame if faults.reasons is None else frame.with_columns(faults.reasons)
+
+    def _literal(self, times: pl.Series, faults: Faults) -> pl.Series:
+        return literal_seconds(times, self._zone, self._setting, faults)
+
+    def _counts_from_zero(self) -> bool:
+        """Whether no time is from 1980 on, and they are not just years, day numbers or the like."""
+        causes: Counter[str | None] = Counter()
+        for times in self._all_times():
+            faults = Faults()
+            if (self._literal(times, Faults()) >= early_times.EARLIEST).any():
+                return False
+            unix_seconds(times, self._zone, self._setting, faults)
+            found = no_text(len(times)) if faults.reasons is None else faults.reasons
+            causes.update(dict(found.value_counts().iter_rows()))
+        given = causes.total() - causes[early_times.PLACEHOLDER] - causes[reasons.NO_TIME]
+        is_plain = causes[early_times.TOO_EARLY] > _LEAST_PLAIN_SHARE * given
+        return is_plain and not causes[reasons.AMBIGUOUS_DATE]
+
+    def _year_first(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if not frame["time"].str.contains(STARTS_YEAR_LAST).any():
             return frame
         self._order = self._order or self._find_order()
         month_and_day = "${3}-${1}" if self._order == "day-first" else "${1}-${3}"
-        year_first = time.str.replace(STARTS_YEAR_LAST, "\t${4}-" + month_and_day)
+        year_first = pl.col("time").str.replace(STARTS_YEAR_LAST, "\t${4}-" + month_and_day)
         return frame.with_columns(year_first.str.replace(r"^\t([0-9]{2}-)", "20${1}"))
 
     def _find_order(self) -> DateOrder:
@@ -106,15 +141,6 @@ class DateColumn:
                 "change the setting"
             )
         return self._setting
-
-
-def _may_hold_dates(times: pl.Series) -> bool:
-    """Whether it is text, or numbers such as 20240531 or 45443.75 that as Unix time are 1970."""
-    if times.dtype.is_float():
-        return (times < 10**8).all()
-    if times.dtype.is_integer():
-        return times.is_between(20_000_000, 21_000_000).all()
-    return not times.dtype.is_temporal()
 
 
 def _refuse_short_year_first(dates: list[tuple[str, str, str, str]]) -> None:

@@ -7,13 +7,20 @@ import polars as pl
 import pyarrow as pa
 
 from riftwatch.schemas.settings.tables import DateOrder
-from riftwatch.streams.cleaning import reasons
-from riftwatch.streams.cleaning.columns import as_text
+from riftwatch.streams.cleaning import early_times, reasons
+from riftwatch.streams.cleaning.columns import as_text, no_text
 from riftwatch.streams.cleaning.reasons import Faults
 
 # As seconds this is the year 5138, and as milliseconds 1973, so the magnitude shows the unit.
 _SECONDS_BELOW = 10**11
 _LONGEST_TIME = 80
+# As Unix time, a date in digits is either in the 1970s or, with 14 of them, after this.
+_DIGITS_ONLY_FROM = 19 * 10**9
+_DIGITS_ONLY = (
+    r"^((?:19[89]|20[0-9])[0-9])(0[1-9]|1[0-2])([0-3][0-9])"
+    r"(?:([0-2][0-9])([0-5][0-9])([0-5][0-9])?)?(?:[.,]0*)?$"
+)
+_PADDING = ' \t\r\n\xa0"'
 _PLAIN_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]+)?Z$"
 _NUMBER = r"^(-?[0-9]{1,19})(?:[.,][0-9]*)?$"
 _EXPONENT = r"^[0-9](?:[.,][0-9]+)?e\+?[0-9]+$"
@@ -54,7 +61,37 @@ YEAR_LAST = r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{2})"
 def unix_seconds(
     column: pl.Series, zone: str, order: DateOrder | None, faults: Faults
 ) -> pl.Series:
-    """Whole seconds, floored. Each null in the result has its reason in `faults`."""
+    """Whole seconds, floored. Each null or early one has its reason in `faults`.
+
+    Durations are the times of a table that counts from 0, as `DateColumn` gives them.
+    """
+    if column.dtype == pl.Duration:
+        return column.dt.total_seconds()
+    seconds = literal_seconds(column, zone, order, faults)
+    rows = (~seconds.is_between(early_times.EARLIEST, _DIGITS_ONLY_FROM)).arg_true()
+    if rows.is_empty():
+        return seconds
+    written, read = as_text(column.gather(rows)).str.strip_chars(_PADDING), seconds.gather(rows)
+    row_faults = Faults()
+    if (is_date := written.str.contains(_DIGITS_ONLY)).any():
+        spelled = written.str.replace(_DIGITS_ONLY, "${1}-${2}-${3} ${4}:${5}:${6}")
+        dates = spelled.str.strip_chars_end(": ").set(~is_date, None)
+        read = _from_spelled(dates, zone, order, row_faults).zip_with(is_date, read)
+        row_faults.add_missing(reasons.BAD_TIME, read)
+    row_faults.add_each(early_times.causes(written, read))
+    _add_at(faults, rows, row_faults, len(column))
+    return seconds.clone().scatter(rows, read)
+
+
+def _add_at(faults: Faults, rows: pl.Series, row_faults: Faults, length: int) -> None:
+    if row_faults.reasons is not None:
+        faults.add_each(no_text(length).scatter(rows, row_faults.reasons))
+
+
+def literal_seconds(
+    column: pl.Series, zone: str, order: DateOrder | None, faults: Faults
+) -> pl.Series:
+    """As `unix_seconds`, but every number is taken for Unix time, however small it is."""
     if not (column.dtype.is_numeric() or isinstance(column.dtype, pl.Datetime)):
         column = _typed(as_text(column))
     if column.dtype.is_float():
@@ -114,7 +151,7 @@ def _from_text(text: pl.Series, zone: str, order: DateOrder | None, faults: Faul
     rest = (seconds.is_null() & (text.str.len_bytes() <= _LONGEST_TIME)).arg_true()
     if rest.is_empty():
         return seconds
-    spelled = text.gather(rest).str.strip_chars(' \t\r\n\xa0"').str.to_lowercase()
+    spelled = text.gather(rest).str.strip_chars(_PADDING).str.to_lowercase()
     rest_faults = Faults()
     rest_faults.add(reasons.NO_TIME, spelled == "")
     read = _from_spelled_numbers(spelled, rest_faults)
@@ -122,8 +159,7 @@ def _from_text(text: pl.Series, zone: str, order: DateOrder | None, faults: Faul
         read = read.fill_null(
             _from_spelled(spelled.set(read.is_not_null(), None), zone, order, rest_faults)
         )
-    if rest_faults.reasons is not None:
-        faults.add_each(text.clear(len(text)).scatter(rest, rest_faults.reasons))
+    _add_at(faults, rest, rest_faults, len(text))
     return seconds.scatter(rest, read)
 
 
