@@ -13,14 +13,14 @@ from riftwatch.schemas.arrays import Int8s
 NO_METIS = "Normalised AEI is left out: it needs pymetis, which has no build for Windows."
 
 _FEWEST_ACCOUNTS = 10
-# One run of METIS often misses a real divide altogether, so the least cut of several is taken.
-_TRIES = 5
-# It misses more often in a dense graph, so the real one gets as many tries as its mean degree.
-_MOST_TRIES, _LINKS_IN_REAL_TRIES = 30, 20_000_000
-# Large random graphs are all alike, and so are their cuts: they get fewer draws and tries.
+# One run of METIS can miss a real divide altogether, so the least cut of several is taken.
+# More tries find a smaller cut in any graph, so the real and the random ones get the same number.
+_FEWEST_TRIES, _MOST_TRIES = 3, 8
+# A large graph can afford fewer tries, but a dense one needs them, since more of its runs miss.
+_LINKS_IN_ALL_TRIES, _DEGREE_PER_TRY = 1_000_000, 4
+# Large random graphs are all alike, and so are their cuts: fewer of them are drawn.
 _FEWEST_DRAWS, _MOST_DRAWS = 3, 10
 _LINKS_IN_ALL_DRAWS = 200_000
-_LINKS_IN_ALL_TRIES = 50_000
 
 
 class NormalisedAei(NamedTuple):
@@ -51,9 +51,10 @@ def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
     random = np.random.default_rng(seed)
     links = len(graph.neighbours) // 2
     draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
-    tries = min(max(_LINKS_IN_ALL_TRIES // links, 1), _TRIES)
-    real_tries = min(2 * links // len(graph.accounts), _MOST_TRIES, _LINKS_IN_REAL_TRIES // links)
-    observed = _bisection_aei(graph, max(real_tries, _TRIES), random)
+    mean_degree = 2 * links // len(graph.accounts)
+    wanted = max(_LINKS_IN_ALL_TRIES // links, mean_degree // _DEGREE_PER_TRY)
+    tries = min(max(wanted, _FEWEST_TRIES), _MOST_TRIES)
+    observed = _bisection_aei(graph, tries, random)
     drawn = [_bisection_aei(_rewired(graph, random), tries, random) for _ in range(draws)]
     nulls = np.array([aei for aei in drawn if aei is not None])
     if observed is None or len(nulls) < _FEWEST_DRAWS:
@@ -80,7 +81,9 @@ def _bisect(graph: Graph, tries: int, seed: int) -> Int8s:
     """Each node's side in the least cut of several tries. A side holds up to 70% of the nodes."""
     import pymetis
 
-    options = pymetis.Options(ufactor=400, niter=100, ncuts=tries, seed=seed)
+    # In a dense graph, METIS's default start misses the divide far more often than a random one.
+    start = pymetis.IPType.RANDOM
+    options = pymetis.Options(ufactor=400, niter=100, iptype=start, ncuts=tries, seed=seed)
     adjacency = pymetis.CSRAdjacency(graph.starts, graph.neighbours.astype(np.int64))
     sides = pymetis.part_graph(2, adjacency, recursive=True, options=options).vertex_part
     return np.asarray(sides).astype(np.int8)
