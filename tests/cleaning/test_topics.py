@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import topic_set
-from riftwatch.streams.cleaning.topics import _ALREADY_NORMAL, TopicMatcher
+from riftwatch.streams.cleaning.topics import TopicMatcher
+from riftwatch.streams.cleaning.words import _ALREADY_NORMAL
 
 
 def topics_of(topics, *texts):
@@ -38,11 +39,85 @@ def topics_of(topics, *texts):
         ("चुनाव", ["आम चुनाव।"], ["चुनावी"]),
         ("مناخ", ["مُناخ"], ["مناخي"]),
         ("🌍", ["go🌍go"], ["🌎"]),
+        ("#rail", ["#rail-strike", "#rail🚆"], ["#rail_strike", "#rail2", "# rail", "#no_rail"]),
+        ("#rail_strike", ["#Rail_Strike!"], ["#rail strike", "#rail-strike", "#rail_strike_2"]),
+        ("#rail*", ["#rail_strike", "#railway"], ["railway"]),
+        ("rail strike", ["#rail_strike", "rail #strike"], ["#railstrike"]),
+        ("#선거", ["#선거 오늘"], ["#선거법"]),
+        ("Q&A", ["Q&amp;A", "Q&amp;amp;A", "Q&#38;A", "Q&#x26;A"], ["Q&amp;B"]),
+        ("amp", ["an amp;"], ["this &amp; that"]),
+        ("région", ["r&eacute;gion", "la&nbsp;région"], ["&région2;"]),
+        ("notice", ["stop&notice;"], ["&not;ice"]),
+        ("کشاورزی", ["كشاورزي", "كشاورزى"], ["کشاورز"]),
+        ("أزمة", ["ازمة", "ازمه", "#أزمة_السكن"], ["أزمات"]),
+        ("1403", ["۱۴۰۳", "١٤٠٣"], ["۱۴۰۴"]),
+        ("учёт", ["УЧЕТ", "учет"], ["учёта"]),
+        ("côte", ["COTE", "CÔTE", "#cote", "#la_cote"], ["cote", "Cote", "CÔTÉ", "#la cote"]),
+        ("état", ["Etat", "l'Etat"], ["etat", "ETATS", "ETAT.gov"]),
+        ("cote", ["COTE"], ["CÔTE", "#côte"]),
+        ("#grève", ["#greve", "#GRÈVE"], ["grève", "#greves"]),
+        ("#greve", ["#grève"], ["greve"]),
+        ("grève générale", ["GREVE générale", "#greve_génerale"], ["GREVE generale"]),
+        ("*sähkö*", ["#tuulisahko", "SAHKON"], ["tuulisahko"]),
+        ("seçim", ["SECİM", "#secim"], ["secim"]),
+        ("change.org", ["on Change.org", "change.org/p/rail"], ["https://change.org/p"]),
     ],
 )
 def test_a_keyword_matches_by_the_stated_rule(keyword, matching, other):
     expected = ["t"] * len(matching) + [None] * len(other)
     assert topics_of({"t": [keyword]}, *matching, *other) == expected
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "paper.com/rail/ne...",
+        "Paper.example/news?about=rail",
+        "paper.no/økonomi/rail",
+        "HTTPS://PAPER.NO/RAIL",
+        "PAPER.COM/RAIL",
+        "www.rail.no",
+        "rail.org",
+        "(rail.co.za)",
+        "rail-users.bsky.social",
+        "rail@example.it",
+        "ann.rail+news@example.org",
+        "ann@rail.example",
+    ],
+)
+def test_an_address_holds_no_word_and_hides_none_beside_it(address):
+    topics = {"t": ["rail", "#rail"], "u": ["bus"], "v": ["tram"]}
+    assert topics_of(topics, f"bus {address} tram") == [topic_set("uv")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mend the rail.It is late",
+        "mend the rail.it is late",
+        "Mend the rail.Info follows",
+        "Mend the rail.Yes/no?",
+        "mend the rail.come on",
+        "It is late.rail is slow",
+        "Ask @ann.Rail is slow",
+        "rail@ann",
+        "rail.@ann.bsky.social",
+        "rail...paper.com/news",
+        "rail.www.paper.com",
+        "rail.https://paper.com",
+        "#railpic.twitter.com/a1",
+        "bus/rail",
+        "paper.com/news看rail",
+    ],
+)
+def test_a_missing_space_loses_no_word(text):
+    assert topics_of({"t": ["rail"]}, text) == ["t"]
+
+
+def test_keywords_of_every_kind_share_one_matcher():
+    topics = {"a": ["côte"], "b": ["côté", "#mer"], "c": ["cote", "mer.fr"]}
+    texts = ["COTE", "côté", "côte #mer", "mer.fr", "mer"]
+    assert topics_of(topics, *texts) == [topic_set("abc"), "b", topic_set("ab"), "c", None]
 
 
 def test_a_text_has_every_topic_that_it_matches_and_each_once():

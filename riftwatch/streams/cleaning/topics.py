@@ -1,7 +1,8 @@
 """Topics from keywords, phrases and hashtags.
 
 Texts and keywords are reduced to words with one space between them, so that a word boundary is
-a space and one pass of Aho-Corasick finds every keyword. A `*` at an end lifts that boundary.
+a space and one pass of Aho-Corasick finds every keyword of a kind. A `*` at an end lifts that
+boundary. A keyword with accents is a regular expression, since a text may have dropped them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,42 +11,28 @@ import polars as pl
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import TOPIC_SEPARATOR
+from riftwatch.streams.cleaning import words
 from riftwatch.streams.cleaning.columns import as_text, no_text
 
-# These unify spellings that lower case leaves apart: German, Turkish and Greek capitals, soft
-# hyphens and joiners, and the optional vowels and stretching of Arabic.
-_FOLDS = (
-    {"ß": "ss", "i\u0307": "i", "\u0131": "i"}
-    | dict(zip("ςάέήίόύώΐΰ", "σαεηιουωϊϋ", strict=True))
-    | dict.fromkeys("\u00ad\u200c\u200d\u2060\ufe0f\u0640", "")
-    | dict.fromkeys(map(chr, range(0x064B, 0x0653)), "")
-)
-# Normalising is slow, and never changes a text of only these: the common Latin, Greek, Cyrillic
-# and Han letters, dashes, quotation marks and emoji.
-_ALREADY_NORMAL = (
-    "\x00-\x7f\xc0-\u0131\u0141-\u0148\u014a-\u017e\u0388-\u03ce\u0400-\u045f\u4e00-\u9fff"
-    "\u2012-\u2015\u2018-\u2022\u2600-\u27bf\ufe0f\U0001f300-\U0001faff"
-)
-_LINK_OR_HANDLE = r"https?://[!-~]+|@[a-z0-9_]+(?:[.@-][a-z0-9_]+)*"
-# Each of these is a word by itself: #, emoji, and the signs of scripts that run words together.
-_LONE_SIGN = (
-    r"[#\p{So}\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-)
-_IN_WORD = r"\p{L}\p{M}\p{N}\p{So}#"
-_GAP = rf"[^{_IN_WORD}]{{2,}}|[^{_IN_WORD} ]"
+_TEXT = pl.col("text")
+_PROSE = words.without_addresses(_TEXT)
+# How a text is read for each kind of keyword. An address is a keyword such as `change.org`.
+_READINGS = {
+    "plain": words.words(_PROSE),
+    "accented": words.words_with_capitals(_PROSE),
+    "hashtag": words.whole_hashtags(_PROSE),
+    "address": words.words(words.without_links(_TEXT)),
+}
+_UNACCENTED = words.unaccented(_TEXT)
+# A clue is a keyword's longest word without accents. Only a text that holds one is read in full.
+_COLUMNS = ("kind", "pattern", "clue", "topic")
 
 
 class TopicMatcher:
     def __init__(self, topics: Mapping[str, Sequence[str]]) -> None:
-        owners: list[tuple[str, str]] = []
-        for topic, keywords in topics.items():
-            spaced = _words(_fold(pl.Series(keywords, dtype=pl.String)))
-            for keyword, words in zip(keywords, spaced, strict=True):
-                owners.append((_pattern(topic, keyword.strip(), words), topic))
-        self._patterns = list(dict(owners))
-        self._clues = list({max(pattern.split(), key=len) for pattern in self._patterns})
-        schema = {"pattern": pl.String, "topic": pl.String}
-        self._owners = pl.DataFrame(owners, schema, orient="row")
+        rows = [row for topic, keywords in topics.items() for row in _rows(topic, keywords)]
+        self._keywords = pl.DataFrame(rows, dict.fromkeys(_COLUMNS, pl.String), orient="row")
+        self._kinds = self._keywords.partition_by("kind", as_dict=True)
 
     def topics_of(self, texts: pl.Series) -> pl.Series:
         """The `topic_set` that each text matches; null where it matches none.
@@ -55,18 +42,15 @@ class TopicMatcher:
         [None, 'tax', 'climate']
         """
         topics = no_text(len(texts)).alias("topic")
-        if not self._patterns or texts.null_count() == len(texts):
+        if not self._kinds or texts.null_count() == len(texts):
             return topics
-        folded = _fold(as_text(texts))
-        rows = folded.str.contains_any(self._clues).arg_true()
-        if rows.is_empty():
+        table = words.normal(as_text(texts)).to_frame("text").with_row_index("row")
+        table = _with_clue(table.with_columns(unaccented=_UNACCENTED), self._keywords)
+        if table.is_empty():
             return topics
-        found = _words(folded.gather(rows)).str.extract_many(self._patterns, overlapping=True)
         matched = (
-            pl.DataFrame({"row": rows, "pattern": found})
-            .explode("pattern")
-            .join(self._owners, on="pattern")
-            .unique(("row", "topic"))
+            pl.concat(_matches(table, kind, each) for (kind,), each in self._kinds.items())
+            .unique()
             .sort("row", "topic")
             .group_by("row", maintain_order=True)
             .agg("topic")
@@ -74,23 +58,55 @@ class TopicMatcher:
         return topics.scatter(matched["row"], matched["topic"].list.join(TOPIC_SEPARATOR))
 
 
-def _fold(texts: pl.Series) -> pl.Series:
-    unusual = texts.str.contains(f"[^{_ALREADY_NORMAL}]").arg_true()
-    if len(unusual):
-        texts = texts.clone().scatter(unusual, texts.gather(unusual).str.normalize("NFKC"))
-    return texts.str.to_lowercase().str.replace_many(_FOLDS)
+def _with_clue(table: pl.DataFrame, keywords: pl.DataFrame) -> pl.DataFrame:
+    return table.filter(pl.col("unaccented").str.contains_any(keywords["clue"].to_list()))
 
 
-def _words(folded: pl.Series) -> pl.Series:
-    text = pl.first().str.replace_all(_LINK_OR_HANDLE, " ").str.replace_all(_LONE_SIGN, " ${0} ")
-    return folded.to_frame().select(pl.format(" {} ", text).str.replace_all(_GAP, " ")).to_series()
+def _matches(table: pl.DataFrame, kind: str, keywords: pl.DataFrame) -> pl.DataFrame:
+    """The `row` and `topic` of each match of one kind of keyword."""
+    table = _with_clue(table, keywords).with_columns(text=_READINGS[kind])
+    if kind != "accented":
+        return _found(table, "text", keywords, "pattern").select("row", "topic")
+    # In this order each expression is compiled once.
+    candidates = _found(table, "unaccented", keywords, "clue").sort("pattern")
+    return candidates.filter(_TEXT.str.contains(pl.col("pattern"))).select("row", "topic")
 
 
-def _pattern(topic: str, keyword: str, words: str) -> str:
-    if not words.strip(" #") or "*" in keyword.strip("*") or "@" in keyword:
-        raise InputError(
-            f"`topics.{topic}`: {keyword!r} is not a keyword: "
-            "write a word, phrase or hashtag, with * only at its ends"
-        )
-    words = words.lstrip() if keyword.startswith("*") else words
-    return words.rstrip() if keyword.endswith("*") else words
+def _found(table: pl.DataFrame, column: str, keywords: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Join each text to the keywords whose `key` occurs in its `column`."""
+    found = pl.col(column).str.extract_many(keywords[key].unique().to_list(), overlapping=True)
+    return table.select("row", "text", found.alias(key)).explode(key).join(keywords, on=key)
+
+
+def _rows(topic: str, keywords: Sequence[str]) -> list[tuple[str, str, str, str]]:
+    table = words.normal(pl.Series("text", keywords, pl.String)).to_frame()
+    linkless = words.without_links(_TEXT)
+    read = table.select(
+        _TEXT.str.strip_chars(),
+        spaced=words.words(linkless),
+        tagged=words.whole_hashtags(linkless),
+        is_address=linkless != _PROSE,
+    )
+    rows = []
+    for keyword, spaced, tagged, is_address in read.iter_rows():
+        if not spaced.strip() or "*" in keyword.strip("*") or "@" in keyword:
+            raise InputError(
+                f"`topics.{topic}`: {keyword!r} is not a keyword: "
+                "write a word, phrase or hashtag, with * only at its ends"
+            )
+        kind = "address" if is_address else "hashtag" if "#" in keyword else "plain"
+        pattern = tagged if kind == "hashtag" else spaced
+        pattern = pattern.lstrip() if keyword.startswith("*") else pattern
+        pattern = pattern.rstrip() if keyword.endswith("*") else pattern
+        bare = "".join(words.UNACCENTED.get(letter, letter) for letter in pattern)
+        if kind == "plain" and bare != pattern:
+            kind, pattern = "accented", "".join(map(_letter_expression, pattern))
+        rows.append((kind, pattern, max(bare.split(), key=len), topic))
+    return rows
+
+
+def _letter_expression(letter: str) -> str:
+    """A capital may stand for its accented forms. No sign in a word needs escaping."""
+    if base := words.UNACCENTED.get(letter):
+        return f"(?:{letter}|{base}{words.CAPITAL})"
+    return f"{letter}{words.CAPITAL}?" if "a" <= letter <= "z" else letter
