@@ -12,6 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from benchmarks import graphs
 from benchmarks.analyses import NORMALISED_AEI, configuration_model, sampling_coverage
 from riftwatch import measures
+from riftwatch.detectors.measures import normalised_aei as normalised
 from riftwatch.detectors.measures.normalised_aei import normalised_aei
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, LAYERS, PARTIES
@@ -27,6 +28,24 @@ def test_finnish_networks_have_the_authors_normalised_aei_and_their_random_twins
     random = normalised_aei(configuration_model(graph.degrees.tolist(), 0), 0)
     assert random.bisection > 0.35
     assert random.value == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize("size", [50, 12_000])
+def test_the_real_graph_and_the_random_ones_get_the_same_search(size, monkeypatch):
+    tries, bisect = [], normalised._bisect
+    monkeypatch.setattr(normalised, "_bisect", lambda g, n, s: tries.append(n) or bisect(g, n, s))
+    normalised_aei(graphs.graph_of(graphs.planted((size, size), 12, 0.1, 0)[0]), 0)
+    assert len(tries) > 3
+    assert len(set(tries)) == 1
+
+
+def test_a_dense_graph_with_hubs_scores_high_only_if_it_is_divided():
+    divided = graphs.graph_of(graphs.planted((3000, 2000), 30, 0.1, 0, hubs=True)[0])
+    degrees = divided.degrees.tolist()
+    for seed in range(3):
+        assert normalised_aei(divided, seed).value > 0.5
+        random = normalised_aei(configuration_model(degrees, seed), seed)
+        assert random.value == pytest.approx(0, abs=0.02)
 
 
 def test_two_cliques_on_one_link_are_cut_there():
@@ -165,15 +184,25 @@ def test_a_camps_make_up_counts_its_aligned_accounts(camps, parties):
     assert counts == Counter((camps[v], party) for v, party in parties.items() if party)
 
 
-def test_a_camp_is_named_after_the_parties_that_mostly_sit_in_it():
-    seats = {"Green": (9, 1), "Teal": (12, 6), "Split": (5, 4), "Tiny": (2, 0)}
-    seats |= {name: (0, size) for size, name in enumerate("VWXYZ", 3)}
-    rows = [(c, p) for p, sizes in seats.items() for c in range(2) for _ in range(sizes[c])]
+@pytest.mark.parametrize(
+    ("seats", "name"),
+    [
+        ({"D": 109}, "D"),
+        ({"R": 255, "D": 100, "I": 2}, "mostly R"),
+        ({"R": 90, "D": 10}, "R"),
+        ({"R": 89, "D": 11}, "mostly R"),
+        ({"R": 66, "D": 33}, "mostly R"),
+        ({"R": 65, "D": 33}, "D + R"),
+        ({"R": 33, "D": 65}, "D + R"),
+        ({"Teal": 4, "green": 3, "Red": 2, "Tiny": 1}, "green + Red + Teal"),
+        ({"Teal": 40, "Green": 30, "X": 10, "Y": 10, "Z": 10}, "mostly Green + Teal"),
+        (dict.fromkeys("WXYZ", 5), None),
+        ({"D": 2}, None),
+    ],
+)
+@pytest.mark.parametrize("other_camp", [{"D": 500}, {"R": 1}])
+def test_a_camps_name_depends_only_on_who_is_in_it(seats, name, other_camp):
+    sides = enumerate((seats, other_camp))
+    rows = [(camp, party) for camp, side in sides for party in Counter(side).elements()]
     camps, parties = (dict(enumerate(column)) for column in zip(*rows, strict=True))
-    assert measures.camp_names(camps, parties) == {0: "Teal + Green", 1: "Z + Y + X + 2 more"}
-
-
-def test_a_small_party_does_not_name_a_camp_that_another_fills():
-    rows = [(0, "left")] * 170 + [(0, "right")] * 14 + [(1, "left")] * 100
-    camps, parties = (dict(enumerate(column)) for column in zip(*rows, strict=True))
-    assert measures.camp_names(camps, parties) == {0: "mostly left", 1: "mostly left"}
+    assert measures.camp_names(camps, parties).get(0) == name

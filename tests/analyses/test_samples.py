@@ -281,3 +281,20 @@ def test_importing_the_analyses_loads_none_of_their_libraries():
     script = "import sys, riftwatch.engine.analyses; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"networkx", "pymetis", "stopwordsiso", "scipy.sparse"} & set(loaded)
+
+
+def test_a_party_that_names_a_camp_has_a_share_however_small_it_is_on_the_roster():
+    sizes = {"Large": 20, "Small": 12}
+    sides = [[f"{party}{n}".lower() for n in range(size)] for party, size in sizes.items()]
+    rows = [(a, b, "repost") for side in sides for a in side for b in side if a < b]
+    events = pl.DataFrame(
+        [*rows, ("large0", "small0", "repost")], ["source", "target", "layer"], orient="row"
+    )
+    roster = Roster(
+        tuple(Member(a, party) for party, side in zip(sizes, sides, strict=True) for a in side)
+    )
+    settings = Settings(analyses=AnalysisSettings(largest_parties=1))
+    events = events.with_columns(time=pl.lit("2025-01-01T12:00Z"))
+    snapshot = everything(view_of(events, roster, "2025-01-02", settings))
+    assert snapshot.value("camp_name", topic="all", camp="B", name="Small") == 1
+    assert snapshot.value("camp_party_share", topic="all", camp="B", party="Small") == 1

@@ -91,6 +91,25 @@ def test_raw_aei_stands_beside_the_normalised_and_camps_have_names(eventful, eve
     assert [cell.split("\n")[0] for cell in cells[:2]] == names.to_list()
 
 
+def test_a_camp_is_named_from_its_counts_with_the_shares_beside_it(tmp_path, report):
+    samples = [metrics.CAMPS.sample(2, "tax"), metrics.TOPIC_LINKS.sample(900, "tax")]
+    # Two of camp B's accounts are in parties too small to be listed.
+    for camp, stored, seats, total in (
+        ("A", "mostly D", {"D": 109, "R": 0}, 109),
+        ("B", "R", {"D": 100, "R": 255}, 357),
+    ):
+        samples.append(analyses.CAMP_NAME.sample(1, "tax", camp, stored))
+        samples += [metrics.GROUP_SIZE.sample(400, "tax", camp, tier) for tier in metrics.TIERS]
+        for party, size in seats.items():
+            samples.append(analyses.CAMP_PARTY_ACCOUNTS.sample(size, "tax", camp, party))
+            samples.append(analyses.CAMP_PARTY_SHARE.sample(size / total, "tax", camp, party))
+    cells = report(write_folder(tmp_path, [samples])).locator("#topics td.text").all_inner_texts()
+    assert [cell.replace("\xa0", " ").split("\n")[:3] for cell in cells] == [
+        ["D", "D 100%", "of 109 roster accounts"],
+        ["mostly R", "R 71%, D 28%, others 1%", "of 357 roster accounts"],
+    ]
+
+
 def test_a_groups_contribution_is_drawn_over_its_size(eventful, eventful_page):
     group = {"topic": elections.TOPICS[0], "camp": "B", "tier": "elite"}
     marks = eventful_page.locator(
@@ -109,8 +128,8 @@ def test_the_page_reads_every_further_measure_that_a_replay_writes(eventful, tmp
     write_report(eventful, tmp_path / "report.html", Settings())
     further = {each.name for each in vars(analyses).values() if isinstance(each, Metric)}
     written = further & set(read_metrics(eventful)["metric"])
-    # Shares are worked out from the counts, and sizes stand beside words, which need text.
-    assert written - asked == {"camp_party_share", "community_size"}
+    # Names are worked out from the counts, and sizes stand beside words, which need text.
+    assert written - asked == {"camp_name", "community_size"}
 
 
 @pytest.mark.parametrize(("low", "is_drawn"), [(0.2, True), (-0.2, False)])

@@ -7,12 +7,10 @@ import numpy as np
 from riftwatch.detectors.measures.layer import Layer
 from riftwatch.detectors.measures.uncertainty import TAIL, Estimate, Interval, share_of_links
 from riftwatch.schemas.arrays import Bools, Int8s, Int64s
+from riftwatch.schemas.make_up import name_of
 
 _DRAWS = 4000
 _JEFFREYS = 0.5
-# A camp is named after a party if it holds two thirds of its accounts, and at least three.
-_FEWEST_ACCOUNTS = 3
-_NAMED_PARTIES = 3
 
 
 def elite_roster_ratio(elite: Bools, on_roster: Bools, seed: int) -> Interval | None:
@@ -46,16 +44,6 @@ def party_make_up(camps: Int8s, parties: Int64s, count: int) -> Int64s:
 
 
 def camp_name(make_up: Int64s, camp: int, parties: Sequence[str]) -> str | None:
-    """The parties that mostly sit in the camp, largest first: `Green + Teal`.
-
-    They must also be most of the camp. Where one party fills both camps, each is `mostly Green`.
-    """
-    here = make_up[camp]
-    belongs = (here >= 2 * make_up[1 - camp]) & (here >= _FEWEST_ACCOUNTS)
-    if 2 * here[belongs].sum() <= here.sum():
-        is_dominated = here.max(initial=0) >= max(here.sum() // 2 + 1, _FEWEST_ACCOUNTS)
-        return f"mostly {parties[here.argmax()]}" if is_dominated else None
-    names = [parties[party] for party in np.argsort(-here, kind="stable") if belongs[party]]
-    if len(names) > _NAMED_PARTIES:
-        names[_NAMED_PARTIES:] = [f"{len(names) - _NAMED_PARTIES} more"]
-    return " + ".join(names)
+    """The name that the camp's own accounts give it, such as `Green + Teal` or `mostly Green`."""
+    accounts = make_up[camp].tolist()
+    return name_of(dict(zip(parties, accounts, strict=True)), sum(accounts))

@@ -15,6 +15,7 @@ from riftwatch.schemas.catalogue import analyses as metrics
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS, layer_name, topics_in
+from riftwatch.schemas.make_up import SHOWN_PARTIES
 from riftwatch.schemas.roster import NO_PARTY
 
 _RATIO = (
@@ -77,8 +78,11 @@ def _make_up_samples(
     for camp, camp_label in enumerate(CAMP_NAMES):
         accounts = make_up[camp].tolist()
         total = sum(accounts)
-        for party, number in shown.items() if total else ():
-            labels = topic, camp_label, party
+        # A party that is small on the roster can still be large in a camp.
+        largest = np.argsort(-make_up[camp], kind="stable")[:SHOWN_PARTIES].tolist()
+        numbers = {*shown.values(), *(number for number in largest if accounts[number])}
+        for number in sorted(numbers) if total else ():
+            labels = topic, camp_label, names[number]
             yield metrics.CAMP_PARTY_ACCOUNTS.sample(accounts[number], *labels)
             yield metrics.CAMP_PARTY_SHARE.sample(accounts[number] / total, *labels)
         if name := checks.camp_name(make_up, camp, names):

@@ -186,5 +186,7 @@ CAMP_PARTY_SHARE = Metric(
     "The party's share of the aligned accounts in the camp.",
 )
 CAMP_NAME = Metric(
-    "camp_name", ("topic", "camp", "name"), "Always 1. The name lists the parties in the camp."
+    "camp_name",
+    ("topic", "camp", "name"),
+    "Always 1. The name has the camp's main parties: quote it with camp_party_share.",
 )

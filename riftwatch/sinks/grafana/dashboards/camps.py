@@ -60,8 +60,9 @@ BOARD = Board(
         ),
         chart(
             "Names for the camps",
-            "The legend names each camp after the parties that mostly sit in it. A new line is a "
-            "new name.",
+            "The legend names each camp after the parties that have nine in ten of its roster "
+            'accounts, or "mostly" after those with two thirds. Quote it with the shares beside '
+            "it. A new line is a new name.",
             Line("{{camp}}: {{name}}", of_topic(analyses.CAMP_NAME)),
         )
         .height(7)

@@ -36,7 +36,6 @@ class FurtherSection:
     contributions: Markup | None
     modularity: Markup | None
     words: dict[tuple[str, str], list[str]]  # by layer and community, the most telling first
-    camp_parties: dict[tuple[str, str], dict[str, float]]  # accounts by topic, camp and party
 
 
 def section(results: Results) -> FurtherSection:
@@ -67,7 +66,6 @@ def section(results: Results) -> FurtherSection:
             },
         ),
         _words(results),
-        _camp_parties(results),
     )
 
 
@@ -126,11 +124,3 @@ def _words(results: Results) -> dict[tuple[str, str], list[str]]:
     for layer, community, word in sorted(scores, key=lambda k: (k[0], int(k[1]), -scores[k])):
         words[layer, community].append(word)
     return words
-
-
-def _camp_parties(results: Results) -> dict[tuple[str, str], dict[str, float]]:
-    sizes: dict[tuple[str, str], dict[str, float]] = {}
-    for (topic, camp, party), size in results.last(analyses.CAMP_PARTY_ACCOUNTS).items():
-        if size:
-            sizes.setdefault((topic, camp), {})[party] = size
-    return sizes

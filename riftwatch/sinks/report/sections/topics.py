@@ -7,8 +7,9 @@ from itertools import accumulate
 
 from markupsafe import Markup
 
-from riftwatch.schemas.catalogue.analyses import CAMP_NAME
+from riftwatch.schemas.catalogue.analyses import CAMP_PARTY_ACCOUNTS, CAMP_PARTY_SHARE
 from riftwatch.schemas.catalogue.polarization import AEI, AEI_COMPONENT, CAMPS_CHANGED
+from riftwatch.schemas.make_up import name_of
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import SMALL, Chart, Range, Row, responsive
 from riftwatch.sinks.report.drawing.lines import (
@@ -34,9 +35,22 @@ PARTS = [
 
 
 @dataclass(frozen=True)
+class MakeUp:
+    """A camp's roster accounts. `total` also counts those of parties too small to be listed."""
+
+    accounts: dict[str, float]
+    total: int
+
+    @property
+    def name(self) -> str | None:
+        """Not read from `camp_name`, which in the first release's folders can be misleading."""
+        return name_of(self.accounts, self.total)
+
+
+@dataclass(frozen=True)
 class TopicsSection:
     names: list[str]
-    camp_names: dict[tuple[str, str], str]
+    make_ups: dict[tuple[str, str], MakeUp]  # by topic and camp
     divided: list[str]
     spectrum: Markup | None
     histories: dict[str, Markup]
@@ -63,12 +77,21 @@ def section(results: Results) -> TopicsSection:
         histories = {topic: _history(results, topic, line, x, y) for topic, line in shown.items()}
     return TopicsSection(
         names,
-        {(topic, camp): name for topic, camp, name in results.last(CAMP_NAME)},
+        _make_ups(results),
         divided,
         responsive(partial(_spectrum, results, divided[:MOST_BARS])) if divided else None,
         histories,
         len(lines) - len(shown),
     )
+
+
+def _make_ups(results: Results) -> dict[tuple[str, str], MakeUp]:
+    make_ups: dict[tuple[str, str], MakeUp] = {}
+    for (topic, camp, party), accounts in results.last(CAMP_PARTY_ACCOUNTS).items():
+        if share := results.value(CAMP_PARTY_SHARE, topic, camp, party):
+            make_up = make_ups.setdefault((topic, camp), MakeUp({}, round(accounts / share)))
+            make_up.accounts[party] = accounts
+    return make_ups
 
 
 def row_name(results: Results, topic: str) -> str:
