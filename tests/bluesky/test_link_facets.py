@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riftwatch import Settings
-from riftwatch.streams.bluesky.capture import read_capture
+from riftwatch.streams.bluesky.capture import Captures
 from riftwatch.streams.bluesky.messages import decode
 from tests.bluesky.feed import MP, ROSTER, TOPICS, Feed, mentions
 
@@ -26,7 +26,7 @@ def topics(text, facets):
     feed = Feed()
     feed.repost(MP, feed.post("ann", text, facets=[*facets, *mentions(MP)]))
     lines = [json.dumps(message).encode() for message in feed]
-    events = pl.concat(read_capture(lines, Settings(topics=TOPICS), ROSTER))
+    events = pl.concat(Captures(Settings(topics=TOPICS), ROSTER).add(lambda: enumerate(lines, 1))())
     assert events["layer"].to_list() == ["mention", "repost"]
     return events["topic"].to_list()
 
