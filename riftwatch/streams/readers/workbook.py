@@ -8,13 +8,7 @@ from typing import Any
 from zipfile import BadZipFile
 
 import polars as pl
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE, PROBLEM
@@ -22,7 +16,7 @@ from riftwatch.streams.cleaning.columns import Layout, no_text
 from riftwatch.streams.cleaning.tables import STARTS_YEAR_LAST
 from riftwatch.streams.readers.headers import HEADER_WITHIN, find_header, no_header, sift_rows
 from riftwatch.streams.readers.source import CHUNK_ROWS, InputFile
-from riftwatch.streams.readers.workbook_size import refuse_oversized
+from riftwatch.streams.readers.workbook_size import check_size
 
 _EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number
 
@@ -34,7 +28,7 @@ class WorkbookTable:
         self._source = source
         sheets = _visible_sheets(source)
         tops = {
-            name: [[_text(cell) or "" for cell in row] for row in islice(rows, HEADER_WITHIN)]
+            name: [list(map(_text, row)) for row in islice(rows, HEADER_WITHIN)]
             for name, rows in sheets.items()
         }
         headers = {name: found for name in tops if (found := find_header(tops[name], layouts))}
@@ -54,7 +48,7 @@ class WorkbookTable:
         for start in range(self._header.row, len(self._rows), CHUNK_ROWS):
             rows = self._rows[start : start + CHUNK_ROWS]
             columns = {
-                name: pl.Series([_text(row[at]) for row in rows], dtype=pl.String)
+                name: _texts([row[at] for row in rows])
                 for name, at in self._header.positions.items()
             }
             columns[PLACE] = pl.int_range(start + 1, start + 1 + len(rows), eager=True)
@@ -66,10 +60,11 @@ class WorkbookTable:
 def _visible_sheets(source: InputFile) -> dict[str, list[list[Any]]]:
     try:
         with source.seekable() as file:
-            refuse_oversized(file)
+            has_merges = check_size(file)
+            file.seek(0)
             with CalamineWorkbook.from_filelike(file) as book:
                 return {
-                    sheet.name: _cells(book.get_sheet_by_name(sheet.name, load_merged_cells=True))
+                    sheet.name: _cells(book, sheet.name, has_merges)
                     for sheet in book.sheets_metadata
                     if sheet.visible == SheetVisibleEnum.Visible
                 }
@@ -80,10 +75,11 @@ def _visible_sheets(source: InputFile) -> dict[str, list[list[Any]]]:
         ) from None
 
 
-def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+def _cells(book: CalamineWorkbook, name: str, has_merges: bool) -> list[list[Any]]:
     """The sheet's rows. A cell merged downwards, such as a party's, counts in each of its rows."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
@@ -103,12 +99,17 @@ def _refuse_half_read_dates(cells: list[Any]) -> None:
         )
 
 
-def _text(cell: object) -> str | None:
-    if isinstance(cell, str):
-        return cell or None
+def _texts(cells: list[Any]) -> pl.Series:
+    is_plain = {float, int, CellError}.isdisjoint(map(type, cells))
+    return pl.Series(list(map(str if is_plain else _text, cells)), dtype=pl.String).replace(
+        "", None
+    )
+
+
+def _text(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value
-    if isinstance(cell, float | int) and not isinstance(cell, bool):
+    if isinstance(cell, (float, int)) and not isinstance(cell, bool):
         if not abs(cell) < _EXACT_BELOW:
             return f"{cell:.15e}"
         if cell == int(cell):

@@ -12,43 +12,50 @@ import polars as pl
 
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_HELD_BYTES, MAX_PACKING_RATIO, MAX_RECORD_BYTES
-from riftwatch.streams.readers.source import BLOCK_BYTES
+from riftwatch.streams.readers.source import SMALL_BLOCK_BYTES
 
 _BYTES_A_CELL = 40
 _SPARSE = 10  # A sheet with this many places for each value is mostly empty.
 _FILLED_CELL = r"""\sr=["'][A-Z]{1,3}[0-9]{1,9}["'][^<>/]*>\s*<[^/]"""
+_REFERENCE = "^.{4}(?<column>[A-Z]+)(?<row>[0-9]+)"
 _SHARED_TEXT = r"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>[0-9]{1,9}"""
+_SHORTEST_SHARED_TEXT = '<c t="s"><v>0</v></c>'
 
 
-def refuse_oversized(file: IO[bytes]) -> None:
-    if is_zipfile(file):
-        with ZipFile(file) as archive:
-            unpacked = sum(part.file_size for part in archive.infolist())
-            packed = sum(part.compress_size for part in archive.infolist())
-            if unpacked > max(MAX_RECORD_BYTES, MAX_PACKING_RATIO * packed):
-                raise InputError(f"the workbook unpacks to {unpacked >> 20:,} MB: save it as CSV")
-            lengths = _shared_lengths(archive)
-            for name in archive.namelist():
-                if "worksheets/" in name and name.endswith(".xml"):
-                    _check_sheet(_pieces(archive, name, b"c>"), lengths)
-    file.seek(0)
+def check_size(file: IO[bytes]) -> bool:
+    """Refuse a workbook that would fill memory. Return whether it may have merged cells.
+
+    calamine reads a sheet a second time to find those, so it is asked only if there are any.
+    """
+    if not is_zipfile(file):
+        return True
+    with ZipFile(file) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist())
+        packed = sum(part.compress_size for part in archive.infolist())
+        if unpacked > max(MAX_RECORD_BYTES, MAX_PACKING_RATIO * packed):
+            raise InputError(f"the workbook unpacks to {unpacked >> 20:,} MB: save it as CSV")
+        lengths = _shared_lengths(archive)
+        merges = [
+            _check_sheet(archive, name, lengths)
+            for name in archive.namelist()
+            if "worksheets/" in name and name.endswith(".xml")
+        ]
+    return any(merges) or not merges
 
 
 def _pieces(archive: ZipFile, name: str, end: bytes) -> Iterator[pl.Series]:
     """The XML of one part, cut after an element's end."""
     with archive.open(name) as part:
         rest = b""
-        while piece := part.read(BLOCK_BYTES):
+        while piece := part.read(SMALL_BLOCK_BYTES):
             whole, found, rest = (rest + piece).rpartition(end)
             yield pl.Series([(whole + found).decode(errors="replace")])
+        yield pl.Series([rest.decode(errors="replace")])
 
 
 def _shared_lengths(archive: ZipFile) -> pl.Series:
     lengths = [
-        xml.str.extract_all(r"(?s)<(?:\w+:)?si(?:/>|>.*?si>)")
-        .explode()
-        .drop_nulls()
-        .str.len_bytes()
+        _matches(xml, r"(?s)<(?:\w+:)?si(?:/>|>.*?si>)").str.len_bytes()
         for name in archive.namelist()
         if name.lower().endswith("sharedstrings.xml")
         for xml in _pieces(archive, name, b"si>")
@@ -56,15 +63,19 @@ def _shared_lengths(archive: ZipFile) -> pl.Series:
     return pl.concat(lengths or [pl.Series(dtype=pl.UInt32)]).cast(pl.Int64)
 
 
-def _check_sheet(pieces: Iterator[pl.Series], lengths: pl.Series) -> None:
-    filled, text_bytes, rows, columns = 0, 0, 0, {"A"}
-    for xml in pieces:
-        cells = xml.str.extract_all(_FILLED_CELL).explode().drop_nulls().str.slice(4, 12)
-        filled += len(cells)
-        rows = max(rows, int(_numbers(cells, "([0-9]+)").to_numpy().max(initial=0)))
-        columns.update(cells.str.extract("([A-Z]+)").unique())
-        shared = _numbers(xml.str.extract_all(_SHARED_TEXT).explode().drop_nulls(), "([0-9]+)$")
-        text_bytes += int(lengths.gather(shared.filter(shared < len(lengths))).sum())
+def _check_sheet(archive: ZipFile, name: str, lengths: pl.Series) -> bool:
+    filled, text_bytes, rows, columns, has_merges = 0, 0, 0, {"A"}, False
+    most_uses = archive.getinfo(name).file_size // len(_SHORTEST_SHARED_TEXT)
+    may_overflow = most_uses * _largest(lengths) > MAX_HELD_BYTES
+    for xml in _pieces(archive, name, b"c>"):
+        has_merges |= xml.str.contains("mergeCell", literal=True).any()
+        cells = _matches(xml, _FILLED_CELL).str.extract_groups(_REFERENCE).struct
+        filled += len(cells["row"])
+        rows = max(rows, _largest(cells["row"].cast(pl.Int64)))
+        columns.update(cells["column"].unique())
+        if may_overflow:
+            shared = _matches(xml, _SHARED_TEXT).str.extract("[0-9]+$", 0).cast(pl.Int64)
+            text_bytes += int(lengths.gather(shared.filter(shared < len(lengths))).sum())
     last = max(columns, key=_column_number)
     if rows * _column_number(last) > max(MAX_HELD_BYTES // _BYTES_A_CELL, _SPARSE * filled):
         raise InputError(
@@ -73,10 +84,15 @@ def _check_sheet(pieces: Iterator[pl.Series], lengths: pl.Series) -> None:
         )
     if text_bytes > MAX_HELD_BYTES:
         raise InputError(f"a sheet holds over {MAX_HELD_BYTES >> 20} MB of text: save it as CSV")
+    return has_merges
 
 
-def _numbers(texts: pl.Series, pattern: str) -> pl.Series:
-    return texts.str.extract(pattern).cast(pl.Int64)
+def _matches(xml: pl.Series, pattern: str) -> pl.Series:
+    return xml.str.extract_all(pattern).explode().drop_nulls()
+
+
+def _largest(numbers: pl.Series) -> int:
+    return int(numbers.to_numpy().max(initial=0))
 
 
 def _column_number(letters: str) -> int:
