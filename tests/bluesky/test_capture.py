@@ -8,7 +8,7 @@ from riftwatch import InputError, Settings
 from riftwatch.schemas.roster import Member, Roster
 from riftwatch.streams.bluesky import capture
 from riftwatch.streams.bluesky.capture import Captures, recognises
-from riftwatch.streams.bluesky.messages import BAD_RECORD, NOT_A_MESSAGE
+from riftwatch.streams.bluesky.messages import BAD_RECORD, NOT_A_MESSAGE, decode
 from riftwatch.streams.cleaning.reasons import NOT_JSON
 from tests.bluesky.feed import (
     LIKE,
@@ -31,7 +31,7 @@ EVERYTHING = {"topics": {}, "roster": Roster()}
 
 def read(messages, topics=TOPICS, roster=ROSTER):
     lines = [m if isinstance(m, bytes) else json.dumps(m).encode() for m in messages]
-    numbered = [(place, line) for place, line in enumerate(lines, 1) if line.strip()]
+    numbered = [(place, decode(line)) for place, line in enumerate(lines, 1) if line.strip()]
     return pl.concat(Captures(Settings(topics=topics), roster).add(lambda: numbered)())
 
 

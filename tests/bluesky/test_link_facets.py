@@ -25,7 +25,7 @@ def topics(text, facets):
     """The topic of a post's mention, and of a repost of it."""
     feed = Feed()
     feed.repost(MP, feed.post("ann", text, facets=[*facets, *mentions(MP)]))
-    lines = [json.dumps(message).encode() for message in feed]
+    lines = [decode(json.dumps(message).encode()) for message in feed]
     events = pl.concat(Captures(Settings(topics=TOPICS), ROSTER).add(lambda: enumerate(lines, 1))())
     assert events["layer"].to_list() == ["mention", "repost"]
     return events["topic"].to_list()

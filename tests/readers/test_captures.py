@@ -3,8 +3,10 @@ import json
 import polars as pl
 import pytest
 
+from riftwatch.schemas.limits import MAX_RECORD_OBJECTS
 from riftwatch.streams.bluesky import capture
-from tests.bluesky.feed import ROSTER, TOPICS, busy_feed
+from riftwatch.streams.cleaning import reasons
+from tests.bluesky.feed import ROSTER, TOPICS, Feed, busy_feed
 from tests.readers.test_exports import lines
 
 FEED = busy_feed(1500)
@@ -40,3 +42,19 @@ def test_a_capture_may_be_an_indented_array_with_half_an_emoji(write, load_all):
         for text in (spoilt, lines(*FEED))
     )
     assert array.equals(plain)
+
+
+def test_joined_captures_lose_no_message_to_a_byte_order_mark(write, load_all):
+    joined, plain = (
+        load_all([write(mark + mark.join(map(lines, FEED)), "joined.jsonl")], ROSTER, topics=TOPICS)
+        for mark in ("\ufeff", "")
+    )
+    assert joined.equals(plain)
+
+
+def test_a_message_of_countless_objects_costs_only_itself(write, load):
+    feed = Feed()
+    feed.post("ann", "tax", facets=[{}] * MAX_RECORD_OBJECTS)
+    feed.follow("ann", "bo")
+    events, refused = load(write(lines(*feed)))
+    assert (len(events), refused.rows()) == (1, [(1, reasons.TOO_LARGE)])

@@ -18,15 +18,15 @@ import polars as pl
 from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
-from riftwatch.streams.bluesky.messages import V2_METHOD, Decoded, Message, decode
+from riftwatch.streams.bluesky.messages import V2_METHOD, Decoded, Message, ServerNotice
 from riftwatch.streams.bluesky.selection import Selector
 from riftwatch.streams.bluesky.state import RecordIndex
 
-_LINES_AT_ONCE = 50_000
+_LINES_AT_ONCE = 10_000  # Holding more makes Python's garbage collector slow.
 # While the files are read as one, a place is the file's number times this, plus the line.
 _LINES_A_FILE = 2**40
 
-Lines = Callable[[], Iterable[tuple[int, bytes]]]  # reads a file's messages, with their lines
+Messages = Callable[[], Iterable[tuple[int, Decoded]]]  # reads a file's messages, with their lines
 
 
 def recognises(first_record: dict[str, Any]) -> bool:
@@ -44,17 +44,17 @@ class Captures:
     """
 
     def __init__(self, settings: Settings, roster: Roster) -> None:
-        self._files: list[Lines] = []
+        self._files: list[Messages] = []
         self._finished: set[int] = set()
         self._selected = self._select(settings, roster)
         self._waiting: dict[int, list[tuple[int, int]]] = defaultdict(list)  # offsets and sizes
 
-    def add(self, lines: Lines) -> Callable[[], Iterator[pl.DataFrame]]:
+    def add(self, messages: Messages) -> Callable[[], Iterator[pl.DataFrame]]:
         """Give a function that yields this file's raw events, once. Add all files before that.
 
         Its frames have `place` and `problem`, and some may be empty.
         """
-        self._files.append(lines)
+        self._files.append(messages)
         return partial(self._frames, len(self._files) - 1)
 
     def _frames(self, wanted: int) -> Iterator[pl.DataFrame]:
@@ -77,27 +77,24 @@ class Captures:
         return spool
 
     def _select(self, settings: Settings, roster: Roster) -> Iterator[pl.DataFrame]:
-        merged = heapq.merge(*map(self._timed, range(len(self._files))), key=itemgetter(0))
-        feed = ((place, message) for _, place, message in merged if message is not None)
+        feed = heapq.merge(*map(self._timed, range(len(self._files))), key=itemgetter(0))
         # A database without a name spills to a temporary file that vanishes with the process.
         with closing(sqlite3.connect("", check_same_thread=False)) as database:
             selector = Selector(settings, roster, RecordIndex(database))
             while batch := list(islice(feed, _LINES_AT_ONCE)):
-                places, messages = zip(*batch, strict=True)
+                _, places, messages = zip(*batch, strict=True)
                 yield selector.select(messages, places)
 
-    def _timed(self, number: int) -> Iterator[tuple[int, int, Decoded | None]]:
+    def _timed(self, number: int) -> Iterator[tuple[int, int, Decoded]]:
         """Yield the file's first time alone, so that it stays closed until the feed gets there."""
         time = _first_time(self._files[number])
-        yield time, 0, None
-        for line, record in self._files[number]():
-            message = decode(record)
+        yield time, 0, ServerNotice("start")  # A notice gives no event.
+        for line, message in self._files[number]():
             if isinstance(message, Message):
                 time = message.time_us
             yield time, number * _LINES_A_FILE + line, message
         self._finished.add(number)
 
 
-def _first_time(lines: Lines) -> int:
-    messages = (decode(record) for _, record in lines())
-    return next((message.time_us for message in messages if isinstance(message, Message)), 0)
+def _first_time(messages: Messages) -> int:
+    return next((each.time_us for _, each in messages() if isinstance(each, Message)), 0)

@@ -1,6 +1,5 @@
 """From the files that users hold to frames of raw events."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -15,6 +14,8 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.bluesky import capture
+from riftwatch.streams.bluesky.messages import BAD_RECORD, Decoded, Unreadable, decode
+from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
 from riftwatch.streams.readers.exports import JSON_FORMATS, twarc_csv
@@ -27,12 +28,11 @@ from riftwatch.streams.readers.json_events import (
     is_crowded,
     is_json,
     mended,
+    numbered_records,
     read_records,
 )
 from riftwatch.streams.readers.source import InputFile, naming
 from riftwatch.streams.readers.tables import mostly_readable, open_table
-
-_SURROGATE = re.compile(rb"\\u[dD]")
 
 Frames = Callable[[], Iterator[pl.DataFrame]]  # reads a file from its start
 
@@ -119,7 +119,9 @@ class EventFiles:
                 "your own names in `inputs.columns`"
             )
         renamed = self._settings.inputs.columns
-        return lambda: (decode_events(*records, renamed) for records in read_records(source))
+        return lambda: (
+            decode_events(records, lines, renamed) for lines, records in read_records(source)
+        )
 
     def _export(
         self, batches: Callable[[], Iterable[Entries]], scope: Path | None = None
@@ -137,16 +139,18 @@ class EventFiles:
         return Layout.of_events(self._settings.inputs.columns)
 
 
-def _messages(source: InputFile) -> Iterator[tuple[int, bytes]]:
+def _messages(source: InputFile) -> Iterator[tuple[int, Decoded]]:
     with naming(source.path):
-        for records, places in read_records(source):
-            for place, record in zip(places, records, strict=True):
-                yield place, mended(record) if _SURROGATE.search(record) else record
+        for line, record in numbered_records(source):
+            message = Unreadable(reasons.TOO_LARGE) if is_crowded(record) else decode(record)
+            if getattr(message, "problem", None) in (reasons.NOT_JSON, BAD_RECORD):
+                message = decode(mended(record))
+            yield line, message
 
 
 def _first_records(source: InputFile) -> Iterator[dict[str, Any]]:
     """Yield up to 100 records, since the first may be damaged or may not show the format."""
-    for _, message in islice(_messages(source), 100):
+    for _, message in islice(numbered_records(source), 100):
         if not is_crowded(message):
             with suppress(ValueError, RecursionError):
                 yield msgspec.json.decode(mended(message), type=dict[str, Any])

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import compress, repeat
+from itertools import chain, compress, islice, repeat, starmap
 from types import NoneType
 from typing import Any
 
@@ -30,11 +30,14 @@ from riftwatch.streams.readers.source import (
     BLOCK_BYTES,
     CHUNK_ROWS,
     CUT_LINE,
+    SMALL_BLOCK_BYTES,
     InputFile,
     count_lines,
 )
 
-JsonRecords = tuple[list[bytes], Sequence[int]]  # with the line on which each starts
+# Both give first the line on which each record starts.
+JsonRecords = tuple[Sequence[int], Sequence[bytes]]
+NumberedRecords = Iterator[tuple[int, bytes]]
 Record = dict[str, Any]
 Problems = dict[int, str]  # by position in the batch
 
@@ -61,27 +64,42 @@ def is_json(source: InputFile) -> bool:
 
 
 def read_records(source: InputFile) -> Iterator[JsonRecords]:
-    if _ARRAY.match(source.head) or _INDENTED.match(source.head):
-        return _batched(_items(source))
-    return _lines(source)
+    """The records in large lists, to be decoded together."""
+    if _has_a_record_a_line(source):
+        yield from _lines(source, BLOCK_BYTES)
+        return
+    for batch in in_batches(_items(source)):
+        lines, records = zip(*batch, strict=True)
+        yield lines, records
 
 
-def _batched(items: Iterator[tuple[bytes, int]]) -> Iterator[JsonRecords]:
-    records, lines, size = [], [], 0
-    for record, line in items:
-        records.append(record)
-        lines.append(line)
-        size += len(record)
-        if size >= BLOCK_BYTES or len(records) >= CHUNK_ROWS:
-            yield records, lines
-            records, lines, size = [], [], 0
-    if records:
-        yield records, lines
+def numbered_records(source: InputFile) -> NumberedRecords:
+    """The records one by one."""
+    if _has_a_record_a_line(source):
+        return chain.from_iterable(starmap(zip, _lines(source, SMALL_BLOCK_BYTES)))
+    return _items(source)
 
 
-def _lines(source: InputFile) -> Iterator[JsonRecords]:
+def in_batches(records: NumberedRecords) -> Iterator[NumberedRecords]:
+    """Nothing is held, so each batch must be read before the next is asked for."""
+
+    def batch(first: tuple[int, bytes]) -> NumberedRecords:
+        size = 0
+        for line, record in islice(chain([first], records), CHUNK_ROWS):
+            yield line, record
+            if (size := size + len(record)) >= BLOCK_BYTES:
+                return
+
+    return map(batch, records)
+
+
+def _has_a_record_a_line(source: InputFile) -> bool:
+    return not (_ARRAY.match(source.head) or _INDENTED.match(source.head))
+
+
+def _lines(source: InputFile, block_bytes: int) -> Iterator[JsonRecords]:
     first = 1
-    for block in source.blocks():
+    for block in source.blocks(block_bytes):
         if block.isspace():
             first += count_lines(block)
             continue
@@ -92,10 +110,10 @@ def _lines(source: InputFile) -> Iterator[JsonRecords]:
             places = [place for place, line in zip(places, lines, strict=True) if line.strip()]
             lines = [line for line in lines if line.strip()]
         if lines:
-            yield lines, places
+            yield places, lines
 
 
-def _items(source: InputFile) -> Iterator[tuple[bytes, int]]:
+def _items(source: InputFile) -> NumberedRecords:
     """Split an array or indented records. With no line to resume at, a syntax error is fatal."""
     decode = codecs.getincrementaldecoder("utf-8")().decode
     text, line, unclosed = "", 1, 0
@@ -108,12 +126,12 @@ def _items(source: InputFile) -> Iterator[tuple[bytes, int]]:
                 unclosed += gap.count("[") - gap.count("]")
                 if (end := _item_end(text, at, line)) is None:
                     break
-                yield text[at:end].encode(), line
+                yield line, text[at:end].encode()
                 at, line = end, line + text.count("\n", at, end)
             text = text[at:]
         if not text and not unclosed:
             return
-    yield CUT_LINE, line
+    yield line, CUT_LINE
 
 
 def _item_end(text: str, start: int, line: int) -> int | None:

@@ -19,6 +19,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_RECORD_BYTES
 
 BLOCK_BYTES = 12 * 1024 * 1024  # some 250,000 plain rows
+SMALL_BLOCK_BYTES = 1024 * 1024  # This fits the processor's cache, and so is searched faster.
 CHUNK_ROWS = 250_000
 # The line that stands for what is missing from a gzip file that ends too soon.
 CUT_LINE = b"\0cut"
@@ -83,11 +84,11 @@ class InputFile:
                     raise EOFError
                 mark = b""
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int | None = None) -> Iterator[bytes]:
         """Blocks of whole lines. Only the last may lack its line end."""
         held = b""
         try:
-            for piece in self.pieces(BLOCK_BYTES):
+            for piece in self.pieces(size or BLOCK_BYTES):
                 end = _after_last_line(held)
                 if end and piece:
                     yield from _in_few_lines(held[:end])

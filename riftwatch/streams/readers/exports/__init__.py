@@ -10,10 +10,11 @@ from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports import mastodon, x_v1, x_v2, zeeschuimer
 from riftwatch.streams.readers.exports.posts import Entries, Entry
 from riftwatch.streams.readers.json_events import (
-    JsonRecords,
+    NumberedRecords,
+    in_batches,
     is_crowded,
     mended,
-    read_records,
+    numbered_records,
     why_undecodable,
 )
 from riftwatch.streams.readers.source import InputFile
@@ -26,10 +27,10 @@ class JsonFormat(NamedTuple):
     has_local_ids: bool = False  # each server numbers the accounts in its own way
 
     def batches(self, source: InputFile) -> Iterator[Entries]:
-        return map(self._entries, read_records(source))
+        return map(self._entries, in_batches(numbered_records(source)))
 
-    def _entries(self, records: JsonRecords) -> Entries:
-        for record, place in zip(*records, strict=True):
+    def _entries(self, records: NumberedRecords) -> Entries:
+        for place, record in records:
             for entry in [reasons.TOO_LARGE] if is_crowded(record) else self._decoded(record):
                 yield place, entry
 

@@ -46,7 +46,6 @@ class Export:
         self._time: str | None = None  # of the latest post read, or else of the first
         self.posts = reposts = unmarked = 0
         for batch in batches():
-            # Entries are not kept, since Python's garbage collector would double the time.
             accounts: dict[Account, None] = {}
             for _, entry in batch:
                 if isinstance(entry, Post):

@@ -4,6 +4,8 @@ import re
 import sqlite3
 import weakref
 
+from msgspec.structs import replace
+
 from riftwatch.streams.readers.exports.posts import (
     REPOST_PREFIX,
     Account,
@@ -52,15 +54,15 @@ class Originals:
         """The post with its whole text and the authors that it acts on, where any file has them."""
         if post.may_be_cut:
             whole = self._find(post.reposted.post if post.reposted else post.id).text
-            post = post._replace(text=whole or _as_far_as_known(post.text))
+            post = replace(post, text=whole or _as_far_as_known(post.text))
         for to in post.references:
             if not to.account.id:
-                return post._replace(references=list(map(self._with_author, post.references)))
+                return replace(post, references=list(map(self._with_author, post.references)))
         return post
 
     def _with_author(self, to: Reference) -> Reference:
-        if not to.account.id and any(author := self._find(to.post).author):
-            return to._replace(account=Account(author.id, author.handle or to.account.handle))
+        if not to.account.id and (author := self._find(to.post).author):
+            return replace(to, account=Account(author.id, author.handle or to.account.handle))
         return to
 
     def _find(self, post: str | None) -> Original:

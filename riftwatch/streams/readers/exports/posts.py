@@ -2,27 +2,32 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 # X starts a repost's own text with this, and cuts the rest to fit 140 characters.
 REPOST_PREFIX = re.compile(r"RT @(\w+):?")
 
 
-class Account(NamedTuple):
+# These are made millions of times. None can be part of a cycle, so the collector may ignore them.
+class Account(Struct, frozen=True, gc=False):
     """The names that an export gives an account. A handle has no @ before it."""
 
     id: str | None = None
     handle: str | None = None
     local_handle: str | None = None  # on Mastodon, the handle without its own server
 
+    def __bool__(self) -> bool:
+        return bool(self.id or self.handle)
 
-class Reference(NamedTuple):
+
+class Reference(Struct, frozen=True, gc=False):
     layer: str
     account: Account
     post: str | None
 
 
-class Post(NamedTuple):
+class Post(Struct, frozen=True, gc=False):
     id: str
     time: str
     author: Account
@@ -40,7 +45,7 @@ class Post(NamedTuple):
         return None
 
 
-class Original(NamedTuple):
+class Original(Struct, frozen=True, gc=False):
     """A post that an export gives only because another refers to it. It is no event itself."""
 
     id: str | None
@@ -49,7 +54,7 @@ class Original(NamedTuple):
     versions: Sequence[str] = ()
 
 
-class Deletion(NamedTuple):
+class Deletion(Struct, frozen=True, gc=False):
     id: str | None
     time: str | None
     author: Account

@@ -69,14 +69,14 @@ def _either(frame: pl.DataFrame, name: str, *columns: str) -> pl.Expr:
 
 def _post(row: dict[str, Any]) -> Post | str:
     author = Account(row["author_id"], row.get("author.username"))
-    if not (row["id"] and row["created_at"] and any(author)):
+    if not (row["id"] and row["created_at"] and author):
         return reasons.NOT_A_POST
     text = html.unescape(row["text"] or "").replace("\\n", "\n")  # twarc escapes line ends
     references = []
     for layer in _TARGETS:
         if row[layer]:
             target = Account(row[f"{layer} user_id"], row[f"{layer} username"])
-            if layer == "repost" and not any(target):
+            if layer == "repost" and not target:
                 target = Account(handle=reposted_handle(text))
             references.append(Reference(layer, target, row[layer]))
     handles = _MENTION.findall(row.get("entities.mentions") or "")

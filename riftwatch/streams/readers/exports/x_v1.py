@@ -115,7 +115,7 @@ def entries_of(status: Status) -> Iterator[Entry]:
 
 def _post(status: Status) -> Post | str:
     author = _author(status)
-    if not (status.id_str and status.created_at and any(author)):
+    if not (status.id_str and status.created_at and author):
         return reasons.NOT_A_POST
     references = []
     if original := status.retweeted_status:
@@ -150,7 +150,7 @@ def _post(status: Status) -> Post | str:
 def _quote(status: Status) -> Reference:
     quoted = status.quoted_status or Status()
     author, link = _author(quoted), status.quoted_status_permalink
-    if not any(author) and link and (match := _AUTHOR_IN_LINK.match(link.expanded)):
+    if not author and link and (match := _AUTHOR_IN_LINK.match(link.expanded)):
         author = Account(handle=match[1])
     return Reference("quote", author, quoted.id_str or status.quoted_status_id_str)
 

@@ -149,7 +149,7 @@ class _Page:
 
     def _post(self, tweet: _Tweet) -> Post | str:
         author = self._author(tweet)
-        if not (tweet.id and tweet.created_at and any(author)):
+        if not (tweet.id and tweet.created_at and author):
             return reasons.NOT_A_POST
         text, is_cut, references = tweet.whole_text, False, []
         for link in tweet.links:
@@ -159,9 +159,9 @@ class _Page:
             target = self._author(original)
             if layer == "repost":
                 text, is_cut = original.whole_text or text, not original.text
-                if not any(target):
+                if not target:
                     target = self._account(None, _User(None, reposted_handle(tweet.text)))
-            elif layer == "reply" and not any(target):
+            elif layer == "reply" and not target:
                 target = self._account(tweet.in_reply_to_user_id, tweet.in_reply_to_user)
             references.append(Reference(layer, target, link.id))
         mentions = [
