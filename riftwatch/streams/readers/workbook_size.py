@@ -46,11 +46,14 @@ def check_size(file: IO[bytes]) -> bool:
 def _pieces(archive: ZipFile, name: str, end: bytes) -> Iterator[pl.Series]:
     """The XML of one part, cut after an element's end."""
     with archive.open(name) as part:
-        rest = b""
+        held: list[bytes] = []
         while piece := part.read(SMALL_BLOCK_BYTES):
-            whole, found, rest = (rest + piece).rpartition(end)
-            yield pl.Series([(whole + found).decode(errors="replace")])
-        yield pl.Series([rest.decode(errors="replace")])
+            whole, found, rest = piece.rpartition(end)
+            if found:
+                yield pl.Series([b"".join([*held, whole, found]).decode(errors="replace")])
+                held.clear()
+            held.append(rest)
+        yield pl.Series([b"".join(held).decode(errors="replace")])
 
 
 def _shared_lengths(archive: ZipFile) -> pl.Series:
