@@ -58,3 +58,13 @@ def test_a_message_of_countless_objects_costs_only_itself(write, load):
     feed.follow("ann", "bo")
     events, refused = load(write(lines(*feed)))
     assert (len(events), refused.rows()) == (1, [(1, reasons.TOO_LARGE)])
+
+
+def test_a_time_in_the_wrong_unit_costs_only_its_message(write, load, monkeypatch):
+    monkeypatch.setattr(capture, "_LINES_AT_ONCE", 2)
+    feed = Feed()
+    for name in ("bo", "cy", "di", "ed", "flo", "gil"):
+        feed.follow("ann", name)
+    feed[0]["time_us"] //= 1000
+    events, refused = load(write(lines(*feed)))
+    assert (events["place"].to_list(), refused["place"].to_list()) == ([2, 3, 4, 5, 6], [1])

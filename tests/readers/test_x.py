@@ -105,6 +105,20 @@ def test_a_cut_repost_takes_its_text_and_author_from_any_file(write, load_all, s
     ]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_whole_text_and_the_author_may_come_from_different_files(write, load_all, step):
+    included = {"tweets": [{"id": "90", "text": "It is all about tax"}]}
+    acts = post("1", "1", "look", quoted="90"), post("2", "1", "RT @Bo: It is…", retweeted="90")
+    parts = (
+        lines(*acts),
+        lines({"data": [post("3", "1")], "includes": included}),
+        lines(post("90", "2", "It is")),
+    )
+    paths = [write(text, f"{at}.txt") for at, text in enumerate(parts)]
+    events = load_all(paths[::step], topics=TOPICS).select("target", "layer", "topic")
+    assert events.rows() == [("2", "quote", None), ("2", "repost", "tax")]
+
+
 @pytest.mark.parametrize(
     ("record", "topic"),
     [
@@ -113,13 +127,16 @@ def test_a_cut_repost_takes_its_text_and_author_from_any_file(write, load_all, s
         (tweet("RT @Bo: tax… and mo…", retweeted="9"), "tax"),
         (tweet("RT @Bo: ilmastonmuu…", retweeted="9"), "climate"),
         (tweet("RT @Bo: 消費税の話…", retweeted="9"), "tax"),
+        (tweet("RT @Bo: यह सेना…", retweeted="9"), None),
+        (tweet("RT @Bo: a tax,…", retweeted="9"), "tax"),
         (tweet("@Bo not another tax…", "2"), "tax"),
         (status(text="a tax… https://t.co/x", truncated=True, quoted_status=status()), None),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_cut_last_word_matches_only_what_it_surely_holds(write, load, record, topic):
     topics = {"tax": ("tax", "税"), "climate": ("ilmasto*",), "russia today": ("rt",)}
+    topics["army"] = ("सेना",)  # It ends in a vowel sign, and starts the word सेनानी.
     assert load(write(lines(record)), topics=topics).events["topic"].to_list() == [topic]
 
 

@@ -45,6 +45,7 @@ class Captures:
 
     def __init__(self, settings: Settings, roster: Roster) -> None:
         self._files: list[Messages] = []
+        self._started: set[int] = set()
         self._finished: set[int] = set()
         self._selected = self._select(settings, roster)
         self._waiting: dict[int, list[tuple[int, int]]] = defaultdict(list)  # offsets and sizes
@@ -58,6 +59,9 @@ class Captures:
         return partial(self._frames, len(self._files) - 1)
 
     def _frames(self, wanted: int) -> Iterator[pl.DataFrame]:
+        if wanted in self._started:
+            return  # A second reader would take events away from the first.
+        self._started.add(wanted)
         for offset, size in self._waiting.pop(wanted, ()):
             self._spool.seek(offset)
             yield pl.read_ipc(io.BytesIO(self._spool.read(size)))

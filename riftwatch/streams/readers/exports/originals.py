@@ -14,11 +14,11 @@ from riftwatch.streams.readers.exports.posts import (
     Reference,
 )
 
-_CUT_WORD = re.compile(r"(?<=\w)…(?=(?: https?://\S+)?\s*$)")
+_CUT_WORD = re.compile(r"(?<=\S)…(?=(?: https?://\S+)?\s*$)")
 # This rare letter stands for the rest of a cut word, so "tax…" matches `tax*` but not `tax`.
 _REST_OF_WORD = "\u01c2"
-_LONGEST = "SELECT author, handle, text FROM posts WHERE id = ? ORDER BY length(text) DESC LIMIT 1"
-_UNKNOWN = Original(None, Account(), "")
+_LONGEST_TEXT = "SELECT text FROM posts WHERE id = ? ORDER BY length(text) DESC LIMIT 1"
+_AUTHOR = "SELECT author, handle FROM posts WHERE id = ? AND coalesce(author, handle) > '' LIMIT 1"
 
 
 class Originals:
@@ -53,7 +53,8 @@ class Originals:
     def completed(self, post: Post) -> Post:
         """The post with its whole text and the authors that it acts on, where any file has them."""
         if post.may_be_cut:
-            whole = self._find(post.reposted.post if post.reposted else post.id).text
+            source = post.reposted.post if post.reposted else post.id
+            (whole,) = self._find(_LONGEST_TEXT, source) or ("",)
             post = replace(post, text=whole or _as_far_as_known(post.text))
         for to in post.references:
             if not to.account.id:
@@ -61,16 +62,17 @@ class Originals:
         return post
 
     def _with_author(self, to: Reference) -> Reference:
-        if not to.account.id and (author := self._find(to.post).author):
-            return replace(to, account=Account(author.id, author.handle or to.account.handle))
+        if not to.account.id and (author := self._find(_AUTHOR, to.post)):
+            number, handle = author
+            return replace(to, account=Account(number, handle or to.account.handle))
         return to
 
-    def _find(self, post: str | None) -> Original:
+    def _find(self, query: str, post: str | None) -> tuple[str, ...] | None:
         if not self._is_indexed:  # Many exports never need the index.
             self._database.execute("CREATE INDEX ids ON posts (id, length(text))")
             self._is_indexed = True
-        row = self._database.execute(_LONGEST, (post,)).fetchone()
-        return Original(post, Account(*row[:2]), row[2]) if row else _UNKNOWN
+        row: tuple[str, ...] | None = self._database.execute(query, (post,)).fetchone()
+        return row
 
 
 def _as_far_as_known(text: str) -> str:
