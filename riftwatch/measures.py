@@ -219,7 +219,7 @@ def camp_parties(camps: Labels, parties: Labels) -> dict[Any, dict[Any, int]]:
 
 
 def camp_names(camps: Labels, parties: Labels) -> dict[Any, str]:
-    """A name such as `Green + Teal` for each camp in which some party mostly sits."""
+    """A name such as `Green + Teal` for each camp that has accounts of a party."""
     make_up, camp_labels, party_labels = graphs.make_up(camps, parties)
     names = [checks.camp_name(make_up, camp, list(map(str, party_labels))) for camp in range(2)]
     return {camp: name for camp, name in zip(camp_labels, names, strict=False) if name}

@@ -15,7 +15,7 @@ from threading import Lock
 from riftwatch.detectors.camps.fit import TopicFit, fit_topic, named_like, without
 from riftwatch.detectors.graph import Graph
 from riftwatch.engine.samples import fit_samples, whole_topics
-from riftwatch.engine.window import TopicLinks, apart_name
+from riftwatch.engine.window import TopicLinks
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import CAMPS_CHANGED
@@ -46,8 +46,7 @@ def fit_topics(
     def fit(topic: str, graph: Graph | None = None) -> TopicFit:
         return fit_topic(
             graph or links.graph(topic),
-            # Until a topic first shared a post, its own graph was the one apart from all others.
-            previous.get(topic) or previous.get(topic.removesuffix(apart_name(""))),
+            previous.get(topic),
             time,
             seed=settings.seed,
             min_camp_share=settings.camps.min_share,

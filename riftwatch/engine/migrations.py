@@ -178,15 +178,13 @@ def _from_2(state: Fields, settings: Settings) -> Fields:
         days, counts = np.unique(
             events["time"][events["time"] <= newest] // DAY, return_counts=True
         )
-        by_day = zip(days.tolist(), counts.tolist(), strict=True)
-        progress |= {
+        progress["delay"] = max(progress["fed_at"] - newest, 0)
+        progress["horizon"] = {
             "window": window["length"],
-            "delay": max(progress["fed_at"] - newest, 0),
-            "days": {day: (count, min(newest, (day + 1) * DAY - 1)) for day, count in by_day},
-            "horizon": (newest // DAY + 1) * DAY if newest else 2**32,
-            "horizon_known_until": 0,
+            "days": dict(zip(days.tolist(), counts.tolist(), strict=True)),
+            "newest": newest,
             "strays": {"rows": np.empty(0, EVENT), "layers": [], "topics": [], "post_names": {}},
-            "began": 1 if newest else 0,
+            "is_doubtful": False,
         }
     return state
 

@@ -1,7 +1,7 @@
 """The one engine: batches of events in, snapshots out. A replay or the live loop drives it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from functools import partial
 from itertools import compress
@@ -24,7 +24,7 @@ from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.catalogue.polarization import ROSTER_ACCOUNTS
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import layer_name
-from riftwatch.schemas.roster import Roster
+from riftwatch.schemas.roster import Member, Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.snapshot import Snapshot
@@ -72,6 +72,11 @@ class Monitor:
     def time(self) -> int:
         """The end of the window, in Unix seconds."""
         return self._window.end
+
+    @property
+    def watermark(self) -> int:
+        """Alerts have been judged up to this time."""
+        return self._alerting.state.watermark
 
     @property
     def dropped(self) -> Counter[str]:
@@ -128,21 +133,17 @@ class Monitor:
 
     def silences(self) -> tuple[Silence, ...]:
         """When the monitor could not see, in the window and just before; with `archive`, ever."""
-        time, layer = max(self._alerting.state.watermark, self._heard_until), self._topic_layer
+        time, layer = max(self.watermark, self._heard_until), self._topic_layer
         silences, end = self._silences(time), self._alerting.context.last_event + 1
         if not (self._next_day and time < end and self._traffic.is_quiet(time, layer)):
             return silences
         return self._traffic.in_hindsight(time, self._next_day(), layer, min(time + DAY, end))
 
-    def unmatched(self) -> Unmatched:
-        """What the settings and the roster name, and the window has no event of."""
-        window = self._window
-        return Unmatched.of(
-            self.settings,
-            window.layers(),
-            window.topics(len(self.settings.topics)),
-            list(compress(self.roster.members, ~window.active_members())),
-        )
+    def unmatched(self, absent: Iterable[Member] | None = None) -> Unmatched:
+        """What the settings name and no event has, with the members that the window lacks."""
+        if absent is None:
+            absent = compress(self.roster.members, ~self._window.active_members())
+        return Unmatched.of(self.settings, *self._traffic.names(), absent)
 
     def measure(
         self, time: int | str | date, *, slow: bool = False, texts: pl.DataFrame = NO_TEXTS
@@ -254,8 +255,10 @@ class Monitor:
         return self._traffic.silences(min(until, self._alerting.context.last_event + 1))
 
     def _main_samples(self, silences: Sequence[Silence]) -> list[Sample]:
+        # A replay has set early strays aside. A live monitor cannot, but they begin no coverage.
+        first = 0 if self._alerting.context.archive else self._traffic.began(self._window.length)
         last_step = self.time - seconds(self.settings.step)
-        return [*window_samples(self._window, silences), *self._fits.samples(last_step)]
+        return [*window_samples(self._window, silences, first), *self._fits.samples(last_step)]
 
     def _links(self, events: Batch) -> Batch:
         rows = events.rows

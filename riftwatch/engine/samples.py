@@ -9,7 +9,7 @@ from riftwatch.detectors.measures.aei import aei_spectrum, contributions, margin
 from riftwatch.detectors.measures.alignment import camp_tables, normalised_mutual_information
 from riftwatch.detectors.measures.demodularity import demodularity
 from riftwatch.detectors.measures.modularity import party_modularity
-from riftwatch.engine.window import LayerTotals, Window, apart_name, is_apart
+from riftwatch.engine.window import LayerTotals, Window, apart_from, is_apart
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
@@ -21,10 +21,10 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence, silent_seconds
 
 
-def window_samples(window: Window, silences: Sequence[Silence]) -> Iterator[Sample]:
+def window_samples(window: Window, silences: Sequence[Silence], first: int) -> Iterator[Sample]:
     under_way = {(each.layer or "", each.topic or "") for each in silences if each.is_open}
     if window.since is not None:
-        start = max(window.since, window.end - window.length)
+        start = min(max(window.since, first, window.end - window.length), window.end)
         silent = silent_seconds((each for each in silences if each.is_total), start, window.end)
         yield metrics.WINDOW_COVERAGE.sample((window.end - start - silent) / window.length)
     for labels in sorted(under_way | ({("", "")} if window.since is not None else set())):
@@ -57,8 +57,10 @@ def whole_topics(fits: Mapping[str, TopicFit]) -> dict[str, TopicFit]:
 def alignment_tables(fits: Mapping[str, TopicFit]) -> Iterator[tuple[str, str, Int64s]]:
     """Each pair of divided topics, with its `camp_tables` apart from the posts that they share."""
 
+    without = {(apart_from(name)[0], other): name for name in fits for other in apart_from(name)[1]}
+
     def apart(topic: str, other: str) -> str:
-        return next(n for n in (apart_name(topic, other), apart_name(topic), topic) if n in fits)
+        return without.get((topic, other), topic)
 
     topics = [topic for topic in whole_topics(fits) if topic != ALL_TOPICS]
     divided = {name: fit for name, fit in fits.items() if fit.camps == 2 and name != ALL_TOPICS}

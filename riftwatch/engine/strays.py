@@ -1,13 +1,17 @@
 """Tells a few events with a wrong date from a feed that pauses and resumes."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from itertools import accumulate
+from operator import or_
 
 from riftwatch.schemas.times import DAY
 
 STRAY_DATE = "the date is far from the other events"
 
-_FAR_DAYS, _NEAREST_DAYS, _HALF_A_YEAR, _YEARS = 7, 2, 180, 2 * 365
+_HALF_A_YEAR, _YEARS = 180, 2 * 365 + 1
+_FEWEST_TO_JUDGE = 10  # events
 _MOST_STRAY_SHARE = 0.1
 
 Part = list[int]  # days that have events, with no long gap between them
@@ -21,28 +25,26 @@ def stray_days(events_by_day: Mapping[int, int], window: int) -> list[int]:
     return sorted(day for day in events_by_day if day in defaults or not first <= day <= last)
 
 
-def main_days(events_by_day: Mapping[int, int], window: int) -> tuple[int, int]:
-    """The first and last day of the feed, without the few events that lie far before or after.
+def most_in_one_file(files: Iterable[Mapping[int, int]]) -> dict[int, int]:
+    """Each day's events, counted so that files which repeat strays do not make them a feed."""
+    return dict(reduce(or_, map(Counter, files), Counter[int]()))
 
-    A feed has resumed once it has brought 100 events, or 1% of a usual day's if that is more.
-    A thin feed needs only half a usual day's, but at least 5 after half a year.
-    """
+
+def main_days(events_by_day: Mapping[int, int], window: int) -> tuple[int, int]:
+    """The first and last day of the feed, without the few events that lie far before or after."""
     if not events_by_day:
         return 0, 0
 
     def events(part: Part) -> int:
         return sum(events_by_day[day] for day in part)
 
-    # A nearer event could empty a short window.
-    parts = _parts(events_by_day, min(max(window // DAY, _NEAREST_DAYS), _FAR_DAYS))
-    main, usual = max(parts, key=events), _usual_day(events_by_day)
-    era = next(each for each in _parts(events_by_day, _HALF_A_YEAR) if each[-1] >= main[0])
-    enough = max(min(usual / 2, 100), usual / 100)
-    spare = _MOST_STRAY_SHARE * sum(events_by_day.values())
+    parts = split_at_gaps(events_by_day, far_days(window))
+    main, spare = max(parts, key=events), _MOST_STRAY_SHARE * sum(events_by_day.values())
+    era = next(each for each in split_at_gaps(events_by_day, _HALF_A_YEAR) if each[-1] >= main[0])
 
     def is_few(part: Part) -> bool:
-        is_remote = not era[0] <= part[0] <= era[-1]
-        return events(part) <= spare and events(part) < max(enough, 5 * is_remote)
+        gap = 0 if era[0] <= part[0] <= era[-1] else _HALF_A_YEAR
+        return events(part) <= spare and events(part) < enough_to_resume(events_by_day, gap)
 
     while is_few(parts[-1]):
         spare -= events(parts.pop())
@@ -52,12 +54,24 @@ def main_days(events_by_day: Mapping[int, int], window: int) -> tuple[int, int]:
     return parts[0][0], parts[-1][-1]
 
 
+def far_days(window: int) -> int:
+    """An event this many days after the last is far: over a week, or enough to empty the window."""
+    return min(max(window // DAY, 2), 8)
+
+
+def enough_to_resume(events_by_day: Mapping[int, int], gap: int) -> float:
+    """How many events show that the feed has really gone on after a gap of so many days."""
+    usual = _usual_day(events_by_day) if sum(events_by_day.values()) >= _FEWEST_TO_JUDGE else 0
+    enough = max(min(usual / 2, 100), usual / 100)
+    return max(enough, 5) if gap >= _HALF_A_YEAR else enough
+
+
 def _default_dates(events_by_day: Mapping[int, int]) -> set[int]:
     """A date that stands for "unknown" is years from the rest, and may be on any number of rows.
 
     Two elections in one file are both kept.
     """
-    parts = _parts(events_by_day, _YEARS)
+    parts = split_at_gaps(events_by_day, _YEARS)
     sizes = {part[0]: sum(events_by_day[day] for day in part) for part in parts}
     # Day 0 is what a missing time becomes, so it is never the main part, however many rows it has.
     main = max(sizes, key=lambda first: (first > 0, sizes[first], first), default=0)
@@ -69,10 +83,10 @@ def _default_dates(events_by_day: Mapping[int, int]) -> set[int]:
     }
 
 
-def _parts(events_by_day: Mapping[int, int], longest_gap: int) -> list[Part]:
+def split_at_gaps(days: Iterable[int], gap: int) -> list[Part]:
     parts: list[Part] = []
-    for day in sorted(events_by_day):
-        if not parts or day - parts[-1][-1] > longest_gap:
+    for day in sorted(days):
+        if not parts or day - parts[-1][-1] >= gap:
             parts.append([])
         parts[-1].append(day)
     return parts

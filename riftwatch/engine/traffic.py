@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY
 from riftwatch.detectors.silence import REFERENCE_DAYS, Stretch, follow_day
+from riftwatch.engine.strays import main_days
 from riftwatch.schemas.arrays import Int32s, UInt32s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
@@ -18,6 +19,8 @@ from riftwatch.schemas.times import DAY, HOUR, MINUTE
 
 _EVERYTHING = TOPIC_SEPARATOR
 _NO_EVENTS = np.zeros(PER_DAY, np.int32)
+_DRAINING = 0.2  # A day brings at most this share of the events that leave.
+_SHORTEST_RETURN = 30 * MINUTE
 
 
 class _Scan(NamedTuple):
@@ -54,6 +57,16 @@ class Traffic:
                 names = topics_in(batch.topics[code])
                 self._count(day, [_stream(batch.layers[topic_layer], t) for t in names], counts)
 
+    def names(self) -> tuple[set[str], set[str]]:
+        """The layers that have had events, and the topics that have had any in the camps' layer."""
+        names = [_names(stream) for stream in set().union(*self.by_day.values())]
+        return {layer for layer, _ in names} - {""}, {topic for _, topic in names} - {""}
+
+    def began(self, window: int) -> int:
+        """The first midnight of the feed, without any strays before it."""
+        totals = {day: int(self._counts(_EVERYTHING, day).sum()) for day in self.by_day}
+        return main_days(totals, window)[0] * DAY
+
     def drop_before(self, time: int) -> None:
         """Keep only what is needed to find the silences from this time on."""
         for days in (self.by_day, self._scans):
@@ -89,11 +102,17 @@ class Traffic:
     ) -> bool:
         """Whether the window's move up to this midnight says nothing about a topic or a layer.
 
-        That is so if the day brought it no event, or if much of the day that entered the window,
-        or of the day that left it, was silent.
+        That is so if the day brought it no event, or so few that the window drains, or if much of
+        the day that entered the window, or of the day that left it, was silent.
         """
-        streams = map(_names, self.by_day.get(midnight // DAY - 1, ()))
-        if not any(names[1] == topic if topic else names[0] == layer for names in streams):
+
+        def events(day: int) -> int:
+            streams = {stream: _names(stream) for stream in self.by_day.get(day, ())}
+            own = (s for s, (of, on) in streams.items() if (on == topic if topic else of == layer))
+            # A layer's own stream is the largest of those that carry its name.
+            return max((int(self._counts(stream, day).sum()) for stream in own), default=0)
+
+        if events(midnight // DAY - 1) <= _DRAINING * events((midnight - window) // DAY - 1):
             return True
         silences = [each for each in silences if each.hides(topic=topic, layer=layer)]
         ends = (midnight, midnight - window)
@@ -137,7 +156,8 @@ class Traffic:
             spans, stretch = follow_day(stretch, counts, midnight, earlier)
             stretches[stream] = stretch
             ended += tuple(_silence(stream, *span) for span in spans)
-            spans += [(stretch.start, stretch.end)] * stretch.is_silence
+            if stretch.is_silence:
+                spans.append((stretch.start, stretch.end))
             silent = sum(max(end - max(start, midnight), 0) for start, end in spans)
             if silent < PER_DAY / 2:
                 heard.add(stream)
@@ -192,13 +212,24 @@ def _shortest(silence: Silence) -> int:
     """Single topics and minor layers come and go with the news, so only a long lull counts."""
     if silence.is_total:
         return 15 * MINUTE
-    return HOUR if silence.topic == ALL_TOPICS else DAY
+    return HOUR if silence.topic == ALL_TOPICS else 6 * HOUR
+
+
+def _joined(silences: Sequence[Silence]) -> list[Silence]:
+    """A few minutes with a trickle of events do not cut an outage in two."""
+    by_stream: dict[tuple[str | None, str | None], list[Silence]] = {}
+    for each in silences:
+        own = by_stream.setdefault((each.layer, each.topic), [])
+        if own and each.start - own[-1].end < _SHORTEST_RETURN:
+            each = replace(each, start=own.pop().start)
+        own.append(each)
+    return [each for own in by_stream.values() for each in own]
 
 
 def _without_echoes(gaps: list[Silence], found: Sequence[Silence]) -> tuple[Silence, ...]:
     """An outage shows in every stream. Keep it in one only for what no wider silence covers."""
     kept = list(gaps)
-    for each in sorted(found, key=_shortest):
+    for each in sorted(_joined(found), key=_shortest):
         wider = (w for w in kept if w.hides(topic=each.topic or "", layer=each.layer or ""))
         if each.end - each.start - silent_seconds(wider, each.start, each.end) >= _shortest(each):
             kept.append(each)

@@ -27,13 +27,14 @@ class Unmatched(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         topics: Iterable[str],
         absent: Iterable[Member],
     ) -> Self:
-        """From the layers and topics that have events, and the members that have none."""
+        """From the layers that have events, the topics of the camps' layer, and absent members."""
         layer, seen = layer_name(settings.camps.layer), {topic.casefold() for topic in topics}
         lacks_layer = settings.camps.enabled and layer not in layers
+        unseen = tuple(topic for topic in settings.topics if topic.casefold() not in seen)
         return cls(
             camps_layer=layer if lacks_layer else None,
             layers=tuple(sorted(layers)) if lacks_layer else (),
-            topics=tuple(topic for topic in settings.topics if topic.casefold() not in seen),
+            topics=unseen if settings.camps.enabled and not lacks_layer else (),
             accounts=tuple(member.account for member in absent),
         )
 
@@ -46,7 +47,7 @@ class Unmatched(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
                 "if one of those means agreement, name it in `camps.layer`."
             )
         if self.topics:
-            said.append(f"No event matches the topic {_listed(self.topics)}: check the keywords.")
+            said.append(f"No repost matches the topic {_listed(self.topics)}: check the keywords.")
         if self.accounts:
             # A cell with a separator in it probably holds several accounts, so it comes first.
             ordered = sorted(self.accounts, key=lambda account: not re.search(r"[\s,;|]", account))

@@ -13,9 +13,9 @@ from riftwatch.schemas.arrays import UInt64s
 
 def row_digests(events: pl.DataFrame, key: bytes) -> UInt64s:
     """A digest of each cleaned event, which must still have its `text`."""
-    # The text stands for the topic where there is one, since the keywords may change.
-    about = pl.coalesce("text", "topic")
-    fields = [pl.col(name) for name in ("time", "source", "target", "layer", "post")]
+    # The surest sign of what was acted on is taken alone: two searches give one post two topics.
+    about = pl.coalesce("post", "text", pl.col("topic").str.to_lowercase())
+    fields = [pl.col(name) for name in ("time", "source", "target", "layer")]
     texts = (field.cast(pl.String).fill_null("") for field in (*fields, about))
     return pseudonyms(events.select(pl.concat_str(texts, separator="\0")).to_series(), key)
 

@@ -18,7 +18,7 @@ _SERVERS = ("bluesky", "kafka", "server")
 
 def provenance(settings: Settings, files: Iterable[Path], key: bytes = LOCAL_KEY) -> dict[str, Any]:
     """These fields of a `Run`. The settings of servers shape no result, and are left out."""
-    tables = msgspec.to_builtins(settings, enc_hook=lambda path: str(path.resolve()))
+    tables = msgspec.to_builtins(settings, enc_hook=str)
     return {
         "version": version("riftwatch"),
         "settings": {name: value for name, value in tables.items() if name not in _SERVERS},

@@ -39,7 +39,7 @@ def outputs(folder, riftwatch):
 
 def test_a_topic_and_a_roster_account_that_match_nothing_are_named(outputs):
     for text in outputs("events.csv", "--config", "s.toml"):
-        assert "No event matches the topic 'rail':" in text
+        assert "No repost matches the topic 'rail':" in text
         assert "No event names the roster's 'd, e'." in text
         assert "No event is in the layer" not in text
 

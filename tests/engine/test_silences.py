@@ -170,11 +170,14 @@ def test_a_checkpoint_keeps_the_silences(cut):
     assert monitor.silences() == by_day[26].silences
 
 
-def test_a_draining_window_raises_no_shift():
-    """Taken as evidence, these days raise two: in `climate` and in `all`."""
+@pytest.mark.parametrize("kept", [0, 0.1])
+def test_a_draining_window_raises_no_shift(kept):
+    """Taken as evidence, these days raise shifts in `climate` and in `all`."""
     election = simulate(Scenario(days=34, seed=2))
     day = (pl.col("time") - pl.min("time")).dt.total_days()
-    events = election.events.filter(~day.is_between(20, 31))
+    events = election.events.filter(
+        ~day.is_between(20, 31) | (pl.int_range(pl.len()) % 10 < 10 * kept)
+    )
     *_, last = Replay(events, settings=Settings(window="14d", analyses=QUICK))
     assert [alert for alert in last.alerts if alert.kind == "shift"] == []
 

@@ -1,6 +1,6 @@
 import pytest
 
-from riftwatch.engine.strays import stray_days
+from riftwatch.engine.strays import most_in_one_file, stray_days
 from riftwatch.schemas.times import DAY
 
 FORTNIGHT = dict.fromkeys(range(19300, 19314), 5000)
@@ -24,7 +24,12 @@ def test_a_few_events_far_from_a_busy_feed_are_strays(more, strays):
 
 
 def test_a_nearer_event_is_a_stray_if_it_would_empty_a_short_window():
-    assert stray_days(FORTNIGHT | {19318: 1}, 3 * DAY) == [19318]
+    assert stray_days(FORTNIGHT | {19316: 1}, 3 * DAY) == [19316]
+    assert stray_days(FORTNIGHT | {19315: 1}, 3 * DAY) == []
+
+
+def test_files_that_repeat_strays_do_not_make_them_a_feed():
+    assert stray_days(most_in_one_file([FORTNIGHT | {19665: 60}] * 2), 60 * DAY) == [19665]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from riftwatch.engine.horizon import Horizon
 from riftwatch.engine.progress import Progress
 from riftwatch.schemas import log
 from riftwatch.schemas.batch import EVENT, Batch
@@ -34,7 +35,7 @@ def messages_of(ranges, batch):
 
 
 def applied(messages):
-    progress = Progress(lateness=0, idle_after=10, window=60 * 86_400)
+    progress = Progress(lateness=0, idle_after=10, horizon=Horizon(60 * 86_400))
     return progress.take(list(map(log.decode, messages)), 0, len(messages)), progress
 
 

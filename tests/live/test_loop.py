@@ -139,7 +139,7 @@ def test_a_worker_says_what_matches_nothing(tmp_path, caplog):
         Roster((Member("ann"), Member("d, e"))),
     )
     run(new_loop(tmp_path, settings, KEY, roster), ListLog(one_like(0, offset=0)))
-    for words in ("in the layer 'repost'", "the topic 'rail'", "the roster's 'd, e'."):
+    for words in ("in the layer 'repost'", "the roster's 'd, e'."):
         assert words in caplog.text
 
 
@@ -147,3 +147,52 @@ def test_shares_in_a_log_of_the_first_version_are_reposts():
     (message,) = entries(pl.DataFrame([like(layer="shore")]))
     old = log.MAGIC + b"\x01" + message[len(log.MAGIC) + 1 :].replace(b"shore", b"share")
     assert log.decode(old).layers == ("repost",)
+
+
+def later(events, days):
+    return events.with_columns(pl.col("time") + days * DAY, id=pl.col("id") + "-stray")
+
+
+STRAYS = {
+    "first, before small fetches": lambda e: [later(e[:1], 365), *e.iter_slices(8)],
+    "sixth": lambda e: [e[:5], later(e[:1], 365), e[5:]],
+    "sixth, by a month": lambda e: [e[:5], later(e[:1], 30), e[5:]],
+    "five after thirty": lambda e: [e[:30], later(e[:5], 365), e[30:]],
+    "sixty first": lambda e: [later(e[:60], 365), *e.iter_slices(500)],
+    "sixty, sent twice": lambda e: [e, later(e[:60], 365), later(e[:60], 365)],
+    "a month early": lambda e: [later(e[:1], -31), e],
+}
+
+
+@pytest.mark.parametrize("case", STRAYS)
+def test_strays_change_no_result_however_they_arrive_and_none_after_a_restart(tmp_path, case):
+    events, settings = small_election(2)[1], Settings(window="20d" if "early" in case else "60d")
+    *_, last = Replay(events, settings=settings, key=KEY)
+    fetches, store, names = (
+        in_order(*STRAYS[case](events)),
+        ListStore(),
+        (*COUNTS, "window_coverage"),
+    )
+    for log_ in (ListLog(*fetches), ListLog([message for each in fetches for message in each])):
+        snapshot = run(new_loop(tmp_path, settings, KEY), log_, store).snapshot
+        assert expected(snapshot, *names) == pytest.approx(expected(last, *names), abs=1e-3)
+        assert snapshot.select("spike_ready")
+
+
+def test_a_stored_state_that_followed_a_stray_is_dropped_when_the_log_shows_that(tmp_path):
+    events, store = small_election(2)[1], ListStore()
+    stray, real, calm = in_order(later(events[[0, -1]], 365), events)
+    run(new_loop(tmp_path, SETTINGS, KEY), ListLog(stray, idle(2, NOW, NOW + 4, NOW + 8)), store)
+    assert store
+    snapshot = run(new_loop(tmp_path, SETTINGS, KEY), ListLog(stray + real + calm), store).snapshot
+    assert snapshot.select("spike_ready")
+    assert not snapshot.silences
+
+
+def test_one_event_some_days_ahead_does_not_carry_the_watermark_past_the_days_between(tmp_path):
+    _, events = small_election(12, campaigns=(Campaign("swarm", "tax", "B", 10.5, factor=8),))
+    first, rest = events[: len(events) // 2], events[len(events) // 2 :]
+    parts = [first, later(first[-1:], 5), *rest.iter_slices(500)]
+    snapshot = run(new_loop(tmp_path, SETTINGS, KEY), ListLog(*in_order(*parts))).snapshot
+    *_, last = Replay(pl.concat(parts), settings=SETTINGS, key=KEY)
+    assert [each.id for each in snapshot.alerts] == [each.id for each in last.alerts] != []

@@ -1,3 +1,4 @@
+from riftwatch.engine.horizon import Horizon
 from riftwatch.engine.progress import Progress
 from riftwatch.schemas.log import Entry, Span
 from riftwatch.schemas.times import DAY, HOUR
@@ -11,7 +12,7 @@ class Stream:
     """Two partitions, whose intake reports are made up one by one."""
 
     def __init__(self):
-        self.progress = Progress(lateness=LATENESS, idle_after=10, window=60 * DAY)
+        self.progress = Progress(lateness=LATENESS, idle_after=10, horizon=Horizon(60 * DAY))
         self.offsets = [0, 0]
         self.now = NOW
 

@@ -30,7 +30,7 @@ def counts(snapshot):
 def test_each_row_counts_as_often_as_in_the_file_that_has_it_most(tmp_path_factory, files):
     most = Counter()
     for file in files:
-        most |= Counter(file)
+        most |= Counter((*row[:4], row[5] or row[4]) for row in file)
     expected = Counter(row[3] for row in most.elements())
 
     paths = [tmp_path_factory.mktemp("overlap") / "events.csv" for _ in files]

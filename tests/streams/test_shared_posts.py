@@ -93,3 +93,21 @@ def test_copies_from_a_second_search_give_the_flow_of_one_event_in_both_topics(c
     together = flow("tax;rail")
     assert together.group_by("topic").agg(pl.sum("observed"))["observed"].n_unique() == 1
     assert flow("tax", "rail", "rail;tax").equals(together)
+
+
+def test_overlap_with_a_third_topic_leaves_a_pairs_alignment_as_it_is():
+    random = np.random.default_rng(0)
+    camps = random.integers(2, size=ACCOUNTS)
+    tax, rail = reposts(camps, "tax", 2500, random), reposts(camps, "rail", 8000, random)
+    tagged = tax[:1500].with_columns(topic=pl.lit("tax;budget"))
+    pair = {"topic": "rail", "other_topic": "tax", "tier": "mass"}
+    alone = measured(tax, rail).value("alignment", **pair)
+    assert measured(tagged, tax[1500:], rail).value("alignment", **pair) == alone > 0.5
+
+
+def test_the_fits_do_not_grow_with_the_square_of_overlapping_topics():
+    random, monitor = np.random.default_rng(0), Monitor(QUICK)
+    sets = [";".join(["election", *(f"t{n}" for n in random.choice(20, 2))]) for _ in range(4000)]
+    monitor.add_frame(reposts(random.integers(2, size=ACCOUNTS), sets, 4000, random))
+    monitor.advance(NOON + 1)
+    assert len(monitor.view().links.spans) <= 1 + 21 * 6

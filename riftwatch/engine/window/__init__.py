@@ -7,9 +7,9 @@ from riftwatch.engine.window.copies import (
     Interactions,
     LayerTotals,
     TopicLinks,
-    apart_name,
+    apart_from,
     is_apart,
 )
 from riftwatch.engine.window.window import Window
 
-__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window", "apart_name", "is_apart"]
+__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window", "apart_from", "is_apart"]

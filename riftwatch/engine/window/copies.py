@@ -1,6 +1,7 @@
 """What a window hands out: copies, which stay valid while it moves on."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -11,7 +12,9 @@ from riftwatch.schemas.arrays import Int16s, Int32s, Int64s, UInt8s, UInt64s
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR
 
 _SetSpan = tuple[list[str], slice]  # some topics, and the links of the events that have just those
-_LEAST_KEPT = 0.25
+# Two topics that share under this much of the smaller one are compared as they are.
+_NEGLIGIBLE = 0.02
+_MOST_GROUPS = 4
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,10 @@ class LayerTotals:
     party_weights: Int64s  # from each party to each, with the unaligned in row and column 0
 
 
-def apart_name(topic: str, other: str = "") -> str:
-    """The name of a topic's graph without the posts that it shares with `other`, or with any."""
-    return f"{topic}{TOPIC_SEPARATOR}{other}"
+def apart_from(name: str) -> tuple[str, list[str]]:
+    """A graph's topic, and the other topics whose posts it leaves out. Most leave out none."""
+    topic, *others = name.split(TOPIC_SEPARATOR)
+    return topic, others
 
 
 def is_apart(name: str) -> bool:
@@ -35,7 +39,7 @@ class TopicLinks:
 
     table: UInt64s
     pairs: Int64s
-    spans: dict[str, list[slice]]  # of `pairs`, by topic or by `apart_name`
+    spans: dict[str, list[slice]]  # of `pairs`, by the names that `apart_from` reads
 
     @classmethod
     def of(cls, accounts: UInt64s, ends: Mapping[str, tuple[Int32s, Int32s]]) -> "TopicLinks":
@@ -55,8 +59,11 @@ class TopicLinks:
                 by_topic.setdefault(topic, []).append((topics, span))
         spans = {ALL_TOPICS: [slice(0, len(pairs))]} if sets else {}
         spans |= {topic: [span for _, span in own] for topic, own in by_topic.items()}
+        sizes = {topic: _size(spans[topic]) for topic in by_topic}
         for topic, own in by_topic.items():
-            spans |= _apart(topic, own, by_topic.keys() - {topic})
+            for others in _overlapping(topic, own, sizes):
+                kept = [span for topics, span in own if set(others).isdisjoint(topics)]
+                spans[TOPIC_SEPARATOR.join([topic, *others])] = kept
         return cls(table, pairs, spans)
 
     @classmethod
@@ -79,22 +86,21 @@ class TopicLinks:
         return pair_graph(self.pairs, self.table)
 
 
-def _apart(topic: str, sets: list[_SetSpan], others: Iterable[str]) -> dict[str, list[slice]]:
-    """The graphs on which a topic's alignment rests, if it shares any post.
+def _overlapping(topic: str, sets: list[_SetSpan], sizes: Mapping[str, int]) -> list[list[str]]:
+    """The topics that share posts with this one, in groups that each get a graph without them.
 
     A shared post puts the same links in two graphs, which would make any two topics look aligned.
-    One graph, of the posts in this topic alone, serves most pairs. A pair for which that would
-    throw most of the evidence away gets a graph of its own, at the cost of one more fit.
+    A graph for every pair would cost the square of the topics, so many are dealt into a few groups.
     """
-    if all(len(topics) == 1 for topics, _ in sets):
-        return {}
-    alone = [span for topics, span in sets if len(topics) == 1]
-    graphs = {apart_name(topic): alone}
-    for other in sorted(others):
-        unshared = [span for topics, span in sets if other not in topics]
-        if _size(alone) < _LEAST_KEPT * _size(unshared):
-            graphs[apart_name(topic, other)] = unshared
-    return graphs
+    shared: Counter[str] = Counter()
+    for topics, span in sets:
+        shared.update(dict.fromkeys({*topics} - {topic}, span.stop - span.start))
+    others = [o for o in sorted(shared) if shared[o] >= _NEGLIGIBLE * min(sizes[topic], sizes[o])]
+    # One that holds most of this topic would leave too little for the rest of its group.
+    large = [other for other in others if 2 * shared[other] > sizes[topic]]
+    small = [other for other in others if other not in large]
+    dealt = [small[first::_MOST_GROUPS] for first in range(min(len(small), _MOST_GROUPS))]
+    return [[other] for other in large] + dealt
 
 
 def _size(spans: list[slice]) -> int:

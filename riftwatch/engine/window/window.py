@@ -170,12 +170,6 @@ class Window:
             for code in np.flatnonzero(events)
         }
 
-    def topics(self, declared: int) -> set[str]:
-        """The topics that any event here has. The `declared` first codes each have a spare use."""
-        uses = self.topic_codes.uses
-        codes = np.flatnonzero(uses > (np.arange(len(uses)) < declared)).tolist()
-        return {topic for code in codes for topic in self.topic_codes.topics(code)}
-
     def active_members(self) -> Bools:
         """Which roster accounts have an event here. The roster itself is one reference."""
         active: Bools = self.accounts.rows["references"][self.members] > 1

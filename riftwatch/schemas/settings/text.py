@@ -21,7 +21,10 @@ class _Recorded(msgspec.Struct):
 
 
 def load_settings(path: Path | str) -> Settings:
-    """Read a settings file, or the settings in a run.json. Relative paths start from its folder."""
+    """Read a settings file, or the settings in a run.json.
+
+    Relative paths start from a settings file's folder, and for a run from the current one.
+    """
     path = Path(path)
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -30,17 +33,18 @@ def load_settings(path: Path | str) -> Settings:
             msgspec.json.decode(text, type=_Recorded).settings if is_run else tomllib.loads(text)
         )
         _require_known_keys(table, _layout(), "")
-        return msgspec.convert(table, Settings, dec_hook=lambda _, name: _beside(path, name))
+        folder = Path() if is_run else path.parent
+        return msgspec.convert(table, Settings, dec_hook=lambda _, name: _inside(folder, name))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise InputError(f"{path}: {_key_first(str(error))}") from None
 
 
-def _beside(settings_file: Path, name: Any) -> Path:
+def _inside(folder: Path, name: Any) -> Path:
     if not isinstance(name, str):
         raise TypeError("Expected a file's path in quotes")
-    return settings_file.parent / Path(name).expanduser()
+    return folder / Path(name).expanduser()
 
 
 def settings_template() -> str:

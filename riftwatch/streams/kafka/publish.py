@@ -11,13 +11,14 @@ import polars as pl
 from kafka import KafkaProducer
 
 from riftwatch.engine.pseudonyms import LOCAL_KEY
-from riftwatch.engine.strays import STRAY_DATE, stray_days
+from riftwatch.engine.strays import STRAY_DATE, most_in_one_file, stray_days
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.cleaning import Cleaner
+from riftwatch.streams.cleaning.early_times import EARLIEST
 from riftwatch.streams.copies import numbered, row_digests
 from riftwatch.streams.kafka.connection import client_options
 from riftwatch.streams.kafka.topics import ensure_topics
@@ -45,18 +46,29 @@ def read_in_time_order(files: Sequence[Path], settings: Settings) -> tuple[pl.Da
     if not any(len(events) for events, _, _ in chunks):
         reasons = first_of_each_reason(pl.concat(refused))
         raise InputError("\n  ".join([f"{', '.join(map(str, files))} has no usable row", *reasons]))
-    days = pl.concat(events["time"] // DAY for events, _, _ in chunks).value_counts()
-    is_stray = (pl.col("time") // DAY).is_in(
-        stray_days(dict(days.iter_rows()), seconds(settings.window))
-    )
+    by_file = groupby(chunks, key=lambda chunk: chunk[1])
+    whole_files = [pl.concat(events for events, _, _ in parts) for _, parts in by_file]
+    if any((events["time"] < EARLIEST).any() for events in whole_files):
+        raise InputError("a worker refuses times that count from 0: give the events their dates")
+    is_stray = _is_stray(whole_files, settings)
     for events, file, unit in chunks:
         strays = events.filter(is_stray).with_columns(reason=pl.lit(STRAY_DATE))
         refused.append(refusals(strays, str(file), unit))
-    by_file = groupby(chunks, key=lambda chunk: chunk[1])
-    whole_files = (pl.concat(events for events, _, _ in parts) for _, parts in by_file)
     events = pl.concat(map(_with_ids, whole_files)).filter(~is_stray)
     in_order = events.drop(PLACE).sort("time", maintain_order=True)
     return in_order, first_of_each_reason(pl.concat(refused))
+
+
+def _is_stray(files: Sequence[pl.DataFrame], settings: Settings) -> pl.Expr:
+    """Each election has a clock of its own, and so its own strays."""
+    election, day = pl.col("election").fill_null(settings.election), pl.col("time") // DAY
+    counts = [events.group_by(election, day).len() for events in files]
+    tests = []
+    for name in pl.concat(counts)["election"].unique():
+        own = (dict(each.filter(election=name).select("time", "len").rows()) for each in counts)
+        days = stray_days(most_in_one_file(own), seconds(settings.window))
+        tests.append((election == name) & day.is_in(days))
+    return pl.any_horizontal(tests)
 
 
 def _for_sending(events: pl.DataFrame, settings: Settings) -> pl.DataFrame:

@@ -18,6 +18,7 @@ import msgspec
 
 from riftwatch.engine.analyses import slow_samples
 from riftwatch.engine.fits import Refit
+from riftwatch.engine.horizon import Horizon
 from riftwatch.engine.monitor import Monitor, reach
 from riftwatch.engine.progress import Progress
 from riftwatch.engine.state import State
@@ -25,11 +26,11 @@ from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue import pipeline
 from riftwatch.schemas.catalogue.metric import Sample
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.log import RETENTION_MARGIN, decode
+from riftwatch.schemas.log import NO_EVENTS, RETENTION_MARGIN, decode, without_accounts
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.schemas.times import seconds
+from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.live.background import BackgroundJob, StreamStatus
 from riftwatch.streams.live.base import Fetch, Log, Store
@@ -72,18 +73,18 @@ class LiveLoop:
         began = self._checkpointed_at = time.monotonic()
         log_end = await log.end()
         await asyncio.to_thread(self._take_over, await store.load(), log_end)
-        while await self._follow(log, store, log_end, began):
-            logger.info("%s: the first events were strays, so the log is read again", self.election)
+        while horizon := await self._follow(log, store, log_end, began):
+            logger.info("%s: strays have moved the clock, so the log is read again", self.election)
             self.shown, log_end = Shown(None, (self._rebuilding,)), await log.end()
-            await asyncio.to_thread(self._start_again, await store.load())
+            await asyncio.to_thread(self._start_again, horizon, await store.load())
 
-    async def _follow(self, log: Log, store: Store, log_end: int, began: float) -> bool:
-        """Returns True if the clock must go back, which takes a new monitor."""
+    async def _follow(self, log: Log, store: Store, log_end: int, began: float) -> Horizon | None:
+        """If the clock must go back, which takes a new monitor, return where the feed really is."""
         async with aclosing(log.follow(self.progress.position)) as fetches:
             async for fetch in fetches:
                 await asyncio.to_thread(self._apply, fetch)
-                if self.progress.began_on_strays:
-                    return True
+                if horizon := self._corrected_horizon(fetch.next >= log_end):
+                    return horizon
                 lag = (
                     [] if fetch.lag is None else [pipeline.LOG_LAG.sample(fetch.lag, self.election)]
                 )
@@ -102,7 +103,7 @@ class LiveLoop:
                     self._notices.of_results(self.monitor, snapshot)
                     await self._start_background_work(fetch.caught_up)
                 await self._checkpoint_if_due()
-        return False
+        return None
 
     def _take_over(self, stored: bytes | None, log_end: int) -> None:
         self._start_empty()
@@ -115,12 +116,18 @@ class LiveLoop:
             self.monitor.take_over(State.read(io.BytesIO(stored), self._settings))
         self._stored_revision = self.monitor.revision
 
-    def _start_again(self, stored: bytes | None) -> None:
-        progress = self.progress.restarted()
+    def _corrected_horizon(self, has_read_all: bool) -> Horizon | None:
+        horizon = self.progress.horizon
+        # The stored state may have followed strays that this reading of the log has held back.
+        if has_read_all and len(horizon.strays) and self.monitor.watermark > horizon.time + DAY:
+            return replace(horizon, strays=NO_EVENTS)
+        return horizon.corrected()
+
+    def _start_again(self, horizon: Horizon, stored: bytes | None) -> None:
         self._start_empty()
-        self.progress = progress
+        self.progress.horizon = horizon
         state = stored and State.read(io.BytesIO(stored), self._settings)
-        if state and state.alerts.watermark <= progress.horizon:
+        if state and state.alerts.watermark <= horizon.time:
             self.monitor.take_over(state)
         self._stored_revision = -1
 
@@ -128,7 +135,7 @@ class LiveLoop:
         settings = self._settings
         self.monitor = Monitor(settings, self._roster(), key=self._key)
         lateness, idle_after = seconds(settings.lateness), seconds(settings.kafka.idle_after)
-        self.progress = Progress(lateness, idle_after, seconds(settings.window), position)
+        self.progress = Progress(lateness, idle_after, Horizon(seconds(settings.window)), position)
         self._stored_revision = self.monitor.revision
         self._events = self._erasures = 0  # This many have been applied to this monitor.
         self._refits = BackgroundJob[Refit](seconds(settings.camps.refit_every))
@@ -157,10 +164,10 @@ class LiveLoop:
             raise InputError(f"the log of {self.election} was written with another pseudonym key")
         batch = progress.take(entries, fetch.first, fetch.next)
         monitor.add(batch)
-        if len(progress.strays):
-            progress.forget(forgotten)
+        if len(strays := progress.horizon.strays):
+            progress.horizon.strays = without_accounts(strays, forgotten)
         self._events += len(batch)
-        self._notices.of_strays(progress.strays)
+        self._notices.of_strays(progress.horizon.strays)
         if progress.watermark is not None:
             monitor.advance(progress.time, progress.watermark)
             monitor.listen_until(progress.heard_until)
@@ -180,7 +187,7 @@ class LiveLoop:
         has_gap = progress.has_skipped or progress.lost_until > max(needed_since, 0)
         yield pipeline.REBUILDING.sample(0, election)
         yield pipeline.WINDOW_COMPLETE.sample(int(not has_gap), election)
-        yield pipeline.STRAY_EVENTS.sample(len(progress.strays), election)
+        yield pipeline.STRAY_EVENTS.sample(len(progress.horizon.strays), election)
         if progress.newest:
             yield pipeline.LAST_EVENT_TIME.sample(progress.newest, election)
         if progress.watermark is not None:

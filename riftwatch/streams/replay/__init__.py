@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
+from time import time as wall_clock
 
 from msgspec.structs import replace
 
@@ -15,7 +16,6 @@ from riftwatch.schemas.run import Run
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
-from riftwatch.schemas.unmatched import Unmatched
 from riftwatch.streams.frames import FrameMonitor
 from riftwatch.streams.provenance import provenance
 from riftwatch.streams.replay.recording import ProgressCallback, Recording
@@ -56,7 +56,8 @@ class Replay:
         self._first = int(self._recording.day(self._days[0]).rows["time"][0])
         self._last = int(self._recording.day(self._days[-1]).rows["time"][-1])
         self.monitor.end_input(self._last)
-        gaps = [gap for gap in self._recording.gaps if gap.end > self._first]
+        # A gap that ends in the future comes from a wrong clock, and would hide all the rest.
+        gaps = [gap for gap in self._recording.gaps if self._first < gap.end <= wall_clock()]
         self.monitor.set_recording(gaps, self._next_day)
         self._step = step = seconds(settings.step)
         steps = range(next_multiple(self._first, min(step, DAY)), self._last + step + 1, step)
@@ -89,7 +90,6 @@ class Replay:
     def run(self) -> Run:
         """What has been read and dropped so far."""
         roster, absent = self.monitor.roster, self._recording.absent
-        seen = self._recording.layers, self._recording.topics
         return Run.under(
             self.monitor.settings,
             command="replay",
@@ -103,7 +103,7 @@ class Replay:
             ),
             refused=len(self.refused),
             dropped=dict(self.monitor.dropped),
-            unmatched=Unmatched.of(self.monitor.settings, *seen, absent.members),
+            unmatched=self.monitor.unmatched(absent.members),
             silences=self.monitor.silences(),
             **self._provenance,
         )

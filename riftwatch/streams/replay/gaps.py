@@ -15,7 +15,13 @@ def gap_files(paths: Iterable[Path]) -> list[Path]:
     """The lists of gaps among these files, and those that lie beside a collector's event files."""
     ours = (path for path in paths if path.name == GAPS_FILE or path.match(f"{EVENT_FILES}*"))
     files = dict.fromkeys(path.with_name(GAPS_FILE) for path in ours)
-    return [file for file in files if file.is_file()]
+    return [file for file in files if file.is_file() and _lists_gaps(file)]
+
+
+def _lists_gaps(path: Path) -> bool:
+    """A user's own table of events may have the same name."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(100).replace('"', "").startswith("from")
 
 
 def read_gaps(path: Path) -> list[Silence]:

@@ -1,6 +1,7 @@
 """One election's events, read from files or frames and put in order of time."""
 
 import time as wall_clock
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
@@ -12,16 +13,15 @@ import numpy as np
 import polars as pl
 
 from riftwatch.engine.pseudonyms import roster_pseudonyms
-from riftwatch.engine.strays import STRAY_DATE, stray_days
+from riftwatch.engine.strays import STRAY_DATE, most_in_one_file, stray_days
 from riftwatch.schemas.arrays import Records
 from riftwatch.schemas.batch import ABSENT, Batch
 from riftwatch.schemas.errors import InputError
-from riftwatch.schemas.events import PLACE, topics_in
+from riftwatch.schemas.events import PLACE
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
-from riftwatch.schemas.times import seconds
-from riftwatch.streams.bluesky.files import GAPS_FILE
+from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.copies import row_digests
 from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
@@ -53,14 +53,13 @@ class Recording:
         self._origins: list[tuple[str, str]] = []  # a name, and what its places count
         self._refused = [pl.DataFrame(schema=REFUSED_SCHEMA)]
         self._spool = Spool()
+        self._days_of_files: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self.texts = RosterTexts(roster)
-        self.layers: set[str] = set()
-        self.topics: set[str] = set()
 
         sources = _once_each(sources)
         self.gap_files = gap_files(_paths(sources))
         self.gaps = [gap for file in self.gap_files for gap in read_gaps(file)]
-        sources = [each for each in sources if not any(p.name == GAPS_FILE for p in _paths([each]))]
+        sources = [each for each in sources if not {*_paths([each])} & {*self.gap_files}]
         self.paths = paths = _paths(sources)
         self._may_overlap = len(sources) > 1
         self._name = str(paths[0]) if len(paths) == len(sources) == 1 else "the input"
@@ -68,7 +67,9 @@ class Recording:
         for number, source in enumerate(sources):
             for share in self._read(source, number):
                 on_progress((number + share) / len(sources))
-        for day in stray_days(self._spool.events_by_day(), seconds(settings.window)):
+        for day in stray_days(
+            most_in_one_file(self._days_of_files.values()), seconds(settings.window)
+        ):
             for origin, rows in self._spool.remove_day(day):
                 self._refuse(rows, STRAY_DATE, origin)
         self.events_by_day = self._spool.events_by_day()
@@ -135,6 +136,10 @@ class Recording:
             if election != self.election:
                 self._refuse(batch.rows, OTHER_ELECTION, origin)
                 continue
+            days, counts = np.unique(batch.rows["time"] // DAY, return_counts=True)
+            self._days_of_files[source].update(
+                dict(zip(days.tolist(), counts.tolist(), strict=True))
+            )
             if digests is None:
                 self._spool.add(batch, origin)
             else:
@@ -142,8 +147,6 @@ class Recording:
                 batch.rows["id"][has_no_id] = digests
                 self._spool.add(batch.select(~has_no_id), origin)
                 self._spool.add(batch.select(has_no_id), origin, digested_in=source)
-            self.layers |= {*batch.layers}
-            self.topics |= {topic for name in batch.topics for topic in topics_in(name)}
             for end in ("source", "target") if len(self._unmatched) else ():
                 accounts = pl.Series(batch.rows[end])
                 found = accounts.filter(accounts.is_in(self._unmatched.implode()))
