@@ -179,15 +179,13 @@ def _from_2(state: Fields, settings: Settings) -> Fields:
         days, counts = np.unique(
             events["time"][events["time"] <= newest] // DAY, return_counts=True
         )
-        by_day = zip(days.tolist(), counts.tolist(), strict=True)
-        progress |= {
+        progress["delay"] = max(progress["fed_at"] - newest, 0)
+        progress["horizon"] = {
             "window": window["length"],
-            "delay": max(progress["fed_at"] - newest, 0),
-            "days": {day: (count, min(newest, (day + 1) * DAY - 1)) for day, count in by_day},
-            "horizon": (newest // DAY + 1) * DAY if newest else 2**32,
-            "horizon_known_until": 0,
+            "days": dict(zip(days.tolist(), counts.tolist(), strict=True)),
+            "newest": newest,
             "strays": {"rows": np.empty(0, EVENT), "layers": [], "topics": [], "post_names": {}},
-            "began": 1 if newest else 0,
+            "is_doubtful": False,
         }
     return state
 
@@ -246,7 +244,13 @@ def _surge_of(spike: Fields, alert: Fields, labels: Fields, layer: str) -> Field
         targets = elite["account"][elite["camp"] == spike["camp"]]
     kept = {name: spike[name] for name in ("start", "end", "raised", "closed", "topic", "camp")}
     named = {"layer": layer, "id": alert["id"], "kind": alert["kind"], "alert": alert}
-    judged = {"warned": spike["raised"], "patterns": [], "odds": None, "ratio": 1.4, "floor": 0}
+    judged: Fields = {
+        "warned": spike["raised"],
+        "patterns": [],
+        "odds": None,
+        "ratio": 1.4,
+        "floor": 0,
+    }
     return kept | named | judged | {"targets": targets}
 
 

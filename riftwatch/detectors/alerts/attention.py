@@ -113,20 +113,14 @@ def attention_findings(
     peaks, odds = usual.peaks(listed), _ACCOUNT_SWING * usual.each(listed)
     for bucket, account, rows, bar in _surges(recent, accounts, odds, threshold):
         is_high = len(rows) >= _USUAL_PEAKS * peaks[account]
-        if (
-            not of_replies
-            and _is_spread(recent.posts[rows], bar, threshold)
-            and _is_swarm(recent, rows)
-        ):
+        is_new = not of_replies and recent.past.is_new[rows].mean() >= _NEARLY_ALL
+        is_steady = is_new and new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket)
+        if is_steady or (is_new and _is_spread(recent.posts[rows], bar, threshold)):
             yield Finding(bucket, rows, "new_accounts", is_warning=True)
         elif is_high and surprise(len(rows), bar + 4 * _A_FEW) >= threshold:
             yield Finding(bucket, rows, "broad" if of_replies else "popular_post", of_replies)
 
-    aligned = members.party_numbers >= 0
-    count = len(members.roster.parties)
-    odds = _PARTY_SWING * usual.odds(
-        members.ascending[aligned], members.party_numbers[aligned], count
-    )
+    odds = _PARTY_SWING * usual.of_parties(members)
     parties = np.append(members.party_numbers, -1)[places][recent.targets]
     for bucket, _, rows, bar in _surges(recent, parties, odds, threshold):
         if _is_spread(recent.targets[rows], bar, threshold):
@@ -226,5 +220,5 @@ def _scan(
                 count = own[end] - own[end - width]
                 bar = odds[group] * (everyone[end] - everyone[end - width] - count + 1) + _A_FEW
                 if own[end] > own[end - 1] and surprise(count, bar) >= threshold:
-                    found.append((origin + end, group, width, bar))
+                    found.append((origin + end, int(group), width, bar))
     return found

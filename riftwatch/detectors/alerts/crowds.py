@@ -51,8 +51,8 @@ def keen_flags(recent: Recent) -> Bools:
     """Which reposts are by an account that is far busier this hour than its past explains."""
     hour_ago = np.searchsorted(recent.times, recent.times - 3600)
     usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - hour_ago + 1)
-    counted = recent.targets, recent.posts, recent.past.is_stranger
-    return _keen(*recent.by_source, hour_ago, *counted, usual)
+    is_stranger = recent.past.is_stranger
+    return _keen(*recent.by_source, hour_ago, recent.targets, recent.posts, is_stranger, usual)
 
 
 def crowd_findings(
@@ -111,14 +111,10 @@ def _odd_posts(
                     first += 1
                 size, count = last - first, flagged[last] - flagged[first]
                 posts_seen[bucket - start, scale] += size >= _SMALLEST_POST
-                if (
-                    count >= _SMALLEST_POST
-                    and count > 1.5 * size * alpha / (alpha + beta)
-                    or count == size >= _SMALLEST_POST
-                ):
+                if count >= _SMALLEST_POST and count > size * alpha / (alpha + beta):
                     log_chance = _log_tail(count, size, alpha, beta)
                     if log_chance <= -_LEAST_NATS:
-                        odd.append((bucket, scale, log_chance, post))
+                        odd.append((bucket, scale, log_chance, int(post)))
     return odd
 
 

@@ -136,14 +136,16 @@ def _validated(
                     _within(ones, bucket - LOOKBACK, bucket),
                     _within(others, bucket - LOOKBACK, bucket),
                 )
+                least = _TIMES_CHANCE * chance * sizes[0] * sizes[1]
                 if one == other:
-                    least = _RETURNING_SHARE * sizes[0]
+                    least = min(
+                        max(least / 2, _RETURNING_SHARE * sizes[0]), _ENOUGH_SHARE * sizes[0]
+                    )
                 elif (
                     is_thread
                 ):  # Whoever reposts the end of a thread has mostly reposted its start.
                     least = _ENOUGH_SHARE * max(sizes)
                 else:
-                    least = _TIMES_CHANCE * chance * sizes[0] * sizes[1]
                     least = min(max(least, _LEAST_SHARE * min(sizes)), _ENOUGH_SHARE * min(sizes))
                 if shared >= max(least, _FEWEST_SHARED):
                     valid.append((bucket, one, other))

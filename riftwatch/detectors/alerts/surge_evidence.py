@@ -229,7 +229,7 @@ def _curves(
             start=moment(int(times.min()) // step * step),
             step=step,
             counts=tuple(np.bincount(bars[posts == top], minlength=bars.max() + 1).tolist()),
-            account=member and member.account,
+            account=member.account if member else None,
             post=named[post, target].post if (post, target) in named else None,
         )
 
