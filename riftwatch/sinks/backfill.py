@@ -10,6 +10,7 @@ import polars as pl
 
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.catalogue.alerts import (
+    COORDINATION_READY,
     FLOW_EXPECTED,
     FLOW_OBSERVED,
     SHIFT_READY,
@@ -128,6 +129,8 @@ def _showing(silences: Sequence[Silence], samples: pl.DataFrame) -> pl.DataFrame
         during = pl.col("time").is_between(silence.start, silence.end, closed="left")
         samples = samples.with_columns(
             value=pl.when(during & is_hidden & metric.is_in([SPIKE_READY.name, SHIFT_READY.name]))
+            .then(0.0)
+            .when(during & pl.lit(silence.is_total) & (metric == COORDINATION_READY.name))
             .then(0.0)
             .when(during & is_own & (metric == SILENT.name))
             .then(1.0)

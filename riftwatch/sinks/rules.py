@@ -1,6 +1,6 @@
 """The alert rules and their runbook, defined once for Grafana and for Prometheus.
 
-The detectors decide what is an episode. A rule only says when to tell someone, and what. Texts are
+The detectors decide what is a warning. A rule only says when to tell someone, and what. Texts are
 Go templates, without `$`, which Grafana's provisioning could take for an environment variable.
 """
 
@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from riftwatch.schemas.alerts import NOTICE, SHIFT, SPIKE
+from riftwatch.schemas.alerts import COORDINATION, NOTICE, ROSTER, SHIFT, SPIKE, Kind
 from riftwatch.schemas.catalogue import alerts, pipeline, polarization
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import HOUR, MINUTE
 from riftwatch.sinks.promql import WORKERS, last_known, selector
+from riftwatch.sinks.wording import KIND_WORDS, PATTERN_WORDS, REPLY_LAYER
 
 GROUP = "riftwatch"
 RUNBOOK_UID = "riftwatch-runbook"  # Grafana shows the runbook, so its links need no other site.
@@ -47,32 +48,39 @@ class Rule:
     name: str
     query: str
     wait: str = "0s"
-    severity: str = "critical"
+    severity: str = "critical"  # for routing; it is not the alert's own, which is always `warning`
     repeat: str = "12h"
-    summary: str
+    summary: tuple[str | Figure, ...]
     description: tuple[str | Figure, ...]
     dashboard: str  # relative to Grafana's address
 
     @property
     def figures(self) -> list[Figure]:
-        return [part for part in self.description if isinstance(part, Figure)]
+        """One for each metric that the texts use."""
+        parts = (*self.summary, *self.description)
+        return list({part.metric: part for part in parts if isinstance(part, Figure)}.values())
 
     def annotations(self, grafana: str, opening: Callable[[Figure], str]) -> dict[str, str]:
         """`grafana` ends in a slash, and `opening` gives the template code to fetch a figure."""
-        return {
-            "summary": self.summary,
-            "description": "".join(
+
+        def template(parts: tuple[str | Figure, ...]) -> str:
+            return "".join(
                 part if isinstance(part, str) else opening(part) + part.phrase + "{{ end }}"
-                for part in self.description
-            ),
+                for part in parts
+            )
+
+        return {
+            "summary": template(self.summary),
+            "description": template(self.description),
             "dashboard_url": grafana + self.dashboard,
             "runbook_url": grafana + runbook_path(self.name),
         }
 
 
-def _recent_episodes(kind: str) -> str:
+def _recent_warnings(kind: Kind, *subject: str) -> str:
+    """Keep only labels that are fixed for the episode, since a change would notify again."""
     series = selector(alerts.ALERT_ACTIVE, WORKERS, f'kind="{kind}"', NOT_NOTICE)
-    labels = ", ".join(("election", *alerts.ALERT_RAISED.labels))
+    labels = ", ".join((*IDENTITY, "kind", *subject))
     # Looking back keeps it firing while an election moves to another worker.
     return f"time() - max by ({labels}) (max_over_time({series}[{RECENT}s])) < {RECENT}"
 
@@ -97,42 +105,99 @@ _SHARE = "{{ humanizePercentage .Value }}"
 _TIME = '{{ humanizeTimestamp .Value | printf "%.16s" }} UTC'  # to the minute
 _ELECTION = "var-election={{ urlquery .Labels.election }}"
 _TOPIC = _ELECTION + "&var-topic={{ urlquery .Labels.topic }}"
+_IS_REPLY = f'eq (or .Labels.layer "") "{REPLY_LAYER}"'
+_ACTS = "{{ if " + _IS_REPLY + " }}replies{{ else }}reposts{{ end }}"
+_PATTERNS = "".join(
+    f'{{{{ if match "{pattern}" . }}}} {words.seen} {words.innocent}{{{{ end }}}}'
+    for pattern, words in PATTERN_WORDS.items()
+)
 
-AMPLIFICATION = Rule(
-    name="RiftwatchUnusualAmplification",
-    query=_recent_episodes(SPIKE),
-    summary="Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} "
-    "({{ .Labels.election }})",
-    description=(
-        Figure(alerts.ALERT_OBSERVED, f"{_COUNT} reposts"),
+
+def _evidence(kind: Kind, *cautions: Figure) -> tuple[str | Figure, ...]:
+    """Say what was seen, who got it, and what could innocently explain it."""
+    return (
+        Figure(alerts.ALERT_OBSERVED, f"{_COUNT} {_ACTS}"),
         Figure(alerts.ALERT_ACCOUNTS, f" by {_COUNT} accounts"),
         Figure(alerts.ALERT_STARTED, f" since {_TIME}"),
         Figure(alerts.ALERT_EXPECTED, f", where about {_COUNT} were expected"),
+        Figure(alerts.ALERT_PARTY, ". The party that got most: {{ .Labels.party }}, " + _COUNT),
+        Figure(
+            alerts.ALERT_AMPLIFIED,
+            ". The roster account that got most: {{ .Labels.account }}, " + _COUNT,
+        ),
         Figure(alerts.ALERT_NEW_SHARE, f". New accounts: {_SHARE}"),
         Figure(alerts.ALERT_USUAL_NEW_SHARE, f" (usually {_SHARE})"),
         Figure(alerts.ALERT_TOP_SHARE, f". Made by the 50 busiest accounts: {_SHARE}"),
         Figure(alerts.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
-        Figure(
-            alerts.ALERT_AMPLIFIED,
-            ". Most reposted on the roster: {{ .Labels.account }}, " + _COUNT + " times",
-        ),
+        Figure(alerts.ALERT_BUSIEST, f". Most on one post in ten seconds: {_COUNT}"),
+        Figure(alerts.ALERT_USUAL_BUSIEST, f" (about {_COUNT} expected)"),
+        Figure(alerts.ALERT_GROUP_ACCOUNTS, f". A group of {_COUNT} accounts"),
+        Figure(alerts.ALERT_GROUP_POSTS, f" shares {_COUNT} posts"),
+        *cautions,
+        ".",
+        Figure(alerts.ALERT_DESCRIBED, "{{ with .Labels.patterns }}" + _PATTERNS + "{{ end }}"),
+        f" {KIND_WORDS[kind].innocent} The data cannot show who is behind it.",
+    )
+
+
+AMPLIFICATION = Rule(
+    name="RiftwatchUnusualAmplification",
+    query=_recent_warnings(SPIKE, "topic", "camp"),
+    summary=(
+        "Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} "
+        "({{ .Labels.election }})",
+    ),
+    description=_evidence(
+        SPIKE,
         Figure(
             alerts.ALERT_ONE_CAMP,
             "{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}",
         ),
-        ". The data cannot show who is behind it.",
     ),
     dashboard=f"d/riftwatch-topic?{_TOPIC}&from=now-2d&to=now",
 )
+ROSTER_AMPLIFICATION = Rule(
+    name="RiftwatchRosterAmplification",
+    query=_recent_warnings(ROSTER),
+    summary=(
+        "Unusually many",
+        Figure(
+            alerts.ALERT_DESCRIBED,
+            f" {_ACTS} for "
+            "{{ with .Labels.account }}{{ . }}{{ end }}"
+            "{{ if and .Labels.account .Labels.party }} of {{ end }}"
+            "{{ with .Labels.party }}{{ . }}{{ end }}",
+        ),
+        " ({{ .Labels.election }})",
+    ),
+    description=_evidence(ROSTER),
+    dashboard=f"d/riftwatch-parties?{_ELECTION}&from=now-2d&to=now",
+)
+ACTING_TOGETHER = Rule(
+    name="RiftwatchCoordination",
+    query=_recent_warnings(COORDINATION),
+    summary=(
+        "Accounts are acting together",
+        Figure(
+            alerts.ALERT_DESCRIBED,
+            f" in their {_ACTS}" + "{{ with .Labels.topic }} on {{ . }}{{ end }}",
+        ),
+        " ({{ .Labels.election }})",
+    ),
+    description=_evidence(COORDINATION),
+    dashboard=f"d/riftwatch-overview?{_ELECTION}&from=now-2d&to=now",
+)
 POLARIZATION = Rule(
     name="RiftwatchPolarizationShift",
-    query=_recent_episodes(SHIFT),
+    query=_recent_warnings(SHIFT, "topic", "camp", "other_topic", "layer"),
     severity="warning",
     repeat="5d",  # the longest that Grafana remembers a notification
-    summary="Polarization has shifted"
-    "{{ with .Labels.layer }} in the {{ . }} layer{{ end }}"
-    "{{ with .Labels.topic }} on {{ . }}{{ end }}"
-    "{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})",
+    summary=(
+        "Polarization has shifted"
+        "{{ with .Labels.layer }} in the {{ . }} layer{{ end }}"
+        "{{ with .Labels.topic }} on {{ . }}{{ end }}"
+        "{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})",
+    ),
     description=(
         Figure(alerts.ALERT_CHANGE, "The {{ .Labels.measure }}"),
         "{{ with .Labels.camp }} of camp {{ . }}{{ end }}",
@@ -151,7 +216,7 @@ STALE_INPUT = Rule(
     name="RiftwatchInputStale",
     query=_stale_input(),
     wait="5m",
-    summary="No fresh events are being judged{{ with .Labels.election }} ({{ . }}){{ end }}",
+    summary=("No fresh events are being judged{{ with .Labels.election }} ({{ . }}){{ end }}",),
     description=(
         Figure(pipeline.LAST_EVENT_TIME, f"The newest event is from {_TIME}. "),
         Figure(pipeline.SETTLED_TIME, f"Alerts are judged up to {_TIME}. "),
@@ -165,12 +230,21 @@ WORKER_DOWN = Rule(
     f" or max by (instance) ({selector(pipeline.BROKER_UP, WORKERS)}) == 0"
     f" or absent(up{{{WORKERS}}})",
     wait="3m",
-    summary="{{ with .Labels.instance }}The worker at {{ . }} is down or cut off from Kafka"
-    "{{ else }}No worker can be seen{{ end }}",
+    summary=(
+        "{{ with .Labels.instance }}The worker at {{ . }} is down or cut off from Kafka"
+        "{{ else }}No worker can be seen{{ end }}",
+    ),
     description=("Other workers take over its elections. With none left, nothing is watched.",),
     dashboard="d/riftwatch-pipeline",
 )
-RULES = (AMPLIFICATION, POLARIZATION, STALE_INPUT, WORKER_DOWN)
+RULES = (
+    AMPLIFICATION,
+    ROSTER_AMPLIFICATION,
+    ACTING_TOGETHER,
+    POLARIZATION,
+    STALE_INPUT,
+    WORKER_DOWN,
+)
 
 
 def prometheus_rules(grafana: str) -> dict[str, Any]:

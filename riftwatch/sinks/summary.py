@@ -10,13 +10,14 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from riftwatch.schemas.alerts import NOTICE, WARNING
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, TIERS
 from riftwatch.schemas.run import Run, first_of_each_reason
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import stamp
 
 _MOST_PAIRS = 10
-_MOST_ALERTS = 10
+_MOST_WARNINGS = 10
 _MOST_SILENCES = 10
 _UNDEFINED = "-"
 
@@ -32,6 +33,7 @@ def print_summary(run: Run, last: Snapshot, refused: pl.DataFrame, folder: Path)
         _topics(last),
         _alignment(last),
         _alerts(run, last),
+        _readiness(last),
     )
     for part in chain(*sections):
         console.print()
@@ -133,21 +135,40 @@ def _alignment(last: Snapshot) -> Iterator[RenderableType]:
 
 
 def _alerts(run: Run, last: Snapshot) -> Iterator[RenderableType]:
-    table = _table("Alert raised (UTC)")
+    """List the warnings, and only count the notices."""
+    warnings = [alert for alert in last.alerts if alert.severity == WARNING]
+    table = _table("Warning raised (UTC)")
     table.add_column("What happened")
-    for alert in last.alerts[-_MOST_ALERTS:]:
+    for alert in warnings[-_MOST_WARNINGS:]:
         state = "" if alert.ended else "\nstill open"
-        table.add_row(f"{alert.time:%Y-%m-%d %H:%M}{state}", _plain(alert.summary))
-    if len(last.alerts) > _MOST_ALERTS:
-        table.caption = f"The last {_MOST_ALERTS} of {len(last.alerts)} alerts."
-    if table.rows:
+        text = _plain(" ".join(filter(None, (alert.summary, alert.innocent))))
+        table.add_row(f"{alert.time:%Y-%m-%d %H:%M}{state}", text)
+    if len(warnings) > _MOST_WARNINGS:
+        table.caption = f"The last {_MOST_WARNINGS} of {len(warnings)} warnings."
+    if warnings:
         yield table
-    if readiness := [sample.value for sample in last.select("spike_ready")]:
-        none = "No alerts while it could see. " if run.silences else "No alerts. "
+    elif last.select("spike_ready") or last.value("coordination_ready") is not None:
+        yield Text("No warnings while it could see." if run.silences else "No warnings.")
+    if notices := sum(alert.severity == NOTICE for alert in last.alerts):
         yield Text(
-            f"{'' if table.rows else none}{sum(readiness)} of "
-            f"{len(readiness)} camps have enough history to be watched for spikes from here on."
+            f"alerts.jsonl has {notices:,} {'notice' if notices == 1 else 'notices'} of "
+            "attention that ordinary sharing explains."
         )
+
+
+def _readiness(last: Snapshot) -> Iterator[RenderableType]:
+    sentences = []
+    if (is_ready := last.value("coordination_ready")) is not None:
+        has_roster = last.value("roster_accounts") is not None
+        what = "Roster amplification and coordination are" if has_roster else "Coordination is"
+        sentences.append(f"{what} {'watched' if is_ready else 'not watched'} at the end.")
+    if camps := [sample.value for sample in last.select("spike_ready")]:
+        sentences.append(
+            f"{sum(camps)} of {len(camps)} camps have enough history to be watched for spikes "
+            "from here on."
+        )
+    if sentences:
+        yield Text(" ".join(sentences))
 
 
 def _table(first: str, *others: str) -> Table:

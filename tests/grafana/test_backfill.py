@@ -5,7 +5,12 @@ import polars as pl
 import pytest
 
 from riftwatch import Silence
-from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED, SPIKE_READY
+from riftwatch.schemas.catalogue.alerts import (
+    COORDINATION_READY,
+    FLOW_EXPECTED,
+    FLOW_OBSERVED,
+    SPIKE_READY,
+)
 from riftwatch.schemas.catalogue.polarization import AEI, SILENT
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.times import DAY, HOUR
@@ -102,12 +107,20 @@ def test_without_promtool_the_message_says_what_is_missing(history, tmp_path, mo
 
 def test_a_silence_inside_a_step_is_not_drawn_as_watched(tmp_path):
     silence = Silence(start=START + 30 * HOUR, end=START + 36 * HOUR)
-    day = [SPIKE_READY.sample(1, "tax", "A"), SILENT.sample(0, "", "")]
+    day = [
+        SPIKE_READY.sample(1, "tax", "A"),
+        SILENT.sample(0, "", ""),
+        COORDINATION_READY.sample(1),
+    ]
     write_folder(tmp_path / "results", [day] * 2, silences=(silence,))
     (tmp_path / "data").mkdir()
     backfill(tmp_path / "results", tmp_path / "data", START + 9 * DAY)
     with running_prometheus(tmp_path, flags=["--storage.tsdb.retention.time=90y"]) as running:
-        for metric, values in ((SPIKE_READY, [1, 0, 1]), (SILENT, [0, 1, 0])):
+        for metric, values in (
+            (SPIKE_READY, [1, 0, 1]),
+            (COORDINATION_READY, [1, 0, 1]),
+            (SILENT, [0, 1, 0]),
+        ):
             span = START + 27 * HOUR, START + 39 * HOUR, 6 * HOUR
             ((_, line),) = drawn(running, charted(metric), *span)
             assert list(line.values()) == values

@@ -5,15 +5,16 @@ from itertools import product
 
 import pytest
 
-from riftwatch.schemas.catalogue import analyses
+from riftwatch.schemas.catalogue import alerts, analyses
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import AEI, CAMPS, WINDOW_COVERAGE
 from riftwatch.schemas.settings.servers import ServerSettings
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.sinks.grafana.dashboards import BOARDS, overview, runbook, topic
+from riftwatch.sinks.grafana.dashboards import BOARDS, overview, parties, runbook, topic
 from riftwatch.sinks.prometheus import serve_metrics
 from tests.grafana.elections import ELECTION, TOPIC
 from tests.grafana.stand_in import interpolated, offered
+from tests.report.folders import burst, notice, ring, spike
 from tests.servers import eventually
 from tests.servers.prometheus import running_prometheus
 
@@ -60,6 +61,22 @@ def test_every_further_measure_that_is_live_has_a_panel():
     assert {metric.name for metric in further if metric.live} - shown == set()
 
 
+def alert_samples():
+    """Three notices, a ring, a warning that was a notice, and an alert of release 0.1.0."""
+    still_open = [notice(0), notice(1), notice(2), burst(3), ring(4, observed=700)]
+    yield from alerts.open_samples(still_open)
+    for alert in still_open:
+        yield from alerts.episode_samples(alert, 900)
+    earlier = alerts.episode_samples(notice(3, id="burst-3"), 600)
+    yield from (sample for sample in earlier if "severity" in sample.labels)
+    for metric, labels, value in alerts.episode_samples(spike(5), 900):
+        if metric is not alerts.ALERT_DESCRIBED:
+            yield metric.sample(value, *("" if each == "warning" else each for each in labels))
+    for metric, value in ((alerts.ATTENTION_OBSERVED, 90), (alerts.ATTENTION_EXPECTED, 30)):
+        yield metric.sample(value, "repost", "Green", "")
+        yield metric.sample(value - 10, "repost", "Green", "ann")
+
+
 @pytest.fixture(scope="module")
 def two_workers(tmp_path_factory):
     """Both show the same elections, as they can for a moment during a takeover."""
@@ -71,7 +88,9 @@ def two_workers(tmp_path_factory):
         return Snapshot(int(time.time()), tuple(samples))
 
     elections = {
-        ELECTION: snapshot(**{TOPIC: 0.75, "a.c": 0.5, "abc": 0.25, "a`}": 0.125}),
+        ELECTION: snapshot(**{TOPIC: 0.75, "a.c": 0.5, "abc": 0.25, "a`}": 0.125}).extended(
+            alert_samples()
+        ),
         LOOKALIKE: snapshot(**{TOPIC: 0.1, "elsewhere": 0.1}),
     }
     with (
@@ -107,3 +126,43 @@ def test_pickers_offer_every_name_that_is_safe_in_a_query(two_workers):
     elections, topics = topic.BOARD.document("source")["templating"]["list"]
     assert offered(two_workers, elections) == {ELECTION, LOOKALIKE}
     assert offered(two_workers, topics, election=ELECTION) == {TOPIC, "a.c", "abc"}
+
+
+def columns(prometheus, title):
+    (panel,) = (p for p in overview.BOARD.document("source")["panels"] if p["title"] == title)
+    queries = (interpolated(target["expr"], election=ELECTION) for target in panel["targets"])
+    return [sorted(prometheus.query(each), key=lambda row: row[0]["alert_id"]) for each in queries]
+
+
+def test_each_alert_has_one_row_among_the_warnings_or_the_notices(two_workers):
+    described, _, observed, *_, posts = columns(two_workers, "Warnings")
+    assert [(labels["alert_id"], labels.get("patterns")) for labels, _ in described] == [
+        ("burst-3", "lockstep,same_group"),
+        ("ring-4", "same_group"),
+        ("spike-5", None),
+    ]
+    assert [[value for _, value in each] for each in (observed, posts)] == [[300, 700, 300], [6, 6]]
+    for column in columns(two_workers, "Notices"):
+        assert [labels["alert_id"] for labels, _ in column] == ["notice-0", "notice-1", "notice-2"]
+
+
+@pytest.mark.parametrize(
+    ("board", "title", "expected"),
+    [
+        (overview.BOARD, "Open warnings", [2]),
+        (overview.BOARD, "Open notices", [3]),
+        (overview.BOARD, "Which parties were amplified", [30, 30, 240, 240]),
+        (overview.BOARD, "Attention against expectation, by party", [3]),
+        (parties.BOARD, "The parties that got the most attention", [90]),
+        (parties.BOARD, "The roster accounts that got the most attention", [80]),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_two_workers_count_alerts_and_attention_once(two_workers, board, title, expected):
+    assert values(two_workers, board, title) == expected
+
+
+def test_only_warnings_are_marked_on_the_charts(two_workers):
+    raised = overview.BOARD.document("source")["annotations"]["list"][0]
+    marks = two_workers.query(interpolated(raised["expr"], election=ELECTION))
+    assert sorted(labels["alert_id"] for labels, _ in marks) == ["burst-3", "ring-4", "spike-5"]

@@ -6,16 +6,27 @@ import subprocess
 
 import pytest
 
+from riftwatch.schemas.catalogue.alerts import episode_samples
 from riftwatch.sinks import rules
 from riftwatch.sinks.grafana.alerting import rule_group
 from riftwatch.sinks.grafana.dashboards import BOARDS
-from riftwatch.sinks.rules import AMPLIFICATION, POLARIZATION, STALE_INPUT, WORKER_DOWN
+from riftwatch.sinks.rules import (
+    ACTING_TOGETHER,
+    AMPLIFICATION,
+    POLARIZATION,
+    ROSTER_AMPLIFICATION,
+    STALE_INPUT,
+    WORKER_DOWN,
+)
+from tests.report.folders import burst, notice, ring
 from tests.servers import require
 
 GRAFANA = "https://grafana.invalid/"
 ELECTION = 'a "b" %d`'
 SPIKE = {"alert_id": "1", "kind": "mass_amplification", "topic": "tax & {{ . }}", "camp": "B"}
 SHIFT = {"alert_id": "2", "kind": "shift", "layer": "like"}
+ROSTER = {"alert_id": "3", "kind": "roster_amplification", "layer": "repost"}
+COORDINATION = {"alert_id": "4", "kind": "coordination", "layer": "reply"}
 CLOCK = "0+60x3000"  # event time that keeps pace with the wall clock
 UP = {"series": 'up{job="riftwatch", instance="one"}'}
 
@@ -65,9 +76,35 @@ def promtool(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rule", "labels", "other"), [(AMPLIFICATION, SPIKE, SHIFT), (POLARIZATION, SHIFT, SPIKE)]
+    ("rule", "labels", "other"),
+    [
+        (AMPLIFICATION, SPIKE, ROSTER),
+        (ROSTER_AMPLIFICATION, ROSTER, COORDINATION),
+        (ACTING_TOGETHER, COORDINATION, SHIFT),
+        (POLARIZATION, SHIFT, SPIKE),
+    ],
 )
 class TestEpisodes:
+    """A series without a severity is one of release 0.1.0, and counts as a warning."""
+
+    def test_a_notice_is_silent(self, promtool, rule, labels, other):
+        quiet = series("alert_active_seconds", CLOCK, severity="notice", **labels)
+        promtool(rule, [quiet], firing=dict.fromkeys(range(0, 100, 5), 0))
+
+    def test_a_notice_fires_once_from_when_it_rises(self, promtool, rule, labels, other):
+        inputs = [
+            series("alert_active_seconds", "0+60x9 stale", severity="notice", **labels),
+            series("alert_active_seconds", "_x10 600+60x90", severity="warning", **labels),
+        ]
+        promtool(rule, inputs, firing={minute: int(minute >= 10) for minute in range(100)})
+
+    def test_an_upgrade_does_not_repeat_it(self, promtool, rule, labels, other):
+        inputs = [
+            series("alert_active_seconds", "0+60x9 stale", **labels),
+            series("alert_active_seconds", "_x10 600+60x90", severity="warning", **labels),
+        ]
+        promtool(rule, inputs, firing=dict.fromkeys(range(40), 1))
+
     def test_one_fires_while_open_and_for_an_hour_after(self, promtool, rule, labels, other):
         active = series("alert_active_seconds", "_x10 600+60x90 6000x200", **labels)
         promtool(rule, [active], firing={9: 0, 10: 1, 100: 1, 159: 1, 160: 0})
@@ -103,6 +140,7 @@ def test_a_spikes_notification_has_its_own_evidence(promtool):
     }
     inputs = [series(f"alert_{name}", f"{value}x20", **SPIKE) for name, value in figures.items()]
     inputs += [
+        series("alert_party_amplified", "170x20", party="Green", **SPIKE),
         series("alert_amplified", "90x20", account="ann (Green)", **SPIKE),
         series("alert_amplified", "80x20", account="bo", **SPIKE),
         series("alert_observed", "9999999x20", election="another", **SPIKE),
@@ -110,13 +148,81 @@ def test_a_spikes_notification_has_its_own_evidence(promtool):
     texts = {
         "summary": f"Unusual amplification of camp B's elite on {SPIKE['topic']} ({ELECTION})",
         "description": "1234567 reposts by 820 accounts since 1970-01-01 00:05 UTC, where about "
-        "410 were expected. New accounts: 62.5% (usually 3%). Made by the 50 busiest accounts: "
-        "10%. Most reposted on the roster: ann (Green), 90 times. The topic has one camp, so the "
-        "evidence is weaker. The data cannot show who is behind it.",
+        "410 were expected. The party that got most: Green, 170. The roster account that got "
+        "most: ann (Green), 90. New accounts: 62.5% (usually 3%). Made by the 50 busiest "
+        "accounts: 10%. The topic has one camp, so the evidence is weaker. A rally, a broadcast "
+        "or news that concerns one side can explain such a rise. The data cannot show who is "
+        "behind it.",
         "dashboard_url": f"{GRAFANA}d/riftwatch-topic?var-election=a+%22b%22+%25d%60"
         "&var-topic=tax+%26+%7B%7B+.+%7D%7D&from=now-2d&to=now",
     }
     promtool(AMPLIFICATION, inputs, notified=(15, SPIKE | {"election": ELECTION}, texts))
+
+
+def scraped(*stages):
+    """The series of an alert that takes each of these forms for ten minutes."""
+    values = {}
+    for minute in range(10 * len(stages)):
+        for sample in episode_samples(stages[minute // 10], 60 * minute):
+            key = (sample.metric.name, tuple(sample.labels.items()))
+            values.setdefault(key, ["_"] * minute).append(str(sample.value))
+    return [
+        series(name, " ".join([*each, "stale"]), **dict(labels))
+        for (name, labels), each in values.items()
+    ]
+
+
+EVIDENCE = (
+    " by 200 accounts since 2025-10-01 01:00 UTC, where about 100 were expected. The party that "
+    "got most: Green, 240. The roster account that got most: ann (Ann Lee, Green), 240. New "
+    "accounts: 50%. Made by the 50 busiest accounts: 50%. Most on one post in ten seconds: 180 "
+    "(about 4 expected). A group of 40 accounts shares 6 posts. "
+)
+LOCKSTEP = (
+    "Many accounts acted at nearly the same moment. A call to share at a set time, or a "
+    "scheduling app, does that too. "
+)
+SAME_GROUP = (
+    "The same accounts took up several of the same posts. Members of one chat group, or readers "
+    "of one thread, do that too. "
+)
+RECENTLY = "?var-election=a+%22b%22+%25d%60&from=now-2d&to=now"
+
+
+@pytest.mark.parametrize(
+    ("fields", "acts", "whom"),
+    [
+        ({}, "reposts", "ann (Ann Lee) of Green"),
+        ({"account": None, "layer": "reply"}, "replies", "Green"),
+        ({"party": None}, "reposts", "ann (Ann Lee)"),
+    ],
+)
+def test_a_roster_warning_notifies_once_with_its_newest_subject(promtool, fields, acts, whom):
+    last = burst(1, **fields)
+    first = notice(1, id=last.id, layer=last.layer)
+    second = burst(1, layer=last.layer, account="bo", party="Red", patterns=("broad",))
+    texts = {
+        "summary": f"Unusually many {acts} for {whom} ({ELECTION})",
+        "description": f"300 {acts}{EVIDENCE}{LOCKSTEP}{SAME_GROUP}A debate, an endorsement or "
+        "a controversy can explain such a rise. The data cannot show who is behind it.",
+        "dashboard_url": f"{GRAFANA}d/riftwatch-parties{RECENTLY}",
+    }
+    labels = {"election": ELECTION, "alert_id": last.id, "kind": "roster_amplification"}
+    firing = {minute: int(minute >= 10) for minute in range(30)}
+    inputs = scraped(first, second, last)
+    promtool(ROSTER_AMPLIFICATION, inputs, firing=firing, notified=(25, labels, texts))
+
+
+def test_coordination_notifies_once_though_it_gains_a_topic(promtool):
+    texts = {
+        "summary": f"Accounts are acting together in their reposts on tax ({ELECTION})",
+        "description": f"300 reposts{EVIDENCE}{SAME_GROUP}Volunteers and fans organise openly, "
+        "and that looks the same. The data cannot show who is behind it.",
+        "dashboard_url": f"{GRAFANA}d/riftwatch-overview{RECENTLY}",
+    }
+    labels = {"election": ELECTION, "alert_id": "ring-1", "kind": "coordination"}
+    inputs, firing = scraped(ring(1), ring(1, topic="tax")), dict.fromkeys(range(20), 1)
+    promtool(ACTING_TOGETHER, inputs, firing=firing, notified=(15, labels, texts))
 
 
 def test_a_shifts_notification_says_what_moved(promtool):

@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from riftwatch import Silence
-from riftwatch.schemas.catalogue.alerts import SHIFT_READY, SPIKE_READY
-from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS
+from riftwatch.schemas.catalogue.alerts import COORDINATION_READY, SHIFT_READY, SPIKE_READY
+from riftwatch.schemas.catalogue.polarization import CAMPS, TOPIC_LINKS, WINDOW_EVENTS
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.sinks.folder import read_alerts
 from riftwatch.sinks.report.drawing import palette
@@ -11,9 +11,11 @@ from tests.report import elections
 from tests.report.folders import START, spike, write_folder
 
 
-def watched_folder(path, *, judged="AB", shifts=1, days=2, **rest):
+def watched_folder(path, *, judged="AB", shifts=1, coordination=1, days=2, **rest):
     day = [CAMPS.sample(2, "tax"), SHIFT_READY.sample(shifts, "tax", "", "")]
+    day += [WINDOW_EVENTS.sample(900, "repost")]
     day += [SPIKE_READY.sample(1, "tax", camp) for camp in "AB"]
+    day += [] if coordination is None else [COORDINATION_READY.sample(coordination)]
     flow = [
         (hour, "tax", camp, 50, 50.0 if camp in judged else None)
         for hour in range(1, 24 * days + 1)
@@ -25,11 +27,11 @@ def watched_folder(path, *, judged="AB", shifts=1, days=2, **rest):
 @pytest.mark.parametrize(
     ("judged", "shifts", "headline", "detail"),
     [
-        ("AB", 1, "No open alerts", "Watched: 2 of 2 camps."),
-        ("A", 1, "No open alerts, but not everything is watched", "Not ready: tax (camp B)."),
-        ("AB", 0, "No open alerts, but not everything is watched", "nothing is watched"),
+        ("AB", 1, "No open warnings", "Watched: 2 of 2 camps."),
+        ("A", 1, "No open warnings, but not everything is watched", "Not ready: tax (camp B)."),
+        ("AB", 0, "No open warnings, but not everything is watched", "nothing is watched"),
         # Both camps became ready at the last midnight, and so were never judged.
-        ("", 0, "Not ready to raise alerts", "nothing is watched"),
+        ("", 0, "No open warnings, but not everything is watched", "Coordination is watched."),
     ],
 )
 def test_silence_is_calm_only_where_it_was_watched(
@@ -40,11 +42,24 @@ def test_silence_is_calm_only_where_it_was_watched(
     assert detail in page.inner_text("#status")
 
 
+def test_with_no_detector_ready_nothing_is_watched(report, tmp_path):
+    page = report(watched_folder(tmp_path, judged="", shifts=0, coordination=0))
+    assert page.inner_text("#status h2") == "Nothing is being watched"
+
+
+def test_a_folder_of_the_release_says_what_it_never_looked_for(report, tmp_path):
+    page = report(watched_folder(tmp_path, coordination=None, alerts=[spike(5)]))
+    assert page.inner_text("#status h2") == "No open warnings, but not everything is watched"
+    assert "release 0.1.0 did not look for them" in page.inner_text("#status")
+    assert "Roster and coordination" not in page.locator("#alerts .wide").text_content()
+    assert "news that concerns one side" in page.inner_text(".card .innocent")
+
+
 def test_a_weekly_result_vouches_for_no_more_than_its_own_day(report, tmp_path):
     days = [[CAMPS.sample(2, "tax")] for _ in range(7)]
     days[-1] += [SHIFT_READY.sample(1, "tax", "", ""), TOPIC_LINKS.sample(900, "tax")]
     page = report(write_folder(tmp_path, days, step="7d"))
-    assert "Nothing was watched before 7 Oct 2025" in page.inner_text("#alerts")
+    assert "The watch began on 7 Oct 2025." in page.inner_text("#alerts")
     band, track = (
         page.locator(f"#alerts .wide path[fill='{fill}']").first.bounding_box()["width"]
         for fill in (palette.WATCHED, palette.WASH)
@@ -54,19 +69,23 @@ def test_a_weekly_result_vouches_for_no_more_than_its_own_day(report, tmp_path):
 
 def test_open_alerts_come_first_and_each_alert_is_shown_once(eventful, eventful_page):
     page = eventful_page
-    assert page.inner_text("#status h2") == "2 open alerts"
+    assert page.inner_text("#status h2") == "2 open warnings"
     assert page.locator("main .card .tag").all_inner_texts()[:3] == ["Open", "Open", "Ended"]
-    shown = sorted(page.locator(".card .id").all_inner_texts())
-    assert shown == sorted(f"Alert {alert.id}." for alert in read_alerts(eventful))
+    shown = {"warning": [], "notice": []}
+    for alert in sorted(read_alerts(eventful), key=lambda alert: alert.id):
+        shown[alert.severity].append(alert.id)
+    cards = sorted(page.locator(".card .id").all_inner_texts())
+    assert cards == [f"Alert {each}." for each in shown["warning"]]
+    assert sorted(page.locator("#notices .id").all_text_contents()) == shown["notice"]
     assert page.locator(".card:not(:has(.chart))").count() == 0
 
 
 def test_a_spike_shows_its_counts_accounts_and_posts(eventful, eventful_page):
-    spikes = {each.topic: each for each in read_alerts(eventful) if each.evidence}
+    spikes = {each.topic: each for each in read_alerts(eventful) if each.severity == "warning"}
     for where, topic in zip(("#past", "#open"), elections.TOPICS, strict=False):
         alert = spikes[topic]
         text = eventful_page.locator(f"{where} .spike", has_text=alert.id).inner_text()
-        assert f"got {alert.observed:,.0f} reposts" in text
+        assert f"Reposts\n{alert.observed:,.0f} " in text
         assert f"about {alert.expected:,.0f} were expected" in text
         assert alert.evidence.amplified_accounts[0].name in text
         assert alert.evidence.amplified_posts[0].post in text
@@ -81,11 +100,11 @@ def test_a_spike_says_in_words_what_sets_its_crowd_apart(report, tmp_path):
     near = dict.fromkeys(findings, 0.4) | {"usual_accounts": 200}
     alerts = [spike(20 - n, **near | {share: 0.3}) for n, share in enumerate(findings)]
     page = report(watched_folder(tmp_path, alerts=[*alerts, spike(5, **near), spike(1)]))
-    assert [text.partition("as many. ")[2] for text in page.locator(".lead").all_inner_texts()] == [
+    assert page.locator(".patterns").all_inner_texts() == [
         *findings.values(),
         "The crowd looks much as usual: what stands out is the volume.",
-        "Of them, 50% went to five accounts. There were too few reposts just before to compare "
-        "the crowd with.",
+        "Of the reposts, 50% went to five accounts. There were too few reposts just before to "
+        "compare the crowd with.",
     ]
 
 
@@ -125,14 +144,15 @@ def test_an_outage_is_named_but_the_hours_after_the_last_event_are_not(eventful_
 @pytest.mark.parametrize(
     ("is_open", "heading"),
     [
-        (False, "No open alerts, but 6 hours went unwatched"),
+        (False, "No open warnings, but 6 hours went unwatched"),
         (True, "Not watching: the events have stopped"),
     ],
 )
 def test_a_silence_is_no_all_clear_and_is_drawn_over_the_watch(report, tmp_path, is_open, heading):
     end = START + 3 * DAY
     silence = Silence(start=end - 6 * HOUR, end=end, is_open=is_open)
-    page = report(watched_folder(tmp_path, days=3, shifts=not is_open, silences=(silence,)))
+    ready = {"shifts": not is_open, "coordination": not is_open}
+    page = report(watched_folder(tmp_path, days=3, silences=(silence,), **ready))
     assert page.inner_text("#status h2") == heading
     assert "unready" in page.get_attribute("#status", "class")
-    assert page.locator(f'#alerts svg.wide [fill="{palette.SILENT}"]').count() == 1
+    assert page.locator(f'#alerts svg.wide [fill="{palette.SILENT}"]').count() == 2 - is_open

@@ -14,6 +14,7 @@ from tests.report.folders import write_folder
 ELEMENTS = """
     html head meta title style body header nav main section article footer div span p a b bdi
     h1 h2 h3 h4 dl dt dd ul li figure figcaption table thead tbody tr th td small cite code
+    details summary
     svg g path rect circle line text
 """
 TAGS = "() => [...document.querySelectorAll('*')].map(each => each.localName)"

@@ -17,7 +17,7 @@ groups:
     data:
     - datasourceUid: riftwatch-prometheus
       model:
-        expr: time() - max by (election, alert_id, kind, topic, camp, other_topic, layer) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification", severity!="notice"}[3600s])) < 3600
+        expr: time() - max by (election, alert_id, kind, topic, camp) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="mass_amplification", severity!="notice"}[3600s])) < 3600
         datasource:
           type: prometheus
           uid: riftwatch-prometheus
@@ -82,6 +82,32 @@ groups:
         to: 0
     - datasourceUid: riftwatch-prometheus
       model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (riftwatch_alert_party_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (last_over_time(riftwatch_alert_party_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_party_amplified
+      refId: alert_party_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (riftwatch_alert_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (last_over_time(riftwatch_alert_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_amplified
+      refId: alert_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
         expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
         datasource:
           type: prometheus
@@ -134,14 +160,53 @@ groups:
         to: 0
     - datasourceUid: riftwatch-prometheus
       model:
-        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (riftwatch_alert_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (last_over_time(riftwatch_alert_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
         datasource:
           type: prometheus
           uid: riftwatch-prometheus
         instant: true
         range: false
-        refId: alert_amplified
-      refId: alert_amplified
+        refId: alert_busiest_ten
+      refId: alert_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_busiest_ten
+      refId: alert_usual_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_accounts
+      refId: alert_group_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_posts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_posts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_posts
+      refId: alert_group_posts
       relativeTimeRange:
         from: 600
         to: 0
@@ -155,6 +220,19 @@ groups:
         range: false
         refId: alert_one_camp
       refId: alert_one_camp
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (riftwatch_alert_described_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (last_over_time(riftwatch_alert_described_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_described_seconds
+      refId: alert_described_seconds
       relativeTimeRange:
         from: 600
         to: 0
@@ -176,7 +254,7 @@ groups:
     title: RiftwatchUnusualAmplification
     annotations:
       summary: Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} ({{ .Labels.election }})
-      description: '{{ with .Values.alert_observed }}{{ printf "%.0f" .Value }} reposts{{ end }}{{ with .Values.alert_accounts }} by {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}{{ with .Values.alert_expected }}, where about {{ printf "%.0f" .Value }} were expected{{ end }}{{ with .Values.alert_new_account_share }}. New accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_new_account_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_top_sources_share }}. Made by the 50 busiest accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_top_sources_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_amplified }}. Most reposted on the roster: {{ .Labels.account }}, {{ printf "%.0f" .Value }} times{{ end }}{{ with .Values.alert_one_camp }}{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}{{ end }}. The data cannot show who is behind it.'
+      description: '{{ with .Values.alert_observed }}{{ printf "%.0f" .Value }} {{ if eq (or .Labels.layer "") "reply" }}replies{{ else }}reposts{{ end }}{{ end }}{{ with .Values.alert_accounts }} by {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}{{ with .Values.alert_expected }}, where about {{ printf "%.0f" .Value }} were expected{{ end }}{{ with .Values.alert_party_amplified }}. The party that got most: {{ .Labels.party }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_amplified }}. The roster account that got most: {{ .Labels.account }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_new_account_share }}. New accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_new_account_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_top_sources_share }}. Made by the 50 busiest accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_top_sources_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_busiest_ten }}. Most on one post in ten seconds: {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_usual_busiest_ten }} (about {{ printf "%.0f" .Value }} expected){{ end }}{{ with .Values.alert_group_accounts }}. A group of {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_group_posts }} shares {{ printf "%.0f" .Value }} posts{{ end }}{{ with .Values.alert_one_camp }}{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}{{ end }}.{{ with .Values.alert_described_seconds }}{{ with .Labels.patterns }}{{ if match "popular_post" . }} Most of the attention went to one post or a few. Posts often spread like that by themselves.{{ end }}{{ if match "lockstep" . }} Many accounts acted at nearly the same moment. A call to share at a set time, or a scheduling app, does that too.{{ end }}{{ if match "same_group" . }} The same accounts took up several of the same posts. Members of one chat group, or readers of one thread, do that too.{{ end }}{{ if match "new_accounts" . }} Unusually many of the accounts had not been seen lately. A post that reaches a new audience, or wider collection, does that too.{{ end }}{{ if match "few_accounts" . }} A few accounts did much of it. Some keen supporters are that busy.{{ end }}{{ if match "broad" . }} The rise was spread over many accounts and posts. A busy news day does that too.{{ end }}{{ end }}{{ end }} A rally, a broadcast or news that concerns one side can explain such a rise. The data cannot show who is behind it.'
       dashboard_url: '{{ externalURL }}d/riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}&from=now-2d&to=now'
       runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=1'
     labels:
@@ -191,6 +269,492 @@ groups:
       group_wait: 10s
       repeat_interval: 12h
     uid: RiftwatchUnusualAmplification
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: time() - max by (election, alert_id, kind) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="roster_amplification", severity!="notice"}[3600s])) < 3600
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (riftwatch_alert_described_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (last_over_time(riftwatch_alert_described_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_described_seconds
+      refId: alert_described_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_observed{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_observed{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_observed
+      refId: alert_observed
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_accounts
+      refId: alert_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_started_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_started_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_started_seconds
+      refId: alert_started_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_expected{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_expected{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_expected
+      refId: alert_expected
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (riftwatch_alert_party_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (last_over_time(riftwatch_alert_party_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_party_amplified
+      refId: alert_party_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (riftwatch_alert_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (last_over_time(riftwatch_alert_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_amplified
+      refId: alert_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_new_account_share
+      refId: alert_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_new_account_share
+      refId: alert_usual_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_top_sources_share
+      refId: alert_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_top_sources_share
+      refId: alert_usual_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_busiest_ten
+      refId: alert_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_busiest_ten
+      refId: alert_usual_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_accounts
+      refId: alert_group_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_posts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_posts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_posts
+      refId: alert_group_posts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: KeepLast
+    for: 0s
+    noDataState: OK
+    title: RiftwatchRosterAmplification
+    annotations:
+      summary: Unusually many{{ with .Values.alert_described_seconds }} {{ if eq (or .Labels.layer "") "reply" }}replies{{ else }}reposts{{ end }} for {{ with .Labels.account }}{{ . }}{{ end }}{{ if and .Labels.account .Labels.party }} of {{ end }}{{ with .Labels.party }}{{ . }}{{ end }}{{ end }} ({{ .Labels.election }})
+      description: '{{ with .Values.alert_observed }}{{ printf "%.0f" .Value }} {{ if eq (or .Labels.layer "") "reply" }}replies{{ else }}reposts{{ end }}{{ end }}{{ with .Values.alert_accounts }} by {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}{{ with .Values.alert_expected }}, where about {{ printf "%.0f" .Value }} were expected{{ end }}{{ with .Values.alert_party_amplified }}. The party that got most: {{ .Labels.party }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_amplified }}. The roster account that got most: {{ .Labels.account }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_new_account_share }}. New accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_new_account_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_top_sources_share }}. Made by the 50 busiest accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_top_sources_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_busiest_ten }}. Most on one post in ten seconds: {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_usual_busiest_ten }} (about {{ printf "%.0f" .Value }} expected){{ end }}{{ with .Values.alert_group_accounts }}. A group of {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_group_posts }} shares {{ printf "%.0f" .Value }} posts{{ end }}.{{ with .Values.alert_described_seconds }}{{ with .Labels.patterns }}{{ if match "popular_post" . }} Most of the attention went to one post or a few. Posts often spread like that by themselves.{{ end }}{{ if match "lockstep" . }} Many accounts acted at nearly the same moment. A call to share at a set time, or a scheduling app, does that too.{{ end }}{{ if match "same_group" . }} The same accounts took up several of the same posts. Members of one chat group, or readers of one thread, do that too.{{ end }}{{ if match "new_accounts" . }} Unusually many of the accounts had not been seen lately. A post that reaches a new audience, or wider collection, does that too.{{ end }}{{ if match "few_accounts" . }} A few accounts did much of it. Some keen supporters are that busy.{{ end }}{{ if match "broad" . }} The rise was spread over many accounts and posts. A busy news day does that too.{{ end }}{{ end }}{{ end }} A debate, an endorsement or a controversy can explain such a rise. The data cannot show who is behind it.'
+      dashboard_url: '{{ externalURL }}d/riftwatch-parties?var-election={{ urlquery .Labels.election }}&from=now-2d&to=now'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=2'
+    labels:
+      severity: critical
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 12h
+    uid: RiftwatchRosterAmplification
+  - condition: firing
+    data:
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: time() - max by (election, alert_id, kind) (max_over_time(riftwatch_alert_active_seconds{job="riftwatch", kind="coordination", severity!="notice"}[3600s])) < 3600
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: A
+      refId: A
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (riftwatch_alert_described_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, severity, party, account, patterns) (last_over_time(riftwatch_alert_described_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_described_seconds
+      refId: alert_described_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_observed{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_observed{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_observed
+      refId: alert_observed
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_accounts
+      refId: alert_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_started_seconds{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_started_seconds{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_started_seconds
+      refId: alert_started_seconds
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_expected{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_expected{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_expected
+      refId: alert_expected
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (riftwatch_alert_party_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, party) (last_over_time(riftwatch_alert_party_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_party_amplified
+      refId: alert_party_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (riftwatch_alert_amplified{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer, account) (last_over_time(riftwatch_alert_amplified{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_amplified
+      refId: alert_amplified
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_new_account_share
+      refId: alert_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_new_account_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_new_account_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_new_account_share
+      refId: alert_usual_new_account_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_top_sources_share
+      refId: alert_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_top_sources_share{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_top_sources_share{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_top_sources_share
+      refId: alert_usual_top_sources_share
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_busiest_ten
+      refId: alert_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_usual_busiest_ten{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_usual_busiest_ten{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_usual_busiest_ten
+      refId: alert_usual_busiest_ten
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_accounts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_accounts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_accounts
+      refId: alert_group_accounts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: riftwatch-prometheus
+      model:
+        expr: topk by (election, alert_id) (1, (max by (election, alert_id, kind, topic, camp, other_topic, layer) (riftwatch_alert_group_posts{job="riftwatch"}) or max by (election, alert_id, kind, topic, camp, other_topic, layer) (last_over_time(riftwatch_alert_group_posts{}[1d])))) or label_replace(vector(0), "placeholder", "1", "", "")
+        datasource:
+          type: prometheus
+          uid: riftwatch-prometheus
+        instant: true
+        range: false
+        refId: alert_group_posts
+      refId: alert_group_posts
+      relativeTimeRange:
+        from: 600
+        to: 0
+    - datasourceUid: __expr__
+      model:
+        expression: is_number($A)
+        type: math
+        datasource:
+          type: __expr__
+          uid: __expr__
+        refId: firing
+      refId: firing
+      relativeTimeRange:
+        from: 0
+        to: 0
+    execErrState: KeepLast
+    for: 0s
+    noDataState: OK
+    title: RiftwatchCoordination
+    annotations:
+      summary: Accounts are acting together{{ with .Values.alert_described_seconds }} in their {{ if eq (or .Labels.layer "") "reply" }}replies{{ else }}reposts{{ end }}{{ with .Labels.topic }} on {{ . }}{{ end }}{{ end }} ({{ .Labels.election }})
+      description: '{{ with .Values.alert_observed }}{{ printf "%.0f" .Value }} {{ if eq (or .Labels.layer "") "reply" }}replies{{ else }}reposts{{ end }}{{ end }}{{ with .Values.alert_accounts }} by {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}{{ with .Values.alert_expected }}, where about {{ printf "%.0f" .Value }} were expected{{ end }}{{ with .Values.alert_party_amplified }}. The party that got most: {{ .Labels.party }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_amplified }}. The roster account that got most: {{ .Labels.account }}, {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_new_account_share }}. New accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_new_account_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_top_sources_share }}. Made by the 50 busiest accounts: {{ humanizePercentage .Value }}{{ end }}{{ with .Values.alert_usual_top_sources_share }} (usually {{ humanizePercentage .Value }}){{ end }}{{ with .Values.alert_busiest_ten }}. Most on one post in ten seconds: {{ printf "%.0f" .Value }}{{ end }}{{ with .Values.alert_usual_busiest_ten }} (about {{ printf "%.0f" .Value }} expected){{ end }}{{ with .Values.alert_group_accounts }}. A group of {{ printf "%.0f" .Value }} accounts{{ end }}{{ with .Values.alert_group_posts }} shares {{ printf "%.0f" .Value }} posts{{ end }}.{{ with .Values.alert_described_seconds }}{{ with .Labels.patterns }}{{ if match "popular_post" . }} Most of the attention went to one post or a few. Posts often spread like that by themselves.{{ end }}{{ if match "lockstep" . }} Many accounts acted at nearly the same moment. A call to share at a set time, or a scheduling app, does that too.{{ end }}{{ if match "same_group" . }} The same accounts took up several of the same posts. Members of one chat group, or readers of one thread, do that too.{{ end }}{{ if match "new_accounts" . }} Unusually many of the accounts had not been seen lately. A post that reaches a new audience, or wider collection, does that too.{{ end }}{{ if match "few_accounts" . }} A few accounts did much of it. Some keen supporters are that busy.{{ end }}{{ if match "broad" . }} The rise was spread over many accounts and posts. A busy news day does that too.{{ end }}{{ end }}{{ end }} Volunteers and fans organise openly, and that looks the same. The data cannot show who is behind it.'
+      dashboard_url: '{{ externalURL }}d/riftwatch-overview?var-election={{ urlquery .Labels.election }}&from=now-2d&to=now'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=3'
+    labels:
+      severity: critical
+    notification_settings:
+      receiver: Riftwatch
+      group_by:
+      - alertname
+      - grafana_folder
+      - election
+      - alert_id
+      group_wait: 10s
+      repeat_interval: 12h
+    uid: RiftwatchCoordination
   - condition: firing
     data:
     - datasourceUid: riftwatch-prometheus
@@ -278,7 +842,7 @@ groups:
       summary: Polarization has shifted{{ with .Labels.layer }} in the {{ . }} layer{{ end }}{{ with .Labels.topic }} on {{ . }}{{ end }}{{ with .Labels.other_topic }} and {{ . }}{{ end }} ({{ .Labels.election }})
       description: '{{ with .Values.alert_change }}The {{ .Labels.measure }}{{ end }}{{ with .Labels.camp }} of camp {{ . }}{{ end }}{{ with .Values.alert_expected }} went from {{ printf "%.3f" .Value }}{{ end }}{{ with .Values.alert_observed }} to {{ printf "%.3f" .Value }}{{ end }}{{ with .Values.alert_started_seconds }} since {{ humanizeTimestamp .Value | printf "%.16s" }} UTC{{ end }}. Rule out a change in collection or in the roster first.'
       dashboard_url: '{{ externalURL }}d/{{ if or .Labels.layer .Labels.other_topic }}riftwatch-parties?var-election={{ urlquery .Labels.election }}{{ else }}riftwatch-topic?var-election={{ urlquery .Labels.election }}&var-topic={{ urlquery .Labels.topic }}{{ end }}&from=now-60d&to=now'
-      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=2'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=5'
     labels:
       severity: warning
     notification_settings:
@@ -352,7 +916,7 @@ groups:
       summary: No fresh events are being judged{{ with .Labels.election }} ({{ . }}){{ end }}
       description: '{{ with .Values.last_event_time_seconds }}The newest event is from {{ humanizeTimestamp .Value | printf "%.16s" }} UTC. {{ end }}{{ with .Values.settled_time_seconds }}Alerts are judged up to {{ humanizeTimestamp .Value | printf "%.16s" }} UTC. {{ end }}Until this is mended, a campaign would go unseen.'
       dashboard_url: '{{ externalURL }}d/riftwatch-pipeline'
-      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=3'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=6'
     labels:
       severity: critical
     notification_settings:
@@ -400,7 +964,7 @@ groups:
       summary: '{{ with .Labels.instance }}The worker at {{ . }} is down or cut off from Kafka{{ else }}No worker can be seen{{ end }}'
       description: Other workers take over its elections. With none left, nothing is watched.
       dashboard_url: '{{ externalURL }}d/riftwatch-pipeline'
-      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=4'
+      runbook_url: '{{ externalURL }}d/riftwatch-runbook?viewPanel=7'
     labels:
       severity: critical
     notification_settings:

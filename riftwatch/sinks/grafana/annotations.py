@@ -1,11 +1,13 @@
 """An alert as an annotation: a band on the charts, with its evidence."""
 
+from collections.abc import Iterator
 from hashlib import blake2b
 from html import escape
 from typing import NamedTuple
 
-from riftwatch.schemas.alerts import Alert, SpikeEvidence
-from riftwatch.sinks.grafana.board import TAG
+from riftwatch.schemas.alerts import NOTICE, Alert, SpikeEvidence
+from riftwatch.sinks.grafana.board import NOTICE_TAG, TAG
+from riftwatch.sinks.wording import PATTERN_WORDS
 
 
 class Annotation(NamedTuple):
@@ -19,14 +21,17 @@ class Annotation(NamedTuple):
 def annotation(alert: Alert, election: str) -> Annotation:
     key = "alert-" + blake2b(f"{alert.id} {election}".encode(), digest_size=8).hexdigest()
     topics = [f"topic:{topic}" for topic in (alert.topic, alert.other_topic) if topic]
-    lines = [alert.summary, *(_evidence(alert.evidence) if alert.evidence else ())]
-    lines.append(f"Alert {alert.id}" + ("" if alert.ended else ", still open at the replay's end"))
+    lines = [alert.summary, *(PATTERN_WORDS[pattern].seen for pattern in alert.patterns)]
+    lines += _evidence(alert.evidence) if alert.evidence else ()
+    lines += [alert.innocent] if alert.innocent else ()
+    state = "" if alert.ended else ", still open at the replay's end"
+    lines.append(f"{alert.severity.title()} {alert.id}{state}")
     end = alert.ended or max(alert.peak, alert.time)
     return Annotation(
         key,
         int(alert.started.timestamp()) * 1000,
         int(end.timestamp()) * 1000,
-        [TAG, f"election:{election}", *topics, key],
+        [NOTICE_TAG if alert.severity == NOTICE else TAG, f"election:{election}", *topics, key],
         "<br>".join(map(escape, lines)),
     )
 
@@ -36,15 +41,26 @@ def _evidence(evidence: SpikeEvidence) -> list[str]:
         f"{each.name or each.account} ({each.reposts:,})" for each in evidence.amplified_accounts
     ]
     lists = {
-        "Most reposted": accounts,
+        "Parties": [f"{party} ({reposts:,})" for party, reposts in evidence.parties.items()],
+        "Roster accounts": accounts,
         "Posts": [f"{each.post} ({each.reposts:,})" for each in evidence.amplified_posts],
         "The camp by party": [f"{party} {size}" for party, size in evidence.camp_parties.items()],
     }
     return [
+        *_acting_together(evidence),
         _share("New accounts", evidence.new_account_share, evidence.usual_new_account_share),
         _share("By the 50 busiest", evidence.top_sources_share, evidence.usual_top_sources_share),
         *(f"{title}: {', '.join(items)}" for title, items in lists.items() if items),
     ]
+
+
+def _acting_together(evidence: SpikeEvidence) -> Iterator[str]:
+    if (busiest := evidence.busiest_ten_seconds) is not None:
+        usual = evidence.usual_busiest_ten_seconds
+        expected = "" if usual is None else f" (about {usual:,.0f} expected)"
+        yield f"Most on one post in ten seconds: {busiest:,}{expected}"
+    if evidence.group_accounts and evidence.group_posts:
+        yield f"A group of {evidence.group_accounts:,} accounts shares {evidence.group_posts} posts"
 
 
 def _share(title: str, share: float, usual: float | None) -> str:

@@ -7,15 +7,18 @@ from grafana_foundation_sdk.builders import dashboard as build
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models.common import DataSourceRef
 
-from riftwatch.schemas.catalogue.alerts import ALERT_RAISED
+from riftwatch.schemas.catalogue.alerts import ALERT_ACTIVE, ALERT_RAISED
 from riftwatch.schemas.catalogue.metric import Metric
 from riftwatch.schemas.catalogue.polarization import CAMPS, WINDOW_COVERAGE
 from riftwatch.sinks.grafana import Document, document, prometheus_source
 from riftwatch.sinks.grafana.panels import Panel
-from riftwatch.sinks.promql import charted, selector
+from riftwatch.sinks.promql import charted, last_known, selector
+from riftwatch.sinks.rules import IDENTITY, NOT_NOTICE
 
 TAG = "riftwatch"
+NOTICE_TAG = "riftwatch-notice"  # A notice's annotation has this instead.
 SHOWN = "$__range"  # the period on the screen
+SAME_ALERT = f"on ({', '.join(IDENTITY)})"
 
 # Grafana escapes a value for a regular expression, but not for a quoted PromQL string. In a raw
 # string only a backtick can do harm, and the pickers offer no name that has one.
@@ -54,7 +57,9 @@ class Board:
         )
         if self.pickers:
             board.annotation(_raised(self.pickers).datasource(source))
-            board.annotation(_annotated(self.pickers))
+            board.annotation(_annotated("Warnings", TAG, self.pickers).icon_color("purple"))
+            notices = _annotated("Notices", NOTICE_TAG, self.pickers)
+            board.annotation(notices.icon_color("gray").enable(False))
         for number, panel in enumerate(self.panels, 1):
             board.with_panel(panel.id(number).datasource(source))
         return document(board)
@@ -63,6 +68,11 @@ class Board:
 def of_topic(metric: Metric, **labels: str) -> str:
     """The metric for the picked election and topic."""
     return charted(metric, ELECTION, TOPIC, *(f'{k}="{value}"' for k, value in labels.items()))
+
+
+def warned(*matchers: str) -> str:
+    """A series for each alert that was a warning in the period on the screen."""
+    return last_known(ALERT_ACTIVE, SHOWN, *matchers, NOT_NOTICE)
 
 
 def _picker(label: str) -> build.QueryVariable:
@@ -80,25 +90,26 @@ def _picker(label: str) -> build.QueryVariable:
 
 
 def _raised(pickers: Sequence[str]) -> build.AnnotationQuery:
+    matchers = [_MATCHERS[label] for label in pickers]
+    warnings = charted(ALERT_ACTIVE, *matchers, NOT_NOTICE)
     # Names go in the tags, because Grafana renders a title as HTML.
     return (
         build.AnnotationQuery()
-        .name("Alerts raised")
+        .name("Warnings raised")
         .icon_color("red")
-        .expr(f"{charted(ALERT_RAISED, *(_MATCHERS[label] for label in pickers))} * 1000")
+        .expr(f"{charted(ALERT_RAISED, *matchers)} * 1000 and {SAME_ALERT} {warnings}")
         .use_value_for_time(True)
         .title_format("Alert {{alert_id}}")
         .tag_keys("kind,topic,camp,other_topic,layer")
     )
 
 
-def _annotated(pickers: Sequence[str]) -> build.AnnotationQuery:
+def _annotated(what: str, tag: str, pickers: Sequence[str]) -> build.AnnotationQuery:
     """Query the annotations that `riftwatch grafana annotate` has added."""
-    tags = [TAG, *(f"{label}:${label}" for label in pickers)]
+    tags = [tag, *(f"{label}:${label}" for label in pickers)]
     return (
         build.AnnotationQuery()
-        .name("Alerts from replays")
-        .icon_color("purple")
+        .name(f"{what} from replays")
         .datasource(DataSourceRef(type_val="grafana", uid="-- Grafana --"))
         .target(build.AnnotationTarget().type("tags").tags(tags).limit(1000))  # type: ignore[arg-type]
     )

@@ -16,7 +16,7 @@ from riftwatch.sinks.promql import charted
 Panel = timeseries.Panel | stat.Panel | table.Panel | text.Panel
 
 SHARE, PLAIN, COUNT, MOMENT = "percentunit", "none", "locale", "dateTimeAsIso"
-THIRD, HALF, FULL = 8, 12, 24  # widths
+QUARTER, THIRD, HALF, FULL = 6, 8, 12, 24  # widths
 _UNCERTAINTY = {"error": "{}: error", "low": "{}: from", "high": "{}: to"}
 
 

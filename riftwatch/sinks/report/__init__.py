@@ -11,7 +11,9 @@ from markupsafe import Markup
 from riftwatch.schemas.catalogue import analyses, polarization
 from riftwatch.schemas.catalogue.thin import SUPPORT
 from riftwatch.schemas.errors import InputError, writing
+from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
+from riftwatch.sinks import wording
 from riftwatch.sinks.folder import RUN
 from riftwatch.sinks.report import words
 from riftwatch.sinks.report.drawing import palette
@@ -50,6 +52,7 @@ def _page(results: Results) -> str:
     templates.filters |= words.FILTERS | {"moment": results.clock.moment, "day": results.clock.day}
     templates.globals |= {"palette": palette, "run": results.run, "results": results}
     templates.globals |= {"core": polarization, "more": analyses, "support": SUPPORT}
+    templates.globals |= {"wording": wording, "all_topics": ALL_TOPICS}
     style = templates.get_template("style.css").render()
     return templates.get_template("page.html").render(
         style=Markup(style),

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.times import DAY, HOUR, MINUTE, seconds
+from riftwatch.sinks.wording import acts
 
 UNDEFINED = "\N{EN DASH}"
 # Control characters abort the SVG renderer, and direction overrides reorder the text after them.
@@ -89,6 +90,7 @@ def duration(length: str | timedelta) -> str:
 
 
 FILTERS: dict[str, Callable[..., str]] = {
+    "acts": acts,
     "topic": topic_name,
     "number": count,
     "counted": counted,

@@ -1,11 +1,14 @@
-"""The tables of alerts, with their evidence."""
+"""The tables of alerts, with their evidence. Notices are kept apart from warnings."""
 
-from riftwatch.schemas.alerts import SHIFT, SPIKE
+from functools import partial
+
+from riftwatch.schemas.alerts import SHIFT
 from riftwatch.schemas.catalogue import alerts
 from riftwatch.schemas.catalogue.metric import Metric
-from riftwatch.sinks.grafana.board import SHOWN
+from riftwatch.sinks.grafana.board import SAME_ALERT, SHOWN, warned
 from riftwatch.sinks.grafana.panels import (
     COUNT,
+    HALF,
     MOMENT,
     PLAIN,
     SHARE,
@@ -15,55 +18,122 @@ from riftwatch.sinks.grafana.panels import (
     listing,
 )
 from riftwatch.sinks.promql import last_known
+from riftwatch.sinks.rules import IDENTITY
 
 _NONE = "None in this period"
+_NO_SHIFT = f'kind!="{SHIFT}"'
+_BY_ALERT = f"by ({', '.join(IDENTITY)})"
+_SUBJECT = {
+    "kind": "Kind",
+    "party": "Party",
+    "account": "Account",
+    "layer": "Layer",
+    "topic": "Topic",
+    "camp": "Camp",
+    "patterns": "Patterns",
+    "alert_id": "Alert",
+}
 
 
-def spikes(*matchers: str) -> Panel:
-    def column(header: str, metric: Metric, unit: str = COUNT) -> Column:
-        return _column(header, metric, unit, SPIKE, matchers)
-
+def warnings(*matchers: str) -> Panel:
+    matchers += (_NO_SHIFT,)
+    only = f"and {SAME_ALERT} {warned(*matchers)}"
+    column = partial(_column, matchers, only)
     panel = listing(
-        "Spikes in amplification",
-        "Times when ordinary accounts reposted one camp's elite far more than the rest of the "
-        "activity explains. An open spike was last open minutes ago. Many new accounts suggest a "
-        "swarm; a high share by the 50 busiest accounts suggests a few that repost again and "
-        "again. Neither shows who is behind it. Read the runbook before you report one.",
-        {"topic": "Topic", "camp": "Camp", "alert_id": "Alert"},
-        column("Last open", alerts.ALERT_ACTIVE, MOMENT),
+        "Warnings",
+        "Attention that ordinary sharing does not explain: for a camp's elite, for a party or "
+        "candidate, or from accounts that act together. An open warning was last open minutes "
+        "ago. The patterns describe timing and overlap, and do not show who is behind them. Read "
+        "the runbook before you report one.",
+        _SUBJECT,
+        _last_open(matchers, only),
         column("Started", alerts.ALERT_STARTED, MOMENT),
-        column("Reposts", alerts.ALERT_OBSERVED),
+        column("Reposts or replies", alerts.ALERT_OBSERVED),
         column("Expected", alerts.ALERT_EXPECTED),
         column("Accounts", alerts.ALERT_ACCOUNTS),
         column("New accounts", alerts.ALERT_NEW_SHARE, SHARE),
         column("Usually new", alerts.ALERT_USUAL_NEW_SHARE, SHARE),
         column("By 50 busiest", alerts.ALERT_TOP_SHARE, SHARE),
         column("Usually by 50", alerts.ALERT_USUAL_TOP_SHARE, SHARE),
+        column("Busiest 10 s", alerts.ALERT_BUSIEST),
+        column("Expected in 10 s", alerts.ALERT_USUAL_BUSIEST),
+        column("Group", alerts.ALERT_GROUP_ACCOUNTS),
+        column("Its posts", alerts.ALERT_GROUP_POSTS),
         missing=_NONE,
     )
     topic = "d/riftwatch-topic?${election:queryparam}&var-topic=${__value.raw:percentencode}"
     return linked(panel, "Topic", "This topic in depth", topic)
 
 
-def shifts(*matchers: str) -> Panel:
-    def column(header: str, metric: Metric, unit: str = PLAIN) -> Column:
-        return _column(header, metric, unit, SHIFT, matchers)
+def notices(*matchers: str) -> Panel:
+    matchers += (_NO_SHIFT,)
+    only = f"unless {SAME_ALERT} {warned(*matchers)}"
+    column = partial(_column, matchers, only)
+    return listing(
+        "Notices",
+        "Attention that ordinary sharing explains, such as a popular post. A notice notifies no "
+        "one. If it rises to a warning, it moves to the table of warnings.",
+        _SUBJECT,
+        _last_open(matchers, only),
+        column("Started", alerts.ALERT_STARTED, MOMENT),
+        column("Reposts or replies", alerts.ALERT_OBSERVED),
+        column("Expected", alerts.ALERT_EXPECTED),
+        missing=_NONE,
+    )
 
+
+def amplified(*matchers: str) -> list[Panel]:
+    """One row of two tables: the parties, and the roster accounts."""
+    return [
+        listing(
+            f"Which {who} were amplified",
+            f"The {who} that got the most reposts or replies in each warning. Being amplified is "
+            "no sign of having asked for it. Accounts outside the roster are never named.",
+            {"alert_id": "Alert", label: label.title()},
+            Column(
+                "Reposts or replies",
+                f"{last_known(metric, SHOWN, *matchers)} and {SAME_ALERT} {warned(*matchers)}",
+            ),
+            missing=_NONE,
+            width=HALF,
+        )
+        for who, label, metric in (
+            ("parties", "party", alerts.ALERT_PARTY),
+            ("roster accounts", "account", alerts.ALERT_AMPLIFIED),
+        )
+    ]
+
+
+def shifts(*matchers: str) -> Panel:
+    matchers += (f'kind="{SHIFT}"',)
+    column = partial(_column, matchers, "")
     subject = {"topic": "Topic", "camp": "Camp", "other_topic": "Other topic", "layer": "Layer"}
     return listing(
         "Shifts in polarization",
         "Measures that have moved, up or down, by more than their usual drift. They are judged "
         "once a day, at midnight UTC. A change in collection or in the roster moves them too.",
-        {"measure": "Measure", **subject, "alert_id": "Alert"},
-        column("Last open", alerts.ALERT_ACTIVE, MOMENT),
+        {"measure": "Measure", **subject, "severity": "Severity", "alert_id": "Alert"},
+        _last_open(matchers, ""),
         column("Started", alerts.ALERT_STARTED, MOMENT),
-        column("From", alerts.ALERT_EXPECTED),
-        column("To", alerts.ALERT_OBSERVED),
-        column("Change", alerts.ALERT_CHANGE),
+        column("From", alerts.ALERT_EXPECTED, PLAIN),
+        column("To", alerts.ALERT_OBSERVED, PLAIN),
+        Column("Change", last_known(alerts.ALERT_CHANGE, SHOWN, *matchers), PLAIN),
         missing=_NONE,
     )
 
 
-def _column(header: str, metric: Metric, unit: str, kind: str, matchers: tuple[str, ...]) -> Column:
-    query = last_known(metric, SHOWN, *matchers, f'kind="{kind}"')
-    return Column(header, f"{query} * 1000" if unit == MOMENT else query, unit)
+def _last_open(matchers: tuple[str, ...], only: str) -> Column:
+    """This column brings the labels: each alert's newest, or all that release 0.1.0 gave it."""
+    described, active = (
+        last_known(metric, SHOWN, *matchers)
+        for metric in (alerts.ALERT_DESCRIBED, alerts.ALERT_ACTIVE)
+    )
+    newest = f"topk {_BY_ALERT} (1, {described} or {SAME_ALERT} {active})"
+    return Column("Last open", f"{newest} * 1000 {only}".strip(), MOMENT)
+
+
+def _column(
+    matchers: tuple[str, ...], only: str, header: str, metric: Metric, unit: str = COUNT
+) -> Column:
+    query = f"max {_BY_ALERT} {last_known(metric, SHOWN, *matchers)}"
+    return Column(header, f"{query}{' * 1000' if unit == MOMENT else ''} {only}".strip(), unit)

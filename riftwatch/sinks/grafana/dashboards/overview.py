@@ -1,16 +1,16 @@
 """The first page: is anything happening, and can the monitor be trusted right now?"""
 
-from riftwatch.schemas.alerts import SHIFT, SPIKE
 from riftwatch.schemas.catalogue import alerts, pipeline, polarization
 from riftwatch.sinks.grafana.board import ELECTION, Board
-from riftwatch.sinks.grafana.dashboards import episodes
-from riftwatch.sinks.grafana.panels import COUNT, FULL, SHARE, Line, chart, number
+from riftwatch.sinks.grafana.dashboards import attention, episodes
+from riftwatch.sinks.grafana.panels import COUNT, FULL, QUARTER, SHARE, THIRD, Line, chart, number
 from riftwatch.sinks.promql import charted, last_known, live
 from riftwatch.sinks.rules import STALE_AFTER
 
 _UNWATCHED = "Not watched"
 # Against fewer expected reposts than this, a ratio is mostly noise.
 _LEAST_EXPECTED = 20
+_OPEN_WARNINGS = f"sum({live(alerts.WARNINGS_OPEN, ELECTION)})"
 
 BOARD = Board(
     uid="riftwatch-overview",
@@ -20,19 +20,18 @@ BOARD = Board(
     pickers=["election"],
     panels=[
         number(
-            "Open spikes",
-            "Spikes in amplification that have not ended. The table below has their evidence.",
-            live(alerts.ALERTS_OPEN, ELECTION, f'kind="{SPIKE}"'),
+            "Open warnings",
+            "Warnings of any kind that have not ended. The tables below have their evidence.",
+            _OPEN_WARNINGS,
             red_from=1,
             missing=_UNWATCHED,
-        ),
+        ).span(THIRD),
         number(
-            "Open shifts",
-            "Measures of polarization that have shifted and not yet levelled off.",
-            live(alerts.ALERTS_OPEN, ELECTION, f'kind="{SHIFT}"'),
-            red_from=1,
+            "Open notices",
+            "Attention that ordinary sharing explains, such as a popular post. It notifies no one.",
+            f"sum({live(alerts.ALERTS_OPEN, ELECTION)}) - {_OPEN_WARNINGS}",
             missing=_UNWATCHED,
-        ),
+        ).span(THIRD),
         number(
             "Age of the newest event",
             "When this is red, a quiet page means nothing: look at Pipeline health.",
@@ -40,7 +39,17 @@ BOARD = Board(
             unit="s",
             red_from=STALE_AFTER,
             missing=_UNWATCHED,
-        ),
+        ).span(THIRD),
+        number(
+            "Roster and coordination watched",
+            "100% while reposts or replies are examined for attention to a party or candidate, "
+            "and for accounts that act together. That begins on the first day. It is 0 while the "
+            "events have stopped.",
+            live(alerts.COORDINATION_READY, ELECTION),
+            unit=SHARE,
+            red_below=1,
+            missing=_UNWATCHED,
+        ).span(QUARTER),
         number(
             "Camps watched for spikes",
             "The share of camps with enough history, up to a week, for a spike to be found. "
@@ -49,7 +58,7 @@ BOARD = Board(
             unit=SHARE,
             red_below=0.5,
             missing="None yet",
-        ),
+        ).span(QUARTER),
         number(
             "Subjects watched for shifts",
             "The share of topics, pairs of topics and layers with enough history and enough "
@@ -57,15 +66,29 @@ BOARD = Board(
             f"avg({live(alerts.SHIFT_READY, ELECTION)})",
             unit=SHARE,
             missing="None yet",
-        ),
+        ).span(QUARTER),
         number(
             "Window filled",
             "How much of the window has data: silences do not count. Until it is full the "
             "measures drift as it fills, and cannot be compared with those of a full one.",
             charted(polarization.WINDOW_COVERAGE, ELECTION),
             unit=SHARE,
-        ),
-        episodes.spikes(ELECTION),
+        ).span(QUARTER),
+        episodes.warnings(ELECTION),
+        *episodes.amplified(ELECTION),
+        chart(
+            "Attention against expectation, by party",
+            "The reposts or replies that each party got in the past 24 hours, divided by what its "
+            "usual share of all activity leads one to expect. 1 is ordinary and 2 is double. Days "
+            f"that expect fewer than {_LEAST_EXPECTED} are left out. It needs a roster.",
+            Line(
+                "{{party}}, {{layer}}",
+                f"{charted(alerts.ATTENTION_OBSERVED, *attention.PARTIES)}"
+                f" / ({charted(alerts.ATTENTION_EXPECTED, *attention.PARTIES)}"
+                f" >= {_LEAST_EXPECTED})",
+            ),
+            width=FULL,
+        ).time_from("7d"),
         chart(
             "Amplification against expectation, by topic and camp",
             "Reposts of each camp's elite in the past hour, divided by the number expected. 1 is "
@@ -79,6 +102,7 @@ BOARD = Board(
             width=FULL,
         ).time_from("2d"),
         episodes.shifts(ELECTION),
+        episodes.notices(ELECTION),
         chart(
             "How divided each topic is",
             "The adaptive EI index (AEI). At 1 nobody reposts across the two camps; at 0 camps "

@@ -1,8 +1,9 @@
-"""Party modularity, and the alignment of topics."""
+"""Attention to parties, party modularity, and the alignment of topics."""
 
+from riftwatch.schemas.alerts import ROSTER
 from riftwatch.schemas.catalogue import polarization
 from riftwatch.sinks.grafana.board import ELECTION, Board
-from riftwatch.sinks.grafana.dashboards import episodes
+from riftwatch.sinks.grafana.dashboards import attention, episodes
 from riftwatch.sinks.grafana.panels import COUNT, FULL, Line, Panel, chart
 from riftwatch.sinks.promql import charted
 
@@ -31,10 +32,12 @@ def _aligned_accounts(tier: str) -> Panel:
 BOARD = Board(
     uid="riftwatch-parties",
     title="Parties and alignment",
-    description="How far parties keep to themselves, and whether topics divide people alike.",
+    description="Who gets attention, how far parties keep to themselves, and how topics align.",
     since="60d",
     pickers=["election"],
     panels=[
+        episodes.warnings(ELECTION, f'kind="{ROSTER}"'),
+        *attention.panels(),
         chart(
             "How much parties keep to themselves",
             "Party modularity for each kind of interaction between roster accounts. At 0 they "

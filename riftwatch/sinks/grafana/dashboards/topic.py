@@ -1,20 +1,17 @@
 """One topic: its flow, its alerts and its polarization spectrum."""
 
 from riftwatch.schemas.catalogue import alerts, analyses, polarization
-from riftwatch.sinks.grafana.board import ELECTION, SHOWN, TOPIC, Board, of_topic
+from riftwatch.sinks.grafana.board import ELECTION, TOPIC, Board, of_topic
 from riftwatch.sinks.grafana.dashboards import episodes
 from riftwatch.sinks.grafana.panels import (
     COUNT,
     FULL,
     SHARE,
     THIRD,
-    Column,
     Line,
     Panel,
     chart,
-    listing,
 )
-from riftwatch.sinks.promql import last_known
 
 _COLOURS = {"A": "blue", "B": "orange"}
 # The components are in order from a camp's periphery to its core.
@@ -53,15 +50,9 @@ BOARD = Board(
     panels=[
         _flow("A"),
         _flow("B"),
-        episodes.spikes(ELECTION, TOPIC),
-        listing(
-            "Who was amplified",
-            "The roster accounts that were reposted most in each spike. Being amplified is no "
-            "sign of having asked for it. Accounts outside the roster are never named.",
-            {"alert_id": "Alert", "camp": "Camp", "account": "Roster account"},
-            Column("Reposts", last_known(alerts.ALERT_AMPLIFIED, SHOWN, ELECTION, TOPIC)),
-            missing="None in this period",
-        ),
+        episodes.warnings(ELECTION, TOPIC),
+        *episodes.amplified(ELECTION, TOPIC),
+        episodes.notices(ELECTION, TOPIC),
         chart(
             "The polarization spectrum",
             "Where the topic's links are dense, as seven shares that add up to 100%. Elite "

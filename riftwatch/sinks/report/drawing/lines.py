@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.silence import Silence
-from riftwatch.schemas.times import DAY, HOUR, WEEK, seconds
+from riftwatch.schemas.times import DAY, HOUR, MINUTE, WEEK, seconds
 from riftwatch.sinks.report import words
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import Chart, Margin, Range, Row, padded, responsive
@@ -22,6 +22,8 @@ _TICK_PIXELS, _NUMBER_PIXELS = 58, 22
 _MONTH = 30 * DAY
 # Each interval between ticks, its rough length, and the format of its labels.
 _INTERVALS = (
+    *((f"{n}s", n, "%H:%M:%S") for n in (10, 30)),
+    *((f"{n}m", n * MINUTE, "%H:%M") for n in (1, 2, 5, 10, 30)),
     *((f"{n}h", n * HOUR, "%H:%M") for n in (1, 3, 6, 12)),
     *((f"{n}d", n * DAY, "%d %b") for n in (1, 2, 4)),
     *((f"{n}w", n * WEEK, "%d %b") for n in (1, 2, 3)),
@@ -63,7 +65,7 @@ def time_chart(
 ) -> Chart:
     chart = Chart(label, width, height, Margin(42, right, 22, 26), x, y)
     chart.value_axis("y", "~s" if y[1] >= 1000 else "~f")
-    add_time_axis(chart, results, hourly=hourly)
+    add_time_axis(chart, results, finest=HOUR if hourly else None)
     silences = (each for each in results.run.silences if each.hides(topic=ALL_TOPICS))
     marks = silence_marks(chart, results, silences)
     chart.add("rect", marks, y=0, y2=chart.plot_height, fill=palette.SILENT, fillOpacity=0.35)
@@ -213,10 +215,10 @@ def _ticks(start: int, end: int, least_apart: float, clock: Clock) -> dict[float
     return ticks
 
 
-def add_time_axis(chart: Chart, results: Results, *, hourly: bool = False) -> None:
-    """Results that come once a day get no ticks for hours."""
+def add_time_axis(chart: Chart, results: Results, *, finest: int | None = None) -> None:
+    """Ticks are at least `finest` seconds apart. By default daily results get none for hours."""
     start, end = map(int, chart.x)
-    finest = HOUR if hourly else min(results.step, DAY)
+    finest = finest or min(results.step, DAY)
     least_apart = max(finest, (end - start) * _TICK_PIXELS / chart.plot_width)
     ticks = _ticks(start, end, least_apart, results.clock)
     chart.axis("x", ticks, labelFlush=True)

@@ -1,5 +1,6 @@
-"""Each alert with its chart: the open ones, and then the past ones."""
+"""Each warning with its charts, the open ones first, and then a list of the notices."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -7,11 +8,12 @@ from math import ceil
 import polars as pl
 from markupsafe import Markup
 
-from riftwatch.schemas.alerts import SHIFT, SPIKE, Alert
+from riftwatch.schemas.alerts import NOTICE, SHIFT, SPIKE, WARNING, Alert, PostCurve
 from riftwatch.schemas.catalogue import METRICS
 from riftwatch.schemas.times import HOUR, WEEK
 from riftwatch.sinks.report.drawing import palette
 from riftwatch.sinks.report.drawing.chart import HALF, SMALL, Chart, Range, Row, padded, responsive
+from riftwatch.sinks.report.drawing.curves import curves_chart
 from riftwatch.sinks.report.drawing.lines import (
     TimeSeries,
     add_lines,
@@ -21,40 +23,73 @@ from riftwatch.sinks.report.drawing.lines import (
 )
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import count
+from riftwatch.sinks.wording import acts
 
-_MOST_CHARTS = 12  # for each kind, among the open alerts and among the past ones
+_MOST_CHARTS = 12  # for each kind, among the open warnings and among the past ones
 _AROUND_SPIKE, _AROUND_SHIFT = 18 * HOUR, 3 * WEEK
 
 
 @dataclass(frozen=True)
 class Card:
     alert: Alert
-    chart: Markup | None
+    chart: Markup | None = None  # a camp's flow by the hour, or a shifted measure
+    curves: Markup | None = None
 
 
 @dataclass(frozen=True)
 class AlertsSection:
+    """All but `notices` hold warnings."""
+
     open: list[Card]
     past: list[Card]
     others: list[Alert]
+    notices: list[Alert]  # the open ones first
 
 
 def section(results: Results) -> AlertsSection:
-    shown = AlertsSection([], [], [])
-    for kind, draw in ((SPIKE, _spike_chart), (SHIFT, _shift_chart)):
-        alerts = sorted((each for each in results.alerts if each.kind == kind), key=_rank)
-        past = [alert for alert in alerts if alert.ended]
-        for rank, alert in enumerate(alert for alert in alerts if not alert.ended):
-            shown.open.append(Card(alert, draw(results, alert) if rank < _MOST_CHARTS else None))
-        shown.past.extend(Card(alert, draw(results, alert)) for alert in past[:_MOST_CHARTS])
-        shown.others.extend(past[_MOST_CHARTS:])
+    ranked = sorted(results.alerts, key=_rank)
+    notices = [alert for alert in ranked if alert.severity == NOTICE]
+    shown = AlertsSection([], [], [], sorted(notices, key=lambda alert: bool(alert.ended)))
+    so_far: Counter[tuple[str, bool]] = Counter()
+    for alert in (alert for alert in ranked if alert.severity == WARNING):
+        group = (alert.kind, bool(alert.ended))
+        so_far[group] += 1
+        if so_far[group] <= _MOST_CHARTS:
+            (shown.past if alert.ended else shown.open).append(_card(results, alert))
+        elif alert.ended:
+            shown.others.append(alert)
+        else:
+            shown.open.append(Card(alert))
     return shown
 
 
-def _rank(alert: Alert) -> tuple[float, float]:
+def _rank(alert: Alert) -> tuple[bool, float, float]:
     """Sort by excess reposts, so that small spikes never hide a campaign, and then newest first."""
-    surplus = alert.observed - alert.expected if alert.kind == SPIKE else 0
-    return -surplus, -alert.time.timestamp()
+    surplus = 0 if alert.kind == SHIFT else alert.observed - alert.expected
+    return alert.kind == SHIFT, -surplus, -alert.time.timestamp()
+
+
+def _card(results: Results, alert: Alert) -> Card:
+    if alert.kind == SHIFT:
+        return Card(alert, _shift_chart(results, alert))
+    flow = _spike_chart(results, alert) if alert.kind == SPIKE else None
+    return Card(alert, flow, _curves(results, alert))
+
+
+def _curves(results: Results, alert: Alert) -> Markup | None:
+    if not alert.evidence or not alert.evidence.curves:
+        return None
+    names = {each.account: each.name for each in alert.evidence.amplified_accounts if each.name}
+    curves = [(_post_name(curve, names), curve) for curve in alert.evidence.curves]
+    label = f"The {acts(alert.layer)} over time of the posts that got the most"
+    return responsive(partial(curves_chart, label, curves, results), HALF)
+
+
+def _post_name(curve: PostCurve, names: dict[str, str]) -> str:
+    if not curve.account:
+        return "a post of an account off the roster"
+    author = names.get(curve.account, curve.account)
+    return f"{author}: {curve.post}" if curve.post else f"a post of {author}"
 
 
 def _span(results: Results, alert: Alert) -> tuple[float, float]:

@@ -8,8 +8,8 @@ from functools import partial
 import polars as pl
 from markupsafe import Markup
 
-from riftwatch.schemas.alerts import SPIKE, Alert
-from riftwatch.schemas.catalogue.alerts import SHIFT_READY
+from riftwatch.schemas.alerts import COORDINATION, ROSTER, SHIFT, SPIKE, WARNING, Alert
+from riftwatch.schemas.catalogue.alerts import COORDINATION_READY, SHIFT_READY
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES, CAMPS
 from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.silence import Silence, silent_seconds
@@ -20,11 +20,12 @@ from riftwatch.sinks.report.drawing.lines import add_time_axis, silence_marks
 from riftwatch.sinks.report.drawing.rows import row_chart
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import topic_name
+from riftwatch.sinks.wording import REPLY_LAYER
 
 _MOST_TOPICS = 12
 _MOST_SILENCES = 6
 _MOST_UNWATCHED = 3 * WEEK  # on the chart, before the first watch
-_PARTIES, _ALIGNMENT = "Party modularity", "Alignment"
+_COORDINATION, _PARTIES, _ALIGNMENT = "Roster and coordination", "Party modularity", "Alignment"
 _SPIKE_LANE, _MIDDLE, _SHIFT_LANE = -0.12, 0.01, 0.24  # in rows, from a row's middle
 
 WatchedPeriod = tuple[int, int, bool]  # a start, an end, and whether the whole row was watched
@@ -40,9 +41,11 @@ class Readiness:
 
 @dataclass(frozen=True)
 class WatchSection:
+    coordination: bool | None  # whether it was watched at the end; None if never looked for
     spikes: Readiness
     shifts: Readiness
     since: int | None  # when anything was first watched
+    spikes_since: int | None  # when a camp was first watched
     timeline: Markup | None
     topics_left_out: int
     silences: list[Silence]  # the longest, in order of time
@@ -53,7 +56,7 @@ class WatchSection:
 class _Row:
     name: str
     spikes: list[WatchedPeriod] | None  # None where there are no spikes to watch for
-    shifts: list[WatchedPeriod]
+    shifts: list[WatchedPeriod] | None
     alerts: list[Alert]
     silences: list[Silence]
 
@@ -62,10 +65,17 @@ def section(results: Results) -> WatchSection:
     # With a long step, a topic can come and go between two results.
     topics = list(dict.fromkeys([*results.topics(), *results.flow["topic"].unique().sort()]))
     alerted = {alert.topic for alert in results.alerts}
-    shown = set(sorted(topics, key=lambda topic: topic not in alerted)[:_MOST_TOPICS])
+    warned = {alert.topic for alert in results.alerts if alert.severity == WARNING}
+    ranked = sorted(topics, key=lambda topic: (topic not in warned, topic not in alerted))
+    shown = set(ranked[:_MOST_TOPICS])
+    coordination = _coordination_row(results)
     rows = _rows(results, [topic for topic in topics if topic in shown])
+    if coordination.spikes or coordination.alerts:
+        rows.insert(0, coordination)
+    spikes_since = min(results.flow.drop_nulls("expected")["time"].head(1) - HOUR, default=None)
     starts = [
-        *results.flow.drop_nulls("expected")["time"].head(1) - HOUR,
+        *(max(start, results.run.first_event or 0) for start, _, _ in coordination.spikes or ()),
+        *([] if spikes_since is None else [spikes_since]),
         *results.table(SHIFT_READY).filter(value=1)["time"].head(1) - min(results.step, DAY),
     ]
     since, timeline = min(starts, default=None), None
@@ -76,10 +86,13 @@ def section(results: Results) -> WatchSection:
     longest = sorted(silences, key=lambda each: each.start - each.end)[:_MOST_SILENCES]
     of_reposts = (each for each in silences if each.hides(topic=ALL_TOPICS))
     silent = silent_seconds(of_reposts, results.end - seconds(results.run.window), results.end)
+    is_ready = results.value(COORDINATION_READY)
     return WatchSection(
+        None if is_ready is None and not results.run.version else bool(is_ready),
         _spikes(results),
         _shifts(results),
         since,
+        spikes_since,
         timeline,
         len(topics) - len(shown),
         sorted(longest, key=lambda each: each.start),
@@ -118,22 +131,39 @@ def _shifts(results: Results) -> Readiness:
     return readiness
 
 
+def _coordination_row(results: Results) -> _Row:
+    """These kinds need no topic and no history, so a ready result speaks for its whole step."""
+    ready = results.table(COORDINATION_READY).filter(value=1)["time"]
+    spans: list[WatchedPeriod] = []
+    for end in ready.sort():
+        start = end - results.step
+        spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, end, True))
+    alerts = [alert for alert in results.alerts if alert.kind in (ROSTER, COORDINATION)]
+    silences = [
+        each
+        for each in results.run.silences
+        if each.hides(topic=ALL_TOPICS) or each.hides(layer=REPLY_LAYER)
+    ]
+    return _Row(_COORDINATION, spans, None, alerts, silences)
+
+
 def _rows(results: Results, topics: list[str]) -> list[_Row]:
     shifts = results.table(SHIFT_READY).with_columns(ready=pl.col("value") > 0)
     hours = results.flow.with_columns(ready=pl.col("expected").is_not_null())
+    of_camps = [alert for alert in results.alerts if alert.kind in (SPIKE, SHIFT)]
     rows = [
         _Row(
             topic_name(topic),
             _spans(hours.filter(topic=topic), HOUR),
             _spans(shifts.filter(topic=topic, other_topic=""), results.step),
-            [each for each in results.alerts if each.topic == topic and not each.other_topic],
+            [each for each in of_camps if each.topic == topic and not each.other_topic],
             [each for each in results.run.silences if each.hides(topic=topic)],
         )
         for topic in topics
     ]
     for name, label in ((_PARTIES, "layer"), (_ALIGNMENT, "other_topic")):
         if len(subjects := shifts.filter(pl.col(label) != "")):
-            alerts = [alert for alert in results.alerts if getattr(alert, label)]
+            alerts = [each for each in of_camps if each.kind == SHIFT and getattr(each, label)]
             topic = ALL_TOPICS if name == _ALIGNMENT else ""
             silences = [each for each in results.run.silences if each.hides(topic=topic)]
             rows.append(_Row(name, None, _spans(subjects, results.step), alerts, silences))
@@ -173,7 +203,9 @@ def _timeline(results: Results, rows: list[_Row], x: Range, width: int) -> Chart
         for mark in silence_marks(chart, results, row.silences)
     ]
     chart.add("rect", silent, height=20, fill=palette.SILENT)
-    shifts, spikes = [], []
+    shifts: list[Row] = []
+    warnings: list[Row] = []
+    notices: list[Row] = []
     for y, row in enumerate(rows):
         for alert in row.alerts:
             start = max(alert.started.timestamp(), x[0])
@@ -181,13 +213,15 @@ def _timeline(results: Results, rows: list[_Row], x: Range, width: int) -> Chart
                 "x": start,
                 "description": f"{results.clock.moment(alert.started)}\n{alert.summary}",
             }
-            if alert.kind == SPIKE:
-                spikes.append(mark | {"y": y + _SPIKE_LANE * unit})
+            if alert.kind != SHIFT:
+                marks = warnings if alert.severity == WARNING else notices
+                marks.append(mark | {"y": y + _SPIKE_LANE * unit})
             else:
                 end = alert.ended.timestamp() if alert.ended else results.end
                 shifts.append(mark | {"x2": end, "yc": y + _SHIFT_LANE * unit})
     chart.add("rect", shifts, height=6, fill=palette.SHIFT)
-    chart.add("symbol", spikes, shape="triangle-up", size=240, fill=palette.ALERT, stroke="white")
+    chart.add("symbol", notices, size=36, fill="white", stroke=palette.MUTED, strokeWidth=1.2)
+    chart.add("symbol", warnings, shape="triangle-up", size=240, fill=palette.ALERT, stroke="white")
     return chart
 
 
