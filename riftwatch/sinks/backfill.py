@@ -18,6 +18,7 @@ from riftwatch.schemas.catalogue.alerts import (
 )
 from riftwatch.schemas.catalogue.polarization import SILENT
 from riftwatch.schemas.errors import InputError, writing
+from riftwatch.schemas.events import ALL_TOPICS
 from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.times import HOUR, seconds
 from riftwatch.sinks.folder import read_flow, read_metrics, read_run
@@ -130,7 +131,7 @@ def _showing(silences: Sequence[Silence], samples: pl.DataFrame) -> pl.DataFrame
         samples = samples.with_columns(
             value=pl.when(during & is_hidden & metric.is_in([SPIKE_READY.name, SHIFT_READY.name]))
             .then(0.0)
-            .when(during & pl.lit(silence.is_total) & (metric == COORDINATION_READY.name))
+            .when(during & (metric == COORDINATION_READY.name) & silence.hides(topic=ALL_TOPICS))
             .then(0.0)
             .when(during & is_own & (metric == SILENT.name))
             .then(1.0)

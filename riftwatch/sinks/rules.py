@@ -107,10 +107,21 @@ _ELECTION = "var-election={{ urlquery .Labels.election }}"
 _TOPIC = _ELECTION + "&var-topic={{ urlquery .Labels.topic }}"
 _IS_REPLY = f'eq (or .Labels.layer "") "{REPLY_LAYER}"'
 _ACTS = "{{ if " + _IS_REPLY + " }}replies{{ else }}reposts{{ end }}"
+_IF_NAMED = "{{ if or .Labels.account .Labels.party }}"
+_WHOM = (
+    "{{ with .Labels.account }}{{ . }}{{ end }}"
+    "{{ if and .Labels.account .Labels.party }} of {{ end }}"
+    "{{ with .Labels.party }}{{ . }}{{ end }}"
+)
+_MOSTLY = _IF_NAMED + ", mostly for " + _WHOM + "{{ end }}"
 _PATTERNS = "".join(
     f'{{{{ if match "{pattern}" . }}}} {words.seen} {words.innocent}{{{{ end }}}}'
     for pattern, words in PATTERN_WORDS.items()
 )
+
+
+def _if_any(phrase: str) -> str:
+    return "{{ if .Value }}" + phrase + "{{ end }}"
 
 
 def _evidence(kind: Kind, *cautions: Figure) -> tuple[str | Figure, ...]:
@@ -131,8 +142,8 @@ def _evidence(kind: Kind, *cautions: Figure) -> tuple[str | Figure, ...]:
         Figure(alerts.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
         Figure(alerts.ALERT_BUSIEST, f". Most on one post in ten seconds: {_COUNT}"),
         Figure(alerts.ALERT_USUAL_BUSIEST, f" (about {_COUNT} expected)"),
-        Figure(alerts.ALERT_GROUP_ACCOUNTS, f". A group of {_COUNT} accounts"),
-        Figure(alerts.ALERT_GROUP_POSTS, f" shares {_COUNT} posts"),
+        Figure(alerts.ALERT_GROUP_ACCOUNTS, _if_any(f". A group of {_COUNT} accounts overlaps")),
+        Figure(alerts.ALERT_GROUP_POSTS, _if_any(f" on {_COUNT} posts")),
         *cautions,
         ".",
         Figure(alerts.ALERT_DESCRIBED, "{{ with .Labels.patterns }}" + _PATTERNS + "{{ end }}"),
@@ -144,14 +155,15 @@ AMPLIFICATION = Rule(
     name="RiftwatchUnusualAmplification",
     query=_recent_warnings(SPIKE, "topic", "camp"),
     summary=(
-        "Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }} "
-        "({{ .Labels.election }})",
+        "Unusual amplification of camp {{ .Labels.camp }}'s elite on {{ .Labels.topic }}",
+        Figure(alerts.ALERT_DESCRIBED, _MOSTLY),
+        " ({{ .Labels.election }})",
     ),
     description=_evidence(
         SPIKE,
         Figure(
             alerts.ALERT_ONE_CAMP,
-            "{{ if .Value }}. The topic has one camp, so the evidence is weaker{{ end }}",
+            _if_any(". The topic has one camp, so the rise alone is weaker evidence"),
         ),
     ),
     dashboard=f"d/riftwatch-topic?{_TOPIC}&from=now-2d&to=now",
@@ -163,10 +175,7 @@ ROSTER_AMPLIFICATION = Rule(
         "Unusually many",
         Figure(
             alerts.ALERT_DESCRIBED,
-            f" {_ACTS} for "
-            "{{ with .Labels.account }}{{ . }}{{ end }}"
-            "{{ if and .Labels.account .Labels.party }} of {{ end }}"
-            "{{ with .Labels.party }}{{ . }}{{ end }}",
+            f" {_ACTS} for " + _IF_NAMED + _WHOM + "{{ else }}roster accounts{{ end }}",
         ),
         " ({{ .Labels.election }})",
     ),
@@ -180,7 +189,7 @@ ACTING_TOGETHER = Rule(
         "Accounts are acting together",
         Figure(
             alerts.ALERT_DESCRIBED,
-            f" in their {_ACTS}" + "{{ with .Labels.topic }} on {{ . }}{{ end }}",
+            f" in their {_ACTS}" + "{{ with .Labels.topic }} on {{ . }}{{ end }}" + _MOSTLY,
         ),
         " ({{ .Labels.election }})",
     ),

@@ -137,22 +137,26 @@ def test_a_spikes_notification_has_its_own_evidence(promtool):
         "usual_new_account_share": 0.03,
         "top_sources_share": 0.1,
         "one_camp": 1,
+        "group_accounts": 0,
+        "group_posts": 0,
     }
     inputs = [series(f"alert_{name}", f"{value}x20", **SPIKE) for name, value in figures.items()]
     inputs += [
+        series("alert_described_seconds", "600x20", party="Green", **SPIKE),
         series("alert_party_amplified", "170x20", party="Green", **SPIKE),
         series("alert_amplified", "90x20", account="ann (Green)", **SPIKE),
         series("alert_amplified", "80x20", account="bo", **SPIKE),
         series("alert_observed", "9999999x20", election="another", **SPIKE),
     ]
     texts = {
-        "summary": f"Unusual amplification of camp B's elite on {SPIKE['topic']} ({ELECTION})",
+        "summary": f"Unusual amplification of camp B's elite on {SPIKE['topic']}, mostly for "
+        f"Green ({ELECTION})",
         "description": "1234567 reposts by 820 accounts since 1970-01-01 00:05 UTC, where about "
         "410 were expected. The party that got most: Green, 170. The roster account that got "
         "most: ann (Green), 90. New accounts: 62.5% (usually 3%). Made by the 50 busiest "
-        "accounts: 10%. The topic has one camp, so the evidence is weaker. A rally, a broadcast "
-        "or news that concerns one side can explain such a rise. The data cannot show who is "
-        "behind it.",
+        "accounts: 10%. The topic has one camp, so the rise alone is weaker evidence. A rally, a "
+        "broadcast or news that concerns one side can explain such a rise. The data cannot show "
+        "who is behind it.",
         "dashboard_url": f"{GRAFANA}d/riftwatch-topic?var-election=a+%22b%22+%25d%60"
         "&var-topic=tax+%26+%7B%7B+.+%7D%7D&from=now-2d&to=now",
     }
@@ -176,7 +180,7 @@ EVIDENCE = (
     " by 200 accounts since 2025-10-01 01:00 UTC, where about 100 were expected. The party that "
     "got most: Green, 240. The roster account that got most: ann (Ann Lee, Green), 240. New "
     "accounts: 50%. Made by the 50 busiest accounts: 50%. Most on one post in ten seconds: 180 "
-    "(about 4 expected). A group of 40 accounts shares 6 posts. "
+    "(about 4 expected). A group of 40 accounts overlaps on 6 posts. "
 )
 LOCKSTEP = (
     "Many accounts acted at nearly the same moment. A call to share at a set time, or a "
@@ -195,6 +199,7 @@ RECENTLY = "?var-election=a+%22b%22+%25d%60&from=now-2d&to=now"
         ({}, "reposts", "ann (Ann Lee) of Green"),
         ({"account": None, "layer": "reply"}, "replies", "Green"),
         ({"party": None}, "reposts", "ann (Ann Lee)"),
+        ({"party": None, "account": None}, "reposts", "roster accounts"),
     ],
 )
 def test_a_roster_warning_notifies_once_with_its_newest_subject(promtool, fields, acts, whom):

@@ -13,7 +13,7 @@ from tests.report.folders import START, spike, write_folder
 
 def watched_folder(path, *, judged="AB", shifts=1, coordination=1, days=2, **rest):
     day = [CAMPS.sample(2, "tax"), SHIFT_READY.sample(shifts, "tax", "", "")]
-    day += [WINDOW_EVENTS.sample(900, "repost")]
+    day += [WINDOW_EVENTS.sample(900, "repost"), TOPIC_LINKS.sample(900, "tax")]
     day += [SPIKE_READY.sample(1, "tax", camp) for camp in "AB"]
     day += [] if coordination is None else [COORDINATION_READY.sample(coordination)]
     flow = [

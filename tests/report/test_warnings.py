@@ -65,12 +65,25 @@ def test_a_card_has_the_alerts_sentences_and_all_its_evidence(report, tmp_path):
         (burst(5, account=None), "Green"),
         (burst(5, account="bo", party="Red"), "bo, Red"),
         (burst(5, account="cy", party=None), "cy"),
+        (burst(5, account=None, party=None), "Roster accounts"),
         (ring(5), "Reposts"),
+        (ring(5, party="Green"), "Reposts for Green"),
         (ring(5, layer="reply", topic="tax"), "Replies on tax"),
     ],
 )
 def test_a_card_is_headed_by_its_subject(report, tmp_path, alert, heading):
     assert report(watched_folder(tmp_path, alerts=[alert])).inner_text(".card h3") == heading
+
+
+@pytest.mark.parametrize(
+    ("accounts", "posts", "said"),
+    [(40, None, "40 accounts, each on the same authors several times"), (0, 0, None)],
+)
+def test_a_group_needs_no_post_ids_and_an_empty_one_is_left_out(
+    report, tmp_path, accounts, posts, said
+):
+    alert = spike(5, group_accounts=accounts, group_posts=posts)
+    assert facts(report(watched_folder(tmp_path, alerts=[alert]))).get("Group") == said
 
 
 def test_a_card_about_replies_never_speaks_of_reposts(report, tmp_path):

@@ -59,8 +59,9 @@ def _acting_together(evidence: SpikeEvidence) -> Iterator[str]:
         usual = evidence.usual_busiest_ten_seconds
         expected = "" if usual is None else f" (about {usual:,.0f} expected)"
         yield f"Most on one post in ten seconds: {busiest:,}{expected}"
-    if evidence.group_accounts and evidence.group_posts:
-        yield f"A group of {evidence.group_accounts:,} accounts shares {evidence.group_posts} posts"
+    if evidence.group_accounts:
+        posts = f" on {evidence.group_posts:,} posts" if evidence.group_posts else ""
+        yield f"A group of {evidence.group_accounts:,} accounts overlaps{posts}"
 
 
 def _share(title: str, share: float, usual: float | None) -> str:
