@@ -51,7 +51,7 @@ def assert_sound(page):
 def test_a_sparse_or_crowded_replay_says_what_it_lacks(report, tmp_path, replay, section, words):
     replay(tmp_path)
     page = report(tmp_path)
-    assert page.inner_text("#status h2") == "Nothing is being watched"
+    assert page.inner_text("#status h2") == "No open warnings, but not everything is watched"
     assert words in page.inner_text(section)
     assert_sound(page)
 

@@ -111,7 +111,8 @@ def test_curves_share_one_scale_and_name_only_the_roster(report, tmp_path):
     ]
     assert {"05:00", "05:30"} <= set(labels)
     assert "238 in all; peak 200 at 1 Oct 2025, 05:09 UTC" in chart.text_content()
-    heights = [each.bounding_box()["height"] for each in chart.locator("path[fill]").all()]
+    areas = chart.locator(f"path[fill='{palette.ALERT}']").all()
+    heights = [each.bounding_box()["height"] for each in areas]
     assert [height / heights[0] for height in heights] == pytest.approx([1, 0.25, 0.1], abs=0.01)
 
 

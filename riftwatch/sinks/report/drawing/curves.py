@@ -9,7 +9,7 @@ from riftwatch.sinks.report.drawing.lines import add_time_axis
 from riftwatch.sinks.report.results import Results
 from riftwatch.sinks.report.words import count, pixels, shortened
 
-_ROW, _TALLEST, _NAME_ABOVE = 70, 44, 54  # in pixels
+_ROW, _TALLEST, _NAME_ABOVE = 76, 46, 56  # in pixels
 
 
 def curves_chart(
@@ -22,8 +22,8 @@ def curves_chart(
     ]
     x = (min(times[0] for times in edges), max(times[-1] for times in edges))
     height = _ROW * len(curves)
-    chart = Chart(label, width, height, Margin(2, 2, 18, 26), x, (0, height))
-    add_time_axis(chart, results, finest=1)
+    chart = Chart(label, width, height, Margin(2, 2, 8, 26), x, (0, height))
+    add_time_axis(chart, results, finest=1, with_calendar=False)
     scale = _TALLEST / max(1, *(max(curve.counts) for _, curve in curves))
     for row, ((name, curve), times) in enumerate(zip(curves, edges, strict=True), 1):
         floor, peak = height - _ROW * row, max(curve.counts)
@@ -31,7 +31,8 @@ def curves_chart(
             {"x": time, "y": floor + number * scale, "y2": floor}
             for time, number in zip(times, (*curve.counts, 0), strict=True)
         ]
-        chart.add("rule", [{"y": floor}], x=0, x2=chart.plot_width, stroke=palette.GREY)
+        track = [{"y": floor, "y2": floor + _TALLEST}]
+        chart.add("rect", track, x=0, x2=chart.plot_width, fill=palette.WASH)
         chart.add("area", steps, interpolate="step-after", fill=palette.ALERT)
         peak_time = results.clock.moment(int(times[curve.counts.index(peak)]))
         figure = f"peak {count(peak)}"

@@ -215,14 +215,17 @@ def _ticks(start: int, end: int, least_apart: float, clock: Clock) -> dict[float
     return ticks
 
 
-def add_time_axis(chart: Chart, results: Results, *, finest: int | None = None) -> None:
+def add_time_axis(
+    chart: Chart, results: Results, *, finest: int | None = None, with_calendar: bool = True
+) -> None:
     """Ticks are at least `finest` seconds apart. By default daily results get none for hours."""
     start, end = map(int, chart.x)
     finest = finest or min(results.step, DAY)
     least_apart = max(finest, (end - start) * _TICK_PIXELS / chart.plot_width)
     ticks = _ticks(start, end, least_apart, results.clock)
     chart.axis("x", ticks, labelFlush=True)
-    _add_calendar(chart, results)
+    if with_calendar:
+        _add_calendar(chart, results)
 
 
 def _add_calendar(chart: Chart, results: Results) -> None:
