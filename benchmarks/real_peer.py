@@ -7,6 +7,7 @@ picked on the very plantings that judge it. Where there is no `post` it gets the
 """
 
 import io
+import multiprocessing
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from itertools import islice
@@ -81,6 +82,8 @@ def _with_item(events: pl.DataFrame, slot: pl.Expr) -> pl.DataFrame:
 def _largest_groups(events: pl.DataFrame, slots: int) -> Groups:
     from coordination_network_toolkit import compute_networks, graph, preprocess
 
+    # It starts two processes for each network. Spawned ones would each import this module anew.
+    multiprocessing.set_start_method("fork", force=True)
     # An account is another node in each slot, so that one run gives every slot's network.
     events = events.with_columns(
         node=pl.struct("slot", "source").rank("dense") - 1,
