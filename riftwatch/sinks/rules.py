@@ -142,8 +142,11 @@ def _evidence(kind: Kind, *cautions: Figure) -> tuple[str | Figure, ...]:
         Figure(alerts.ALERT_USUAL_TOP_SHARE, f" (usually {_SHARE})"),
         Figure(alerts.ALERT_BUSIEST, f". Most on one post in ten seconds: {_COUNT}"),
         Figure(alerts.ALERT_USUAL_BUSIEST, f" (about {_COUNT} expected)"),
-        Figure(alerts.ALERT_GROUP_ACCOUNTS, _if_any(f". A group of {_COUNT} accounts overlaps")),
-        Figure(alerts.ALERT_GROUP_POSTS, _if_any(f" on {_COUNT} posts")),
+        Figure(
+            alerts.ALERT_GROUP_ACCOUNTS,
+            _if_any(f". Accounts on several of the same posts: {_COUNT}"),
+        ),
+        Figure(alerts.ALERT_GROUP_POSTS, _if_any(f" ({_COUNT} posts)")),
         *cautions,
         ".",
         Figure(alerts.ALERT_DESCRIBED, "{{ with .Labels.patterns }}" + _PATTERNS + "{{ end }}"),

@@ -59,8 +59,8 @@ PATTERN_WORDS: dict[Pattern, PatternWording] = {
         "A post that reaches a new audience, or wider collection, does that too.",
     ),
     "few_accounts": PatternWording(
-        "A few accounts",
-        "A few accounts did much of it.",
+        "Busy accounts",
+        "Much of it came from accounts that were unusually busy.",
         "Some keen supporters are that busy.",
     ),
     "broad": PatternWording(

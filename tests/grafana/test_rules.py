@@ -180,7 +180,7 @@ EVIDENCE = (
     " by 200 accounts since 2025-10-01 01:00 UTC, where about 100 were expected. The party that "
     "got most: Green, 240. The roster account that got most: ann (Ann Lee, Green), 240. New "
     "accounts: 50%. Made by the 50 busiest accounts: 50%. Most on one post in ten seconds: 180 "
-    "(about 4 expected). A group of 40 accounts overlaps on 6 posts. "
+    "(about 4 expected). Accounts on several of the same posts: 40 (6 posts). "
 )
 LOCKSTEP = (
     "Many accounts acted at nearly the same moment. A call to share at a set time, or a "

@@ -77,7 +77,10 @@ def test_a_card_is_headed_by_its_subject(report, tmp_path, alert, heading):
 
 @pytest.mark.parametrize(
     ("accounts", "posts", "said"),
-    [(40, None, "40 accounts, each on the same authors several times"), (0, 0, None)],
+    [
+        (40, None, "40 accounts, each on the same authors several times; not flagged as unusual"),
+        (0, 0, None),
+    ],
 )
 def test_a_group_needs_no_post_ids_and_an_empty_one_is_left_out(
     report, tmp_path, accounts, posts, said

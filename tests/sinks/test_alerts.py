@@ -62,7 +62,7 @@ def test_an_annotation_has_the_evidence_and_a_notice_its_own_tag():
     assert set(warning.text.split("<br>")) >= {
         "Many accounts acted at nearly the same moment.",
         "Most on one post in ten seconds: 180 (about 4 expected)",
-        "A group of 40 accounts overlaps on 6 posts",
+        "Accounts on several of the same posts: 40 (6 posts)",
         "Parties: Green (240), Red (30)",
         burst(1).innocent,
         "Warning burst-1",

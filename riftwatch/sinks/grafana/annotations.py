@@ -60,8 +60,8 @@ def _acting_together(evidence: SpikeEvidence) -> Iterator[str]:
         expected = "" if usual is None else f" (about {usual:,.0f} expected)"
         yield f"Most on one post in ten seconds: {busiest:,}{expected}"
     if evidence.group_accounts:
-        posts = f" on {evidence.group_posts:,} posts" if evidence.group_posts else ""
-        yield f"A group of {evidence.group_accounts:,} accounts overlaps{posts}"
+        posts = f" ({evidence.group_posts:,} posts)" if evidence.group_posts else ""
+        yield f"Accounts on several of the same posts: {evidence.group_accounts:,}{posts}"
 
 
 def _share(title: str, share: float, usual: float | None) -> str:

@@ -89,7 +89,9 @@ def _post_name(curve: PostCurve, names: dict[str, str]) -> str:
     if not curve.account:
         return "a post of an account off the roster"
     author = names.get(curve.account, curve.account)
-    return f"{author}: {curve.post}" if curve.post else f"a post of {author}"
+    if not curve.post:
+        return f"a post of {author}"
+    return curve.post if curve.post.startswith(f"{author}/") else f"{author}: {curve.post}"
 
 
 def _span(results: Results, alert: Alert) -> tuple[float, float]:

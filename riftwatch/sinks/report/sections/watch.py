@@ -47,6 +47,7 @@ class WatchSection:
     since: int | None  # when anything was first watched
     spikes_since: int | None  # when a camp was first watched
     timeline: Markup | None
+    covers_every_topic: bool  # whether it has the row for the roster and coordination
     topics_left_out: int
     silences: list[Silence]  # the longest, in order of time
     silent: timedelta  # how long no repost could be seen in the last window
@@ -94,6 +95,7 @@ def section(results: Results) -> WatchSection:
         since,
         spikes_since,
         timeline,
+        bool(coordination.spikes),
         len(topics) - len(shown),
         sorted(longest, key=lambda each: each.start),
         timedelta(seconds=silent),
