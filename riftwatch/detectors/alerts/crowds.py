@@ -17,11 +17,13 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Bools, Floats, Int64s
 
-_WIDTHS = (2, 4, 12, 24)  # in buckets
+_WIDTHS = (2, 4, 12, 36)  # in buckets
 _SMALLEST_POST = 3  # reposts in a window
+_LEAST_SHARE = 0.4
 _FEWEST_POSTS = 3
 _LEAST_NATS, _MOST_NATS = 3.0, 8.0  # of one post
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 2.0, 20.0
+_EACH_OF_A_FEW = 1.5
 _KEEN_BELOW = 0.1  # the chance of as many reposts in an hour, at the account's usual pace
 _MOST_COUNTED = 16
 
@@ -51,8 +53,7 @@ def keen_flags(recent: Recent) -> Bools:
     """Which reposts are by an account that is far busier this hour than its past explains."""
     hour_ago = np.searchsorted(recent.times, recent.times - 3600)
     usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - hour_ago + 1)
-    is_stranger = recent.past.is_stranger
-    return _keen(*recent.by_source, hour_ago, recent.targets, recent.posts, is_stranger, usual)
+    return _keen(*recent.by_source, hour_ago, recent.opens_visit, usual)
 
 
 def crowd_findings(
@@ -72,7 +73,11 @@ def crowd_findings(
         if nats >= threshold / 2:
             within = recent.span(bucket - width, bucket)
             rows = np.sort(np.concatenate([recent.by_post.rows(post, within) for post in chosen]))
-            yield Finding(bucket, rows[flags[rows]], pattern, True, is_weak=nats < threshold)
+            rows = rows[flags[rows]]
+            # Keen fans of one cause are many, and each reposts a little. The few come back.
+            accounts = len(np.unique(recent.sources[rows]))
+            if pattern != "few_accounts" or len(rows) >= _EACH_OF_A_FEW * accounts:
+                yield Finding(bucket, rows, pattern, True, is_weak=nats < threshold)
 
 
 def _joint(log_chances: tuple[float, ...], posts: int) -> tuple[float, int]:
@@ -111,7 +116,9 @@ def _odd_posts(
                     first += 1
                 size, count = last - first, flagged[last] - flagged[first]
                 posts_seen[bucket - start, scale] += size >= _SMALLEST_POST
-                if count >= _SMALLEST_POST and count > size * alpha / (alpha + beta):
+                if count >= _SMALLEST_POST and count > size * max(
+                    alpha / (alpha + beta), _LEAST_SHARE
+                ):
                     log_chance = _log_tail(count, size, alpha, beta)
                     if log_chance <= -_LEAST_NATS:
                         odd.append((bucket, scale, log_chance, int(post)))
@@ -137,9 +144,7 @@ def _keen(
     order: Int64s,
     starts: Int64s,
     hour_ago: Int64s,
-    targets: Int64s,
-    posts: Int64s,
-    is_stranger: Bools,
+    opens_visit: Bools,
     usual: Floats,
 ) -> Bools:
     keen = np.zeros(len(order), np.bool_)
@@ -147,10 +152,8 @@ def _keen(
         for index in range(starts[account] + 1, starts[account + 1]):
             row, below, term, count = order[index], 0.0, math.exp(-usual[order[index]]), 0
             for earlier in order[max(starts[account], index - _MOST_COUNTED) : index]:
-                # A regular who reposts an author's thread has made one visit.
-                is_thread = targets[earlier] == targets[row] and posts[earlier] != posts[row]
-                if earlier >= hour_ago[row] and (is_stranger[row] or not is_thread):
+                if earlier >= hour_ago[row] and opens_visit[earlier]:
                     count += 1
                     below, term = below + term, term * usual[row] / count
-            keen[row] = 1 - below < _KEEN_BELOW
+            keen[row] = opens_visit[row] and 1 - below < _KEEN_BELOW
     return keen

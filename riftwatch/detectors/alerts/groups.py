@@ -29,7 +29,8 @@ class Joins:
     """Each time that an account, as a stranger, took up one post after another."""
 
     def __init__(self, recent: Recent) -> None:
-        self._recent, is_stranger = recent, recent.past.is_stranger
+        self._recent = recent
+        self._counted = is_stranger = recent.past.is_stranger & recent.opens_visit
         self._strangers = Grouped.of(np.where(is_stranger, recent.posts, -1))
         self._rows, self._pairs = _joins(
             *recent.by_source, recent.buckets, recent.posts, is_stranger
@@ -38,7 +39,7 @@ class Joins:
     def chance(self) -> float | None:
         """The chance that two strangers' reposts, close in time, are by the same account."""
         recent = self._recent
-        buckets = recent.buckets[recent.past.is_stranger]
+        buckets = recent.buckets[self._counted]
         earlier = np.arange(len(buckets)) - np.searchsorted(buckets, buckets - _MEMORY, "right")
         couples = earlier[buckets >= recent.start].sum()
         joins = np.count_nonzero(recent.buckets[self._rows] >= recent.start)
@@ -53,8 +54,7 @@ class Joins:
             *self._strangers,
             recent.buckets,
             recent.targets,
-            recent.start,
-            recent.end,
+            (recent.start, recent.end),
             chance,
         )
         for bucket, pairs in groupby(sorted(valid), key=lambda each: each[0]):
@@ -113,8 +113,7 @@ def _validated(
     starts: Int64s,
     buckets: Int64s,
     targets: Int64s,
-    start: int,
-    end: int,
+    span: tuple[int, int],
     chance: float,
 ) -> list[tuple[int, int, int]]:
     """Each bucket at which two posts share too many strangers, with those posts."""
@@ -124,33 +123,29 @@ def _validated(
             continue
         if last - first >= _FEWEST_SHARED:
             joined, (one, other) = np.sort(buckets[rows[first:last]]), divmod(pairs[first], 1 << 32)
-            ones, others = (
-                order[starts[one] : starts[one + 1]],
-                order[starts[other] : starts[other + 1]],
-            )
-            is_thread = targets[ones[0]] == targets[others[0]]
+            ones = order[starts[one] : starts[one + 1]]
+            others = order[starts[other] : starts[other + 1]]
+            by_one_author = targets[ones[0]] == targets[others[0]]
             ones, others = buckets[ones], buckets[others]
-            for bucket in range(max(joined[0], start) + 1, min(joined[-1] + _MEMORY, end) + 1):
-                shared = _within(joined, bucket - _MEMORY, bucket)
-                sizes = (
-                    _within(ones, bucket - LOOKBACK, bucket),
-                    _within(others, bucket - LOOKBACK, bucket),
-                )
-                least = _TIMES_CHANCE * chance * sizes[0] * sizes[1]
-                if one == other:
-                    least = min(
-                        max(least / 2, _RETURNING_SHARE * sizes[0]), _ENOUGH_SHARE * sizes[0]
-                    )
-                elif (
-                    is_thread
-                ):  # Whoever reposts the end of a thread has mostly reposted its start.
-                    least = _ENOUGH_SHARE * max(sizes)
-                else:
-                    least = min(max(least, _LEAST_SHARE * min(sizes)), _ENOUGH_SHARE * min(sizes))
-                if shared >= max(least, _FEWEST_SHARED):
-                    valid.append((bucket, one, other))
+            for now in range(max(joined[0], span[0]) + 1, min(joined[-1] + _MEMORY, span[1]) + 1):
+                sizes = _within(ones, now - LOOKBACK, now), _within(others, now - LOOKBACK, now)
+                least = _least_shared(min(sizes), max(sizes), chance, by_one_author, one == other)
+                if _within(joined, now - _MEMORY, now) >= max(least, _FEWEST_SHARED):
+                    valid.append((now, one, other))
         first = last
     return valid
+
+
+@kernel
+def _least_shared(
+    smaller: int, larger: int, chance: float, by_one_author: bool, is_one_post: bool
+) -> float:
+    beyond_chance = _TIMES_CHANCE * chance * smaller * larger
+    if is_one_post:
+        return min(max(beyond_chance / 2, _RETURNING_SHARE * smaller), _ENOUGH_SHARE * smaller)
+    if by_one_author:  # Many who find an author through one post go on to repost another.
+        return _ENOUGH_SHARE * larger
+    return min(max(beyond_chance, _LEAST_SHARE * smaller), _ENOUGH_SHARE * smaller)
 
 
 @kernel

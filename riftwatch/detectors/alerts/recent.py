@@ -10,7 +10,7 @@ from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY, PE
 from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Bools, Floats, Int32s, Int64s, Records, UInt64s
-from riftwatch.schemas.times import DAY
+from riftwatch.schemas.times import DAY, MINUTE
 
 LOOKBACK = 6 * PER_HOUR  # No test reads further back than this many buckets.
 FEWEST_ACCOUNTS = 15  # Fewer are a handful of keen people, whatever they do.
@@ -72,6 +72,15 @@ class Recent:
     @cached_property
     def by_source(self) -> "Grouped":
         return Grouped.of(self.sources)
+
+    @cached_property
+    def opens_visit(self) -> Bools:
+        """False for a repost within a minute of the account's last, of the same author: a thread."""
+        order = self.by_source.order
+        is_same = (np.diff(self.sources[order]) == 0) & (np.diff(self.targets[order]) == 0)
+        opens = np.ones(len(self), np.bool_)
+        opens[order[1:]] = ~(is_same & (np.diff(self.times[order]) <= MINUTE))
+        return opens
 
     @cached_property
     def past(self) -> "Past":

@@ -22,7 +22,7 @@ REPLY = "reply"
 
 # The rows of these patterns are the very events that were arranged. Others' include ordinary ones.
 _EXACT = ("lockstep", "same_group")
-_FADED = 0.1  # An episode is over once it has fallen to this share of its first rate.
+_FADED = 0.15  # An episode is over once it has fallen to this share of its first rate.
 _LEAST_FLOW_SHARE = 0.25  # A camp's flow has risen if the excess is this much of it.
 
 
@@ -60,22 +60,27 @@ class Surge:
     @classmethod
     def of(cls, finding: Finding, layer: str, recent: Recent, usual: Usual) -> "Surge":
         now, buckets = finding.bucket, recent.buckets[finding.rows]
-        first, last = int(buckets[0]), int(buckets[-1 - len(buckets) // 20])
+        # A long window goes on showing an episode that is over, so its last rows prove little.
+        doubted = len(buckets) // (20 if finding.pattern in _EXACT else 2)
+        first, last = int(buckets[0]), int(buckets[-1 - doubted])
         targets = np.unique(recent.events["target"][finding.rows])
         if finding.pattern not in _EXACT:
             targets = _risen(targets, recent, recent.span(first, now), usual)
         warned = now if finding.is_warning else None
         surge = cls(layer, targets, first, last + 1, now, warned, [finding.pattern], None, 1, 0)
         surge.weigh(recent, usual)
-        observed, expected = surge._series(recent, first, last + 1)
+        latest = int(buckets[-1]) + 1
+        observed, expected = surge._series(recent, first, latest)
         surge.ratio = max(math.sqrt(observed.sum() / (expected.sum() + 1)), STILL_RAISED)
-        surge.floor = _FADED * len(buckets) / (last + 1 - first)
+        surge.floor = _FADED * len(buckets) / (latest - first)
         if finding.start is not None:
             surge.start = finding.start
         elif finding.pattern not in _EXACT:
-            observed, expected = surge._series(recent, now - LOOKBACK, last + 1)
+            observed, expected = surge._series(recent, now - LOOKBACK, latest)
             surplus = observed - surge.ratio * expected - surge.floor
-            surge.start = last - int(np.argmax(np.cumsum(surplus[::-1])))
+            surge.start = latest - 1 - int(np.argmax(np.cumsum(surplus[::-1])))
+        surge.end = max(surge.end, surge.start + 1)
+        surge.end += surge._gain(recent, now)[0]
         return surge
 
     @property
@@ -152,8 +157,7 @@ class Surge:
         if self.closed is not None:
             return
         until = min(until, deadline(self.raised))
-        observed, expected = self._series(recent, self.end, max(until, self.end))
-        gained, over = follow(observed, self.ratio * expected + self.floor, 1.0, calm_reposts=0)
+        gained, over = self._gain(recent, until)
         start, self.end = self.end, self.end + gained
         if over is not None or until == deadline(self.raised):
             self.closed = until if over is None else max(start + over, self.raised)
@@ -169,6 +173,10 @@ class Surge:
                 recent, recent.span(max(self.raised, self.end) - LOOKBACK, self.start)
             )
             self.odds = float((own.sum() + 0.5) / ((~own).sum() + 0.5))
+
+    def _gain(self, recent: Recent, until: int) -> tuple[int, int | None]:
+        observed, expected = self._series(recent, self.end, max(until, self.end))
+        return follow(observed, self.ratio * expected + self.floor, 1.0, calm_reposts=0)
 
     def _is_own(self, recent: Recent, span: slice) -> Bools:
         return np.isin(recent.events["target"][span], self.targets)

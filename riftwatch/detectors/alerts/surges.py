@@ -30,7 +30,8 @@ from riftwatch.schemas.times import DAY
 _TESTS_A_WEEK = 25 * 7 * PER_DAY
 _NULL_DAYS = 7
 # Crowds vary more from day to day than their null allows for, so they need this much more evidence.
-_CROWD_MARGIN = 1.5
+_NEW_MARGIN, _KEEN_MARGIN = 1.5, 1.5
+_DAYS_TO_KNOW_A_PACE = 4
 
 
 @dataclass
@@ -174,13 +175,16 @@ class SurgeDetector(Detector[Surge]):
         joins, nulls = Joins(recent), self.nulls
         self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
         yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
-        threshold *= _CROWD_MARGIN
         if nulls.new:
             flags = recent.past.is_new
-            yield from crowd_findings(recent, flags, _median(nulls.new), "new_accounts", threshold)
-        if nulls.keen:
+            yield from crowd_findings(
+                recent, flags, _median(nulls.new), "new_accounts", threshold * _NEW_MARGIN
+            )
+        if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
             flags = keen_flags(recent)
-            yield from crowd_findings(recent, flags, _median(nulls.keen), "few_accounts", threshold)
+            yield from crowd_findings(
+                recent, flags, _median(nulls.keen), "few_accounts", threshold * _KEEN_MARGIN
+            )
 
 
 def _take(
