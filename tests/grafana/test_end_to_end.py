@@ -3,21 +3,26 @@
 import json
 import re
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import timedelta
 from types import SimpleNamespace
 
 import polars as pl
 import pytest
 
+from riftwatch.schemas.catalogue.alerts import episode_samples
+from riftwatch.schemas.settings.servers import ServerSettings
+from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.sinks.backfill import backfill
 from riftwatch.sinks.grafana.alerting import rule_group
 from riftwatch.sinks.grafana.dashboards import BOARDS, overview
+from riftwatch.sinks.prometheus import serve_metrics
 from riftwatch.sinks.rules import AMPLIFICATION, prometheus_rules
 from riftwatch.streams.simulator import Campaign, Scenario
 from tests.grafana.elections import ELECTION, OTHER_TOPIC, TOPIC, small_election
 from tests.grafana.stand_in import drawn, interpolated
+from tests.report.folders import notice
 from tests.servers import eventually
 from tests.servers.alertmanager import running_alertmanager
 from tests.servers.kafka import running_kafka
@@ -40,6 +45,13 @@ def write_mission(folder):
     pl.DataFrame(members).write_csv(folder / "roster.csv")
 
 
+def an_open_notice():
+    """The mission has no popular post, so a second target shows this one."""
+    now = int(time.time())
+    alert = notice(0, kind="mass_amplification", topic=TOPIC, camp="A", ended=None)
+    return {ELECTION: Snapshot(now, tuple(episode_samples(alert, now)))}
+
+
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, history, riftwatch):
     folder = tmp_path_factory.mktemp("stack")
@@ -54,6 +66,8 @@ def stack(tmp_path_factory, history, riftwatch):
         result = riftwatch("publish", folder / "events.parquet", "--config", site.config)
         assert result.exit_code == 0, result.output
         worker = site.start_worker()
+        other = serve_metrics(ServerSettings(port=0), an_open_notice)
+        running.enter_context(closing(other))
 
         rules = prometheus_rules("https://grafana.invalid")
         rules["groups"][0]["interval"] = "500ms"
@@ -64,7 +78,7 @@ def stack(tmp_path_factory, history, riftwatch):
         prometheus = running.enter_context(
             running_prometheus(
                 folder,
-                [worker.url],
+                [worker.url, other.url],
                 config={"rule_files": ["rules.json"], "alerting": alerting},
                 flags=["--storage.tsdb.retention.time=1y", "--rules.alert.resend-delay=1s"],
             )
@@ -77,9 +91,10 @@ def stack(tmp_path_factory, history, riftwatch):
         yield SimpleNamespace(site=site, prometheus=prometheus, delivered=alertmanager.delivered)
 
 
-def test_the_campaign_under_way_reaches_the_webhook_and_the_old_one_does_not(stack):
+def test_the_campaign_under_way_reaches_the_webhook_but_no_old_one_and_no_notice(stack):
     known = {each["topic"] for each, _ in stack.prometheus.query("riftwatch_alert_active_seconds")}
     assert known >= {TOPIC, OTHER_TOPIC}
+    assert stack.prometheus.query('riftwatch_alert_active_seconds{severity="notice"}')
     (alert,) = stack.delivered
     labels, description = alert["labels"], alert["annotations"]["description"]
     assert labels["alertname"] == AMPLIFICATION.name
@@ -87,7 +102,8 @@ def test_the_campaign_under_way_reaches_the_webhook_and_the_old_one_does_not(sta
     figures = re.match(r"(\d+) reposts by \d+ accounts .* about (\d+) were expected", description)
     assert int(figures[1]) > 3 * int(figures[2])
     assert "New accounts" in description
-    assert "Most reposted on the roster" in description
+    assert "The party that got most" in description
+    assert "The roster account that got most" in description
 
 
 def test_grafanas_rule_finds_the_campaign_and_one_value_of_each_figure(stack):

@@ -1,6 +1,5 @@
 """Attention to parties, party modularity, and the alignment of topics."""
 
-from riftwatch.schemas.alerts import ROSTER
 from riftwatch.schemas.catalogue import polarization
 from riftwatch.sinks.grafana.board import ELECTION, Board
 from riftwatch.sinks.grafana.dashboards import attention, episodes
@@ -36,7 +35,7 @@ BOARD = Board(
     since="60d",
     pickers=["election"],
     panels=[
-        episodes.warnings(ELECTION, f'kind="{ROSTER}"'),
+        episodes.warnings(ELECTION),
         *attention.panels(),
         chart(
             "How much parties keep to themselves",
