@@ -14,7 +14,6 @@ from riftwatch.detectors.alerts.base import Members
 from riftwatch.detectors.alerts.recent import Finding, Grouped, Recent
 from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR, Reposts
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Floats, Int32s, Int64s, UInt64s
 from riftwatch.schemas.catalogue.alerts import ATTENTION_EXPECTED, ATTENTION_OBSERVED
 from riftwatch.schemas.catalogue.metric import Sample
@@ -127,19 +126,12 @@ def attention_findings(
             yield Finding(bucket, rows, "broad", is_warning=True)
 
 
-def flow_pattern(
-    recent: Recent, rows: Int64s, span: slice, usual: Usual, threshold: float
-) -> tuple[Pattern, bool]:
-    """What a spike in a camp's flow consists of, and whether that is beyond ordinary sharing."""
+def is_broad(recent: Recent, rows: Int64s, span: slice, usual: Usual) -> bool:
+    """Whether a spike in a camp's flow is more than one or two popular authors can explain."""
     targets, counts = np.unique(recent.events["target"][rows], return_counts=True)
     expected = usual.each(targets) * (span.stop - span.start - len(rows))
     excess = np.sort(np.maximum(counts - expected, 0))
-    if 2 * excess[-_TOP:].sum() > excess.sum():
-        return "popular_post", False
-    far_above = np.sort(
-        [surprise(*each) for each in zip(counts, _PARTY_SWING * expected + 1, strict=True)]
-    )
-    return "broad", bool(far_above[:-_TOP].sum() >= threshold)
+    return bool(excess[:-_TOP].sum() >= max(excess.sum() / 4, 2 * _A_FEW))
 
 
 def attention_samples(

@@ -17,7 +17,8 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Bools, Floats, Int64s
 
-_WIDTHS = (2, 4, 12, 36)  # in buckets
+# In buckets. Over hours, a story brings newcomers to several posts by itself.
+_WIDTHS = {"new_accounts": np.array([2, 4, 12]), "few_accounts": np.array([2, 4, 12, 36])}
 _SMALLEST_POST = 3  # reposts in a window
 _LEAST_SHARE = 0.4
 _FEWEST_POSTS = 3
@@ -60,15 +61,16 @@ def crowd_findings(
     recent: Recent, flags: Bools, spread: Spread, pattern: Pattern, threshold: float
 ) -> Iterator[Finding]:
     shape = spread.mean * spread.concentration, (1 - spread.mean) * spread.concentration
-    posts_seen = np.zeros((recent.end - recent.start + 1, len(_WIDTHS)), np.int64)
+    widths = _WIDTHS[pattern]
+    posts_seen = np.zeros((recent.end - recent.start + 1, len(widths)), np.int64)
     span = recent.start, recent.end
-    odd = _odd_posts(*recent.by_post, recent.buckets, flags, *span, *shape, posts_seen)
+    odd = _odd_posts(*recent.by_post, recent.buckets, flags, widths, *span, *shape, posts_seen)
     for bucket, in_bucket in groupby(sorted(odd), key=lambda each: each[0]):
         best = 0.0, 0, [0]
         for scale, window in groupby(in_bucket, key=lambda each: each[1]):
             *_, surprises, posts = zip(*window, strict=True)
             nats, count = _joint(surprises, posts_seen[bucket - recent.start, scale])
-            best = max(best, (nats, _WIDTHS[scale], list(posts[:count])))
+            best = max(best, (nats, int(widths[scale]), list(posts[:count])))
         nats, width, chosen = best
         if nats >= threshold / 2:
             within = recent.span(bucket - width, bucket)
@@ -95,6 +97,7 @@ def _odd_posts(
     starts: Int64s,
     buckets: Int64s,
     flags: Bools,
+    widths: Int64s,
     start: int,
     end: int,
     alpha: float,
@@ -107,7 +110,7 @@ def _odd_posts(
         rows = order[starts[post] : starts[post + 1]]
         own, flagged = buckets[rows], np.zeros(len(rows) + 1, np.int64)
         flagged[1:] = np.cumsum(flags[rows])
-        for scale, width in enumerate(_WIDTHS):
+        for scale, width in enumerate(widths):
             first = last = 0
             for bucket in range(max(own[0], start) + 1, min(own[-1] + width, end) + 1):
                 while last < len(own) and own[last] < bucket:

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from riftwatch.detectors.alerts.attention import Usual, flow_pattern
+from riftwatch.detectors.alerts.attention import Usual, is_broad
 from riftwatch.detectors.alerts.base import Context, Midnight
 from riftwatch.detectors.alerts.flow import FlowLabels
 from riftwatch.detectors.alerts.recent import LOOKBACK, Finding, Recent
 from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY, PER_HOUR, Segment
 from riftwatch.detectors.alerts.spike_day import Flow, SpikeDay, SpikeEpisode
 from riftwatch.detectors.alerts.spike_extent import follow
-from riftwatch.schemas.alerts import FLOW_COLUMNS
+from riftwatch.schemas.alerts import FLOW_COLUMNS, Pattern
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED, SPIKE_READY
 from riftwatch.schemas.catalogue.metric import Sample
@@ -61,7 +61,7 @@ class FlowWatch:
         end = min(end, context.last_event // BUCKET + 1)
         return start < end and _judge(day, self.episodes, start, end)
 
-    def findings(self, recent: Recent, usual: Usual, threshold: float) -> Iterator[Finding]:
+    def findings(self, recent: Recent, usual: Usual) -> Iterator[Finding]:
         """The spikes raised in the buckets just judged. Popular posts explain all but broad ones."""
         for spike in self.episodes:
             if spike.is_echo or not recent.start < spike.raised <= recent.end:
@@ -71,8 +71,9 @@ class FlowWatch:
             in_flow = np.isin(events["target"], self.labels[spike.topic].elite_of(spike.camp))
             in_flow &= np.isin(events["topic"], recent.history.numbers(spike.topic))
             if len(rows := span.start + np.flatnonzero(in_flow)):
-                pattern, is_warning = flow_pattern(recent, rows, span, usual, threshold)
-                yield Finding(spike.raised, rows, pattern, is_warning, start=spike.start)
+                broad = is_broad(recent, rows, span, usual)
+                pattern: Pattern = "broad" if broad else "popular_post"
+                yield Finding(spike.raised, rows, pattern, is_warning=broad, start=spike.start)
 
     def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
         if not (day := self._day):

@@ -30,7 +30,7 @@ from riftwatch.schemas.times import DAY
 _TESTS_A_WEEK = 25 * 7 * PER_DAY
 _NULL_DAYS = 7
 # Crowds vary more from day to day than their null allows for, so they need this much more evidence.
-_NEW_MARGIN, _KEEN_MARGIN = 1.5, 1.5
+_NEW_MARGIN, _KEEN_MARGIN = 1.4, 1.0
 _DAYS_TO_KNOW_A_PACE = 4
 
 
@@ -157,7 +157,7 @@ class SurgeDetector(Detector[Surge]):
             each for each in found if len(np.unique(recent.sources[each.rows])) >= FEWEST_ACCOUNTS
         ]
         if layer != REPLY:
-            found += self.flows.findings(recent, usual, threshold)
+            found += self.flows.findings(recent, usual)
         return sorted(
             found,
             key=lambda each: (
