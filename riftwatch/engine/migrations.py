@@ -210,7 +210,7 @@ def _traffic_of(events: Records, window: Fields) -> dict[int, dict[str, bytearra
 
 
 def _from_3(state: Fields, settings: Settings) -> Fields:
-    """Version 3 had spikes of a camp's flow only, all of them warnings, and no replies or seconds."""
+    """Version 3 had only spikes of a camp's flow, all warnings, and no replies or seconds."""
     alerts, state["replies"] = state["alerts"], None
     flows, surges = alerts.pop("spikes"), []
     for episode in (*flows["episodes"], *alerts["shifts"]["episodes"]):

@@ -98,7 +98,7 @@ class Movement(_Record, frozen=True, kw_only=True):
 
 
 class Alert(_Record, frozen=True, kw_only=True):
-    """For all but a shift, `observed` and `expected` are reposts from `started` to the end or to now.
+    """`observed` and `expected` are what its authors got from `started` to the end or to now.
 
     For a shift they are the first movement's value at the peak and at the start.
     """

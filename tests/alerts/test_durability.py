@@ -84,7 +84,7 @@ def test_a_calm_day_asks_to_be_stored_once():
 
 def test_a_forgotten_account_is_in_no_stored_state_and_no_alert():
     private = np.uint64(0x1122334455667788)
-    alerting = watched(background(10), campaign(sources=[private]))
+    alerting = watched(background(10), campaign(sources=[private, *range(10**7, 10**7 + 899)]))
     assert private.tobytes() not in stored(alerting)
     assert private.tobytes() in stored(alerting, with_reposts=True)
     alerting.forget(np.array([1, private], np.uint64))
@@ -92,8 +92,9 @@ def test_a_forgotten_account_is_in_no_stored_state_and_no_alert():
     assert private.tobytes() not in state
     for name, is_kept in [("member_1", False), ("post_of_1", False), ("post_of_2", True)]:
         assert (msgspec.msgpack.encode(name) in state) == is_kept
-    named = [each.account for each in alerting.alerts()[0].evidence.amplified_accounts]
-    assert sorted(named) == ["member_2", "member_3", "member_9"]
+    (alert,) = alerting.alerts()
+    assert (alert.account, alert.evidence.amplified_accounts) == (None, ())
+    assert "member_1" not in alert.summary
 
 
 def test_memory_is_flat_once_the_history_is_full():

@@ -36,7 +36,7 @@ def test_a_swarm_is_one_episode_with_its_evidence():
 
     rows = np.concatenate([CALM, swarm])
     inside = (rows["time"] >= alert.started.timestamp()) & (rows["time"] < alert.ended.timestamp())
-    flow = rows[inside & np.isin(rows["target"], TARGETS[A])]
+    flow = rows[inside & (rows["target"] == 1)]
     sources, evidence = set(flow["source"].tolist()), alert.evidence
     assert alert.observed == len(flow)
     assert alert.expected == pytest.approx(len(flow) - 900, rel=0.2)
@@ -47,9 +47,8 @@ def test_a_swarm_is_one_episode_with_its_evidence():
     assert evidence.amplified_posts[0] == AmplifiedPost(
         post="post_of_1", account="member_1", reposts=(flow["target"] == 1).sum()
     )
-    assert {each.account for each in evidence.amplified_accounts} == {
-        f"member_{number}" for number in (1, 2, 3, 9)
-    }
+    assert (alert.severity, alert.party, alert.account) == ("warning", "Green", "member_1")
+    assert evidence.parties == {"Green": len(flow)}
     assert evidence.camp_parties == {"Green": 3, "Teal": 1}
     assert alert.summary.startswith("Unusual amplification of camp A's elite on tax")
     assert msgspec.json.decode(msgspec.json.encode(alert), type=Alert) == alert
@@ -75,7 +74,7 @@ def test_a_topic_with_one_camp_is_watched_and_says_that_the_evidence_is_weaker()
     (alert,) = watched(
         only_flow,
         background(seed=1, topic=RAIL),
-        campaign(),
+        campaign(sources=MASS, target=np.arange(900) % 6 + 1),
         fits=lambda day: {"tax": fit(camps=1), "all": fit()},
     ).alerts()
     assert alert.topic == "tax"
@@ -141,12 +140,12 @@ def test_busy_reposters_in_the_elite_still_count_but_its_voices_do_not(sources, 
         return dict.fromkeys(["tax", "all"], fit(elite_a=[*TARGETS[A], *MASS[: 30 * (day > 8)]]))
 
     campaigns = [campaign(day, sources=sources) for day in (8.5, 10.5)]
-    assert len(watched(CALM, *campaigns, fits=fits).alerts()) == alerts
+    assert len(watched(CALM, *campaigns, fits=fits).state.surges.flows.episodes) // 2 == alerts
 
 
-def test_it_is_ready_after_a_week_and_says_so_until_then():
+def test_the_flow_is_ready_after_a_week_and_says_so_until_then():
     early = watched(CALM, campaign(5.5), until=at(7) - 1)
-    assert early.alerts() == ()
+    assert early.state.surges.flows.episodes == []
     assert values(early, "spike_ready")["tax", "A"] == 0
     assert values(early, "flow_observed")
     assert not values(early, "flow_expected")

@@ -117,5 +117,5 @@ def test_a_handful_of_reposts_in_thin_data_raises_nothing():
 
 def test_data_too_thin_to_judge_says_so():
     alerting = watched(background(per_hour=0.3), campaign(11.5))
-    assert alerting.alerts() == ()
+    assert alerting.state.surges.flows.episodes == []
     assert set(values(watched(background(per_hour=0.3)), "spike_ready").values()) == {0}

@@ -25,7 +25,7 @@ _WIDTHS = (1, 3, 12, 36)  # in buckets
 _ACCOUNT_SWING, _PARTY_SWING, _A_FEW = 5.0, 3.0, 5.0
 _USUAL_PEAKS = 3.0  # An account's popular post is no news up to this multiple of its usual peak.
 _TOP = 2  # posts or authors that may just be popular
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _RARE = 0.9, 0.1
 _STEADY_BUCKETS, _STEADY_EVENTS = 7, 150
 _SHOWN_PARTIES, _SHOWN_ACCOUNTS = 12, 10
 
@@ -70,7 +70,7 @@ class Usual:
     def odds(self, accounts: UInt64s, groups: Int64s | None = None, count: int = 1) -> Floats:
         """Each group's usual events for every one that goes to anyone else. Accounts ascend.
 
-        It is the median day's, so that one campaign does not become the usual. With no past it is 1.
+        It is the median day's, so that a campaign does not become the usual, or 1 with no past.
         """
         groups = np.zeros(len(accounts), np.int64) if groups is None else groups
         by_day = []
@@ -113,8 +113,12 @@ def attention_findings(
     for bucket, account, rows, bar in _surges(recent, accounts, odds, threshold):
         is_high = len(rows) >= _USUAL_PEAKS * peaks[account]
         is_new = not of_replies and recent.past.is_new[rows].mean() >= _NEARLY_ALL
-        is_steady = is_new and new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket)
-        if is_steady or (is_new and _is_spread(recent.posts[rows], bar, threshold)):
+        # One popular post may reach only new accounts, unless those are rare or come evenly.
+        if is_new and (
+            _is_spread(recent.posts[rows], bar, threshold)
+            or new_share <= _RARE
+            or (new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket))
+        ):
             yield Finding(bucket, rows, "new_accounts", is_warning=True)
         elif is_high and surprise(len(rows), bar + 4 * _A_FEW) >= threshold:
             yield Finding(bucket, rows, "broad" if of_replies else "popular_post", of_replies)

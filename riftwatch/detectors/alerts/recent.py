@@ -75,7 +75,7 @@ class Recent:
 
     @cached_property
     def opens_visit(self) -> Bools:
-        """False for a repost within a minute of the account's last, of the same author: a thread."""
+        """False within a minute of the account's last repost, of the same author: a thread."""
         order = self.by_source.order
         is_same = (np.diff(self.sources[order]) == 0) & (np.diff(self.targets[order]) == 0)
         opens = np.ones(len(self), np.bool_)

@@ -115,7 +115,7 @@ class Reposts:
         return segment.rows(self.numbers(topic))
 
     def between(self, start: int, end: int, targets: UInt64s | None = None) -> Records:
-        """Each repost in these buckets once, in no order; or only those of the ascending `targets`."""
+        """Each repost in these buckets once, in no order; or those of the ascending `targets`."""
         parts = [np.empty(0, REPOST)]
         for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
             chosen = np.zeros(len(segment.buckets), bool)

@@ -37,7 +37,7 @@ class SpikeEpisode:
     end: int
     raised: int
     closed: int | None = None
-    # An echo is a spike in `all` that lies in the topics' own flows. It is only kept out of baselines.
+    # An echo is a spike in `all` that lies in the topics' own flows. It gives no finding.
     is_echo: bool = False
 
     @property

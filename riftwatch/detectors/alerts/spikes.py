@@ -62,7 +62,7 @@ class FlowWatch:
         return start < end and _judge(day, self.episodes, start, end)
 
     def findings(self, recent: Recent, usual: Usual) -> Iterator[Finding]:
-        """The spikes raised in the buckets just judged. Popular posts explain all but broad ones."""
+        """The spikes raised in the buckets just judged. Only a broad one is a warning."""
         for spike in self.episodes:
             if spike.is_echo or not recent.start < spike.raised <= recent.end:
                 continue

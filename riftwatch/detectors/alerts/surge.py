@@ -22,7 +22,7 @@ REPLY = "reply"
 
 # The rows of these patterns are the very events that were arranged. Others' include ordinary ones.
 _EXACT = ("lockstep", "same_group")
-_FADED = 0.15  # An episode is over once it has fallen to this share of its first rate.
+_FADED = 0.15  # An episode is over once it has fallen to this share of its first excess.
 _LEAST_FLOW_SHARE = 0.25  # A camp's flow has risen if the excess is this much of it.
 
 
@@ -47,7 +47,7 @@ class Surge:
     patterns: list[Pattern]
     # The events that the targets usually get, for each that anyone else gets. See `weigh`.
     odds: float | None
-    # It lasts while they get over `ratio` times that, plus `floor` in each bucket.
+    # It lasts while they get over `ratio` times that, and over `floor` in each bucket.
     ratio: float
     floor: float
     closed: int | None = None
@@ -72,12 +72,12 @@ class Surge:
         latest = int(buckets[-1]) + 1
         observed, expected = surge._series(recent, first, latest)
         surge.ratio = max(math.sqrt(observed.sum() / (expected.sum() + 1)), STILL_RAISED)
-        surge.floor = _FADED * len(buckets) / (latest - first)
+        surge.floor = _FADED * max(float((observed - expected).mean()), 0)
         if finding.start is not None:
             surge.start = finding.start
         elif finding.pattern not in _EXACT:
             observed, expected = surge._series(recent, now - LOOKBACK, latest)
-            surplus = observed - surge.ratio * expected - surge.floor
+            surplus = observed - np.maximum(surge.ratio * expected, surge.floor)
             surge.start = latest - 1 - int(np.argmax(np.cumsum(surplus[::-1])))
         surge.end = max(surge.end, surge.start + 1)
         surge.end += surge._gain(recent, now)[0]
@@ -176,7 +176,7 @@ class Surge:
 
     def _gain(self, recent: Recent, until: int) -> tuple[int, int | None]:
         observed, expected = self._series(recent, self.end, max(until, self.end))
-        return follow(observed, self.ratio * expected + self.floor, 1.0, calm_reposts=0)
+        return follow(observed, np.maximum(self.ratio * expected, self.floor), 1.0, calm_reposts=0)
 
     def _is_own(self, recent: Recent, span: slice) -> Bools:
         return np.isin(recent.events["target"][span], self.targets)

@@ -9,9 +9,9 @@ from riftwatch.schemas.events import ALL_TOPICS
 _INNOCENT: dict[Pattern, str] = {
     "lockstep": "A call to share at a set moment, a scheduling tool or a notification to many "
     "followers can also cause such a burst.",
-    "same_group": "Supporters or fans who organise openly, or who read the same list, behave alike.",
+    "same_group": "Supporters or fans who organise openly, or who read one list, behave alike.",
     "popular_post": "One or two posts that spread by ordinary sharing would look like this.",
-    "few_accounts": "A few dozen keen supporters, or a party's own staff, can also do this.",
+    "few_accounts": "Keen supporters, or a party's own staff, can also do this.",
     "new_accounts": "A story that reaches people who seldom take part, or a change in what is "
     "collected, also brings new accounts.",
     "broad": "A speech, a rally or a story about this side alone can also draw such attention.",
@@ -32,7 +32,7 @@ def described(alert: Alert) -> Alert:
         f"{_opening(alert, evidence)}: {alert.observed:,.0f} {events} by {accounts}, "
         f"where {expected} were expected{_signs(alert, evidence)}."
     )
-    if evidence.one_camp and alert.patterns == ("broad",):
+    if evidence.one_camp and "broad" in alert.patterns:
         summary += " There is no opposing camp to compare with, so the evidence is weaker."
     innocent = next((_INNOCENT[each] for each in _INNOCENT if each in alert.patterns), None)
     return replace(

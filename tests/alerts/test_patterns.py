@@ -1,0 +1,269 @@
+"""Arranged amplification is warned of and named, and what only looks like it is not."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import betabinom
+
+from riftwatch.detectors.alerts.crowds import _log_tail
+from riftwatch.detectors.alerts.groups import Joins
+from riftwatch.detectors.alerts.recent import Recent
+from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY
+from riftwatch.engine.history import History
+from riftwatch.schemas.roster import Member, Roster
+from riftwatch.schemas.times import DAY, HOUR, MINUTE
+from tests.alerts.world import (
+    MASS,
+    START,
+    at,
+    background,
+    batch,
+    move,
+    new_alerting,
+    rows_of,
+    values,
+)
+
+NOON = at(3.5)
+SMALL_PARTY, OUTSIDERS = np.arange(100, 140), np.arange(200, 206)
+CALM = background(4, per_hour=60)
+NEW = np.arange(10**8, 10**8 + 2000)
+
+
+def reposts(times, sources, targets, posts):
+    rows = rows_of(np.asarray(times, int), sources, targets, -1)
+    rows["post"] = posts
+    return rows
+
+
+def spread(seconds, count, start=NOON, seed=0):
+    return start + np.random.default_rng(seed).integers(seconds, size=count)
+
+
+def ring(authors, accounts=MASS[:30], start=NOON):
+    """Everyone reposts six posts, one every five minutes."""
+    number = np.repeat(np.arange(6), len(accounts))
+    times = spread(5 * MINUTE, len(number), start) + 5 * MINUTE * number
+    return reposts(times, np.tile(accounts, 6), np.resize(authors, 6)[number], 7000 + number)
+
+
+def cascade(accounts, author=100, start=NOON):
+    delays = np.random.default_rng(1).lognormal(math.log(HOUR), 1.5, len(accounts))
+    return reposts(start + delays, accounts, author, 7000)
+
+
+def burst(count=150, seconds=10, author=200, start=NOON + 7):
+    return reposts(spread(seconds, count, start), MASS[:count], author, 7000)
+
+
+def judged(*parts, replies=None, cuts=(at(4),)):
+    alerting = new_alerting()
+    members = [Member(f"small_{n}", "Small") for n in SMALL_PARTY] + [Member("big", "Big")]
+    alerting.set_roster(Roster(tuple(members)), np.append(SMALL_PARTY, 1).astype(np.uint64))
+    alerting.history.add(batch(np.concatenate(parts)))
+    if replies is not None:
+        alerting.replies.add(batch(replies))
+    for since, until in zip((START, *cuts), cuts, strict=False):
+        move(alerting, since, until, lambda day: {})
+    return alerting
+
+
+def one_warning(*parts, **more):
+    (alert,) = judged(*parts, **more).alerts()
+    assert alert.severity == "warning"
+    assert alert.innocent
+    return alert
+
+
+def span(alert):
+    return tuple((each.timestamp() - NOON) / MINUTE for each in (alert.started, alert.ended))
+
+
+def severities(*parts):
+    return [alert.severity for alert in judged(*parts).alerts()]
+
+
+@pytest.mark.parametrize("authors", [OUTSIDERS, OUTSIDERS[:1]], ids=["six authors", "one author"])
+def test_a_ring_is_one_warning_with_its_group_and_its_true_span(authors):
+    alert = one_warning(CALM, ring(authors))
+    assert (alert.kind, alert.party) == ("coordination", None)
+    assert "same_group" in alert.patterns
+    assert (alert.evidence.group_accounts, alert.evidence.group_posts) == (30, 6)
+    assert span(alert) == (0, 30)
+    assert alert.time.timestamp() <= NOON + 15 * MINUTE
+    assert [sum(curve.counts) for curve in alert.evidence.curves] == [30] * 3
+    assert {(curve.account, curve.post) for curve in alert.evidence.curves} == {(None, None)}
+
+
+def test_a_ring_is_found_on_the_first_day():
+    assert "same_group" in one_warning(CALM, ring(OUTSIDERS, start=at(0.5))).patterns
+
+
+def test_a_ring_is_found_without_ids_of_posts():
+    rows = np.concatenate([CALM, ring(OUTSIDERS[:1])])
+    rows["post"] = 0
+    evidence = one_warning(rows).evidence
+    assert (evidence.group_accounts, evidence.group_posts) == (30, None)
+
+
+def test_an_authors_regular_audience_is_no_ring():
+    earlier = reposts(spread(DAY, 30, at(1)), MASS[:30], 200, 6000)
+    assert "warning" not in severities(CALM, earlier, ring(OUTSIDERS[:1]))
+
+
+def test_nor_are_strangers_who_each_repost_a_thread_in_one_visit():
+    arrivals, number = np.tile(cascade(MASS[:100])["time"], 5), np.repeat(np.arange(5), 100)
+    thread = reposts(arrivals + 15 * number, np.tile(MASS[:100], 5), 200, 7000 + number)
+    assert severities(CALM, thread) == []
+
+
+def test_a_burst_in_lockstep_shows_its_ten_seconds_against_the_usual():
+    alert = one_warning(CALM, burst())
+    assert alert.patterns == ("lockstep",)
+    assert (alert.evidence.busiest_ten_seconds, alert.evidence.usual_busiest_ten_seconds) == (
+        150,
+        1,
+    )
+    assert "150 in ten seconds" in alert.summary
+    assert span(alert) == (0, 5)
+
+
+@pytest.mark.parametrize("unit", [1, MINUTE, HOUR])
+def test_a_popular_post_is_a_notice_however_its_times_are_rounded(unit):
+    rows = np.concatenate([CALM, cascade(MASS)])
+    rows["time"] -= rows["time"] % unit
+    alerts = judged(rows).alerts()
+    assert {(alert.severity, alert.account) for alert in alerts} == {("notice", "small_100")}
+    assert alerts[0].patterns == ("popular_post",)
+
+
+def test_a_burst_is_still_found_where_times_are_rounded_to_the_minute():
+    rows = np.concatenate([CALM, burst(start=NOON + MINUTE)])
+    rows["time"] -= rows["time"] % MINUTE
+    alert = one_warning(rows)
+    assert (alert.patterns, alert.evidence.busiest_ten_seconds) == (("lockstep",), None)
+
+
+def test_a_backlog_that_is_stamped_all_at_once_is_no_lockstep():
+    rows = np.concatenate([CALM, cascade(MASS[:600], author=200)])
+    rows["time"][(rows["time"] >= NOON) & (rows["time"] < NOON + 3 * HOUR)] = NOON + 3 * HOUR + 17
+    assert severities(rows) == []
+
+
+def test_a_swarm_on_a_minor_candidate_names_the_candidate():
+    swarm = reposts(
+        spread(2 * HOUR, 2000), np.tile(NEW[:500], 4), 100, 7000 + np.arange(2000) // 500
+    )
+    alert = one_warning(CALM, swarm)
+    assert (alert.kind, alert.party, alert.account) == (
+        "roster_amplification",
+        "Small",
+        "small_100",
+    )
+    assert "new_accounts" in alert.patterns
+    assert (alert.observed, span(alert)) == (2000, (0, 120))
+    assert alert.time.timestamp() <= NOON + 15 * MINUTE
+
+
+def test_a_push_spread_over_a_party_names_the_party():
+    targets = np.resize(SMALL_PARTY, 2000)
+    alert = one_warning(CALM, reposts(spread(2 * HOUR, 2000), MASS, targets, 7000 + targets))
+    assert (alert.kind, alert.party, alert.account) == ("roster_amplification", "Small", None)
+    assert "broad" in alert.patterns
+    assert alert.evidence.parties == {"Small": 2000}
+
+
+def test_replies_piled_on_a_candidate_are_a_warning_about_replies():
+    alert = one_warning(CALM, replies=reposts(spread(2 * HOUR, 2000), MASS, 101, 7000))
+    assert (alert.kind, alert.layer, alert.account) == (
+        "roster_amplification",
+        "reply",
+        "small_101",
+    )
+    assert "2,000 replies" in alert.summary
+
+
+def test_a_notice_rises_to_a_warning_under_its_id():
+    parts = CALM, cascade(MASS[200:]), burst(200, author=100, start=NOON + 30 * MINUTE + 7)
+    (notice,) = judged(*parts, cuts=(NOON + 25 * MINUTE,)).alerts()
+    warning = judged(*parts).alerts()[0]
+    assert (notice.severity, warning.severity, warning.id) == ("notice", "warning", notice.id)
+    assert warning.time.timestamp() == NOON + 35 * MINUTE
+
+
+def test_a_campaign_hours_into_a_popular_post_is_a_happening_of_its_own():
+    late = burst(200, author=100, start=NOON + 2 * HOUR + 7)
+    notice, warning = judged(CALM, cascade(MASS[200:]), late).alerts()[:2]
+    assert (notice.severity, warning.severity) == ("notice", "warning")
+    assert span(notice)[1] <= span(warning)[0] == 120
+
+
+@pytest.mark.parametrize("step", [5 * MINUTE, 35 * MINUTE])
+def test_a_live_monitor_gives_a_replays_alerts_and_evidence(step):
+    parts = CALM, ring(OUTSIDERS, start=at(2.995)), cascade(MASS, start=at(3.2)), burst()
+    live = judged(*parts, cuts=(*range(at(2.9), at(3.9), step), at(4)))
+    assert len(live.alerts()) >= 3
+    assert live.alerts() == judged(*parts).alerts()
+    assert [*live.samples()] == [*judged(*parts).samples()]
+
+
+def test_attention_is_published_for_a_bounded_few_against_their_usual_share():
+    targets = np.resize(SMALL_PARTY, 400)
+    alerting = judged(CALM, reposts(spread(HOUR, 400), MASS[:400], targets, 0))
+    observed, expected = (
+        values(alerting, f"attention_{each}") for each in ("observed", "expected")
+    )
+    assert observed["repost", "Small", ""] == 400
+    assert expected["repost", "Small", ""] < 1
+    assert (
+        observed["repost", "Big", "big"] == ((CALM["target"] == 1) & (CALM["time"] >= at(3))).sum()
+    )
+    assert len(observed) == 2 + 10
+
+
+small_streams = st.lists(
+    st.tuples(st.integers(0, 50 * HOUR), st.integers(1, 3), st.integers(4, 5), st.integers(1, 2)),
+    min_size=1,
+    max_size=8,
+    unique_by=lambda each: each[0],
+)
+
+
+@given(small_streams)
+def test_strangers_and_their_joins_equal_a_plain_search(events):
+    events = sorted((START + 21 * HOUR + time // 9, *rest) for time, *rest in events)
+    history, today = History(), START // DAY + 1
+    history.add(batch(reposts([START], 1, 4, 9)))
+    history.add(batch(reposts(*map(np.array, zip(*events, strict=True)))))
+    history.turn_to(today)
+    recent = Recent(history, today * PER_DAY, (today + 1) * PER_DAY)
+    rows = list(
+        zip(
+            recent.times.tolist(),
+            *(recent.events[n].tolist() for n in ("source", "target", "post")),
+            strict=True,
+        )
+    )
+    is_stranger = [
+        (source, target) != (1, 4) or time < START + DAY for time, source, target, _ in rows
+    ]
+    assert recent.past.is_stranger.tolist() == is_stranger
+
+    counted = [row for row, ok in zip(rows, is_stranger & recent.opens_visit, strict=True) if ok]
+    joins = 0
+    for index, (time, source, *post) in enumerate(counted):
+        near = (each for each in counted[:index] if each[0] // BUCKET > time // BUCKET - 36)
+        earlier = [tuple(each[2:]) for each in near if each[1] == source]
+        repeats = earlier.count(tuple(post))
+        joins += len(set(earlier)) if repeats == 0 else repeats == 1
+    assert len(Joins(recent)._rows) == joins
+
+
+@given(st.integers(1, 100), st.floats(0, 1), st.floats(0.1, 15), st.floats(0.1, 15))
+def test_the_tail_of_a_crowd_equals_scipys(size, share, alpha, beta):
+    count = round(share * size)
+    plain = betabinom.pmf(np.arange(count, size + 1), size, alpha, beta).sum()
+    assert _log_tail(count, size, alpha, beta) == pytest.approx(math.log(plain), abs=1e-6)
