@@ -73,7 +73,8 @@ class Alerting:
         """Judge every whole bucket before the watermark, a day at a time."""
         if watermark < self.state.watermark:
             return
-        start, until = (self.state.watermark or watermark) // BUCKET, watermark // BUCKET
+        first_midnight = max(watermark - 1, 0) // DAY * DAY
+        start, until = (self.state.watermark or first_midnight) // BUCKET, watermark // BUCKET
         self.state.watermark = watermark
         while start < until or self._today is None:
             day = start // PER_DAY

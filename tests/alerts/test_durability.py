@@ -84,7 +84,10 @@ def test_a_calm_day_asks_to_be_stored_once():
 
 def test_a_forgotten_account_is_in_no_stored_state_and_no_alert():
     private = np.uint64(0x1122334455667788)
-    alerting = watched(background(10), campaign(sources=[private, *range(10**7, 10**7 + 899)]))
+    alerting = watched(
+        background(10),
+        campaign(sources=np.append(private, np.arange(10**7, 10**7 + 899, dtype=np.uint64))),
+    )
     assert private.tobytes() not in stored(alerting)
     assert private.tobytes() in stored(alerting, with_reposts=True)
     alerting.forget(np.array([1, private], np.uint64))

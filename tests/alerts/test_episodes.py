@@ -140,7 +140,8 @@ def test_busy_reposters_in_the_elite_still_count_but_its_voices_do_not(sources, 
         return dict.fromkeys(["tax", "all"], fit(elite_a=[*TARGETS[A], *MASS[: 30 * (day > 8)]]))
 
     campaigns = [campaign(day, sources=sources) for day in (8.5, 10.5)]
-    assert len(watched(CALM, *campaigns, fits=fits).state.surges.flows.episodes) // 2 == alerts
+    spikes = watched(CALM, *campaigns, fits=fits).state.surges.flows.episodes
+    assert sum(not spike.is_echo for spike in spikes) == alerts
 
 
 def test_the_flow_is_ready_after_a_week_and_says_so_until_then():

@@ -27,7 +27,7 @@ from tests.alerts.world import (
     values,
 )
 
-NOON = at(3.5)
+NOON, END = at(3.5), at(4)
 SMALL_PARTY, OUTSIDERS = np.arange(100, 140), np.arange(200, 206)
 CALM = background(4, per_hour=60)
 NEW = np.arange(10**8, 10**8 + 2000)
@@ -59,7 +59,7 @@ def burst(count=150, seconds=10, author=200, start=NOON + 7):
     return reposts(spread(seconds, count, start), MASS[:count], author, 7000)
 
 
-def judged(*parts, replies=None, cuts=(at(4),)):
+def judged(*parts, replies=None, cuts=(END,)):
     alerting = new_alerting()
     members = [Member(f"small_{n}", "Small") for n in SMALL_PARTY] + [Member("big", "Big")]
     alerting.set_roster(Roster(tuple(members)), np.append(SMALL_PARTY, 1).astype(np.uint64))

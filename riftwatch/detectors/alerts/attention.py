@@ -181,7 +181,7 @@ def _is_steady(buckets: Int64s, now: int) -> bool:
 
 
 def _is_spread(items: Int64s, bar: float, threshold: float) -> bool:
-    """Whether a surge still stands without its most popular posts or authors, and is mostly rest."""
+    """Whether a surge still stands without its most popular posts or authors."""
     rest = len(items) - int(np.sort(np.unique(items, return_counts=True)[1])[-_TOP:].sum())
     return 3 * rest >= len(items) and surprise(rest, bar) >= threshold
 

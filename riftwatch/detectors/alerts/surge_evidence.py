@@ -206,7 +206,7 @@ def _group(during: Records) -> tuple[int, int | None]:
     """The accounts that each took up several of the posts, and the posts that they share."""
     has_posts = bool((during["post"] != ABSENT).any())
     if has_posts:
-        _, once = np.unique(post_keys(during) + during["source"], return_index=True)
+        _, once = np.unique(during[["source", "target", "post"]], return_index=True)
         during = during[once]
     _, account, taken = np.unique(during["source"], return_inverse=True, return_counts=True)
     _, shared = np.unique(post_keys(during[taken[account] >= SEVERAL]), return_counts=True)
