@@ -29,7 +29,7 @@ def load():
         with pytest.MonkeyPatch.context() as patch:
             for module in (source, json_events):
                 patch.setattr(module, "BLOCK_BYTES", block_bytes)
-            patch.setattr(json_events, "SMALL_BLOCK_BYTES", block_bytes)
+            patch.setattr(source, "SMALL_BLOCK_BYTES", block_bytes)
             files = EventFiles([path], settings, roster or Roster())
             frames = [chunk.frame for chunk in files.chunks(path)]
         nothing = pl.DataFrame(schema={"place": pl.Int64})

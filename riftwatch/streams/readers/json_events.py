@@ -30,7 +30,6 @@ from riftwatch.streams.readers.source import (
     BLOCK_BYTES,
     CHUNK_ROWS,
     CUT_LINE,
-    SMALL_BLOCK_BYTES,
     InputFile,
     count_lines,
 )
@@ -66,17 +65,20 @@ def is_json(source: InputFile) -> bool:
 def read_records(source: InputFile) -> Iterator[JsonRecords]:
     """The records in large lists, to be decoded together."""
     if _has_a_record_a_line(source):
-        yield from _lines(source, BLOCK_BYTES)
+        yield from _lines(source.blocks())
         return
     for batch in in_batches(_items(source)):
-        lines, records = zip(*batch, strict=True)
+        lines, records = [], []
+        for line, record in batch:
+            lines.append(line)
+            records.append(record)
         yield lines, records
 
 
 def numbered_records(source: InputFile) -> NumberedRecords:
     """The records one by one."""
     if _has_a_record_a_line(source):
-        return chain.from_iterable(starmap(zip, _lines(source, SMALL_BLOCK_BYTES)))
+        return chain.from_iterable(starmap(zip, _lines(source.small_blocks())))
     return _items(source)
 
 
@@ -85,9 +87,9 @@ def in_batches(records: NumberedRecords) -> Iterator[NumberedRecords]:
 
     def batch(first: tuple[int, bytes]) -> NumberedRecords:
         size = 0
-        for line, record in islice(chain([first], records), CHUNK_ROWS):
-            yield line, record
-            if (size := size + len(record)) >= BLOCK_BYTES:
+        for numbered in islice(chain([first], records), CHUNK_ROWS):
+            yield numbered
+            if (size := size + len(numbered[1])) >= BLOCK_BYTES:
                 return
 
     return map(batch, records)
@@ -97,9 +99,9 @@ def _has_a_record_a_line(source: InputFile) -> bool:
     return not (_ARRAY.match(source.head) or _INDENTED.match(source.head))
 
 
-def _lines(source: InputFile, block_bytes: int) -> Iterator[JsonRecords]:
+def _lines(blocks: Iterator[bytes]) -> Iterator[JsonRecords]:
     first = 1
-    for block in source.blocks(block_bytes):
+    for block in blocks:
         if block.isspace():
             first += count_lines(block)
             continue
@@ -122,8 +124,10 @@ def _items(source: InputFile) -> NumberedRecords:
             text, at = text + decode(piece), 0
             while True:
                 gap = _BETWEEN.match(text, at)[0]  # type: ignore[index]  # it matches ""
-                at, line = at + len(gap), line + gap.count("\n")
-                unclosed += gap.count("[") - gap.count("]")
+                at += len(gap)
+                if gap != ",":
+                    line += gap.count("\n")
+                    unclosed += gap.count("[") - gap.count("]")
                 if (end := _item_end(text, at, line)) is None:
                     break
                 yield line, text[at:end].encode()

@@ -84,14 +84,22 @@ class InputFile:
                     raise EOFError
                 mark = b""
 
-    def blocks(self, size: int | None = None) -> Iterator[bytes]:
+    def blocks(self) -> Iterator[bytes]:
         """Blocks of whole lines. Only the last may lack its line end."""
+        for block in self._whole_lines(BLOCK_BYTES):
+            yield from _in_few_lines(block)
+
+    def small_blocks(self) -> Iterator[bytes]:
+        """The same, for a reader that takes one line at a time."""
+        return self._whole_lines(SMALL_BLOCK_BYTES)
+
+    def _whole_lines(self, size: int) -> Iterator[bytes]:
         held = b""
         try:
-            for piece in self.pieces(size or BLOCK_BYTES):
+            for piece in self.pieces(size):
                 end = _after_last_line(held)
                 if end and piece:
-                    yield from _in_few_lines(held[:end])
+                    yield held[:end]
                     held = held[end:]
                 elif not end and len(held) > MAX_RECORD_BYTES:
                     raise InputError(
@@ -100,7 +108,7 @@ class InputFile:
                 held += piece
         except EOFError:
             held = held[: _after_last_line(held)] + CUT_LINE + b"\n"
-        yield from _in_few_lines(held)
+        yield held
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

@@ -136,9 +136,11 @@ def _changes(notice: _Tweet) -> Iterator[Entry]:
 
 class _Page:
     def __init__(self, includes: _Includes) -> None:
-        users = includes.users or ()
-        self._users = {user.id: user for user in users}
-        self._users |= {f"@{user.username.lower()}": user for user in users if user.username}
+        self._users: dict[str | None, _User] = {}
+        for user in includes.users or ():
+            self._users[user.id] = user
+            if user.username:
+                self._users[f"@{user.username.lower()}"] = user
         self._included = {tweet.id: tweet for tweet in includes.tweets or includes.posts or ()}
 
     def entries(self, tweets: list[_Tweet]) -> Iterator[Entry]:
