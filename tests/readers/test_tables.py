@@ -1,4 +1,5 @@
 import csv
+import errno
 import gzip
 import io
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ from riftwatch.schemas.settings.tables import InputSettings
 from riftwatch.streams.cleaning import Cleaner, reasons
 from riftwatch.streams.readers import EventFiles, source
 from riftwatch.streams.readers.edges import read_edges
+from riftwatch.streams.readers.source import naming
 
 HEADER = "time,source,target,layer\n"
 BODY = (
@@ -353,3 +355,11 @@ def test_edges_keep_their_written_names_and_report_bad_rows(write):
         (5, reasons.ROUNDED_ID),
         (6, reasons.WRONG_WIDTH),
     ]
+
+
+def test_a_full_temporary_folder_is_not_blamed_on_the_input(tmp_path):
+    with (
+        pytest.raises(InputError, match=r"^a temporary file in .*: No space"),
+        naming(tmp_path / "events.parquet.gz"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left on device")

@@ -242,3 +242,19 @@ def test_the_reference_cases_give_their_events(shared, case):
 def test_the_reference_cases_of_cut_text_give_their_topics(shared, load_all, case, topics):
     paths = list((shared / "data" / "cases" / case).glob("e.*"))
     assert load_all(paths, topics=TOPICS)["topic"].to_list() == topics
+
+
+@pytest.mark.parametrize(
+    ("text", "topic"),
+    [
+        ("RT @ann: the tax…", None),
+        ("RT @ann: the tax …", "tax"),
+        ("RT @ann: tax… and mo…", "tax"),
+        ("RT @ann: ilmastonmuu…", "climate"),
+        ("not another tax…", "tax"),
+    ],
+)
+def test_a_cut_repost_in_a_users_table_matches_as_in_an_export(write, load, text, topic):
+    topics = {"tax": ("tax",), "climate": ("ilmasto*",), "russia today": ("rt",)}
+    table = write(f"time,source,target,layer,text\n{TIME},bo,ann,repost,{text}\n")
+    assert load(table, topics=topics).events["topic"].to_list() == [topic]

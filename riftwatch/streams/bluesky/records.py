@@ -26,7 +26,7 @@ class Link(NamedTuple):
     post: str | None = None
 
 
-class Content(NamedTuple):
+class Content(Struct, gc=False):
     links: list[Link]
     text: str | None = None  # Only a post has text. Its web links are cut out.
 

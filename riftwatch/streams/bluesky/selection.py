@@ -95,7 +95,7 @@ class Selector:
             return None
         _, account, post = content.links[0]
         topic = self._index.topic_of(account, str(post).removeprefix(_uri(account, "")))
-        return topic_set(self._topics.intersection(topics_in(topic or ""))) or None
+        return topic and (topic_set(self._topics.intersection(topics_in(topic))) or None)
 
     def _account_deleted(self, message: Message) -> Iterator[_Event]:
         # An account can come back, and a repeat of this message must spare what it did since.

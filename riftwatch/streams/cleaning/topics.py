@@ -44,7 +44,7 @@ class TopicMatcher:
         topics = no_text(len(texts)).alias("topic")
         if not self._kinds or texts.null_count() == len(texts):
             return topics
-        table = words.normal(as_text(texts)).to_frame("text").with_row_index("row")
+        table = words.normal(words.reposted(as_text(texts))).to_frame("text").with_row_index("row")
         table = _with_clue(table.with_columns(unaccented=_UNACCENTED), self._keywords)
         if table.is_empty():
             return topics

@@ -57,6 +57,19 @@ _MARKED_LINK = rf"(?:(?-u:\b)(?i:www)\.[\p{{Latin}}0-9]|pic\.(?:twitter|x)\.com/
 # A capital after the full stop starts a sentence, so the ending must be in lower case.
 _HOST = rf"(?:{_LABEL}\.)+(?:(?:[a-z]{{2,}}|{_ENDING})(?::[0-9]+)?/{_REST_OF_LINK}|{_ENDING})"
 
+# X starts a repost's own text so, and cuts the rest to fit 140 characters.
+_REPOST_PREFIX = r"^RT @\w+:?"
+# This rare letter stands for the rest of a cut word, so "tax…" matches `tax*` but not `tax`.
+REST_OF_WORD = "\u01c2"
+
+
+def reposted(texts: pl.Series) -> pl.Series:
+    """What follows `RT @ann:`, with a mark on a last word that is cut. It goes before `normal`."""
+    if len(rows := texts.str.starts_with("RT @").arg_true()):
+        copied = texts.gather(rows).str.replace(_REPOST_PREFIX, "")
+        texts = texts.clone().scatter(rows, copied.str.replace(r"…\s*$", REST_OF_WORD))
+    return texts
+
 
 def normal(texts: pl.Series) -> pl.Series:
     """Without HTML entities, and in one Unicode form."""

@@ -1,6 +1,7 @@
 """A file as bytes, gzipped or not."""
 
 import codecs
+import errno
 import gzip
 import re
 import shutil
@@ -50,6 +51,9 @@ def naming(path: Path) -> Iterator[None]:
     except (gzip.BadGzipFile, zlib.error, EOFError):
         raise _NamedError(f"{path}: the gzip file is damaged: copy or export it again") from None
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG):  # A reader writes only temporary files.
+            folder = f"a temporary file in {tempfile.gettempdir()} (TMPDIR chooses the folder)"
+            raise _NamedError(f"{folder}: {error.strerror}") from None
         raise _NamedError(f"{path}: {error.strerror or 'the file is damaged'}") from None
 
 

@@ -6,6 +6,7 @@ import weakref
 
 from msgspec.structs import replace
 
+from riftwatch.streams.cleaning.words import REST_OF_WORD
 from riftwatch.streams.readers.exports.posts import (
     REPOST_PREFIX,
     Account,
@@ -15,8 +16,6 @@ from riftwatch.streams.readers.exports.posts import (
 )
 
 _CUT_WORD = re.compile(r"(?<=\S)…(?=(?: https?://\S+)?\s*$)")
-# This rare letter stands for the rest of a cut word, so "tax…" matches `tax*` but not `tax`.
-_REST_OF_WORD = "\u01c2"
 _LONGEST_TEXT = "SELECT text FROM posts WHERE id = ? ORDER BY length(text) DESC LIMIT 1"
 _AUTHOR = "SELECT author, handle FROM posts WHERE id = ? AND coalesce(author, handle) > '' LIMIT 1"
 
@@ -77,4 +76,4 @@ class Originals:
 
 def _as_far_as_known(text: str) -> str:
     prefix = REPOST_PREFIX.match(text)
-    return _CUT_WORD.sub(_REST_OF_WORD, text[prefix.end() :] if prefix else text)
+    return _CUT_WORD.sub(REST_OF_WORD, text[prefix.end() :] if prefix else text)
