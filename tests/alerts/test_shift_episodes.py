@@ -1,6 +1,10 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
+from riftwatch.detectors.alerts.base import Midnight, moment
+from riftwatch.detectors.alerts.shifts import ShiftDetector
 from riftwatch.engine.alerting import Alerting
 from riftwatch.schemas.catalogue import polarization as metrics
 from riftwatch.schemas.settings import Settings
@@ -17,7 +21,7 @@ def aei(value, links=5000, component_links=1000):
         metrics.TOPIC_LINKS.sample(links, "tax"),
         metrics.AEI.sample(value, "tax"),
         metrics.AEI_COMPONENT.sample((1 - value) / 2, "tax", "", "bridge"),
-        metrics.AEI_COMPONENT.sample(value / 2, "tax", "B", "elite_cohesion"),
+        metrics.AEI_COMPONENT.sample(0.6 * value, "tax", "B", "elite_cohesion"),
     ]
 
 
@@ -48,7 +52,7 @@ def fed(measure, series, alerting=None, changed_on=None, **options):
 @pytest.mark.parametrize(
     ("measure", "title", "moved"),
     [
-        (aei, "The AEI on tax", 3),
+        (aei, "The AEI on tax", 2),
         (modularity, "Party modularity in the like layer", 1),
         (alignment, "Mass alignment of rail and tax", 1),
     ],
@@ -87,6 +91,23 @@ def test_new_camps_are_no_shift_and_restart_the_baseline(measure):
     assert alerting.alerts() == ()
     assert list(values(alerting, "shift_ready").values()) == [0]
     assert list(values(fed(measure, FALL[:46], alerting), "shift_ready").values()) == [1]
+
+
+@pytest.mark.parametrize(("level", "alerts"), [(0.9, 1), (0.5, 0)])
+def test_a_small_rise_of_the_aei_counts_only_where_little_room_is_left(level, alerts):
+    rise = level + (0.8 - FALL) / 12  # by 0.0125 in all
+    assert len(fed(aei, rise).alerts()) == alerts
+
+
+@pytest.mark.parametrize(("severity", "shifts"), [("notice", 1), ("warning", 0)])
+def test_only_a_warning_excuses_the_days_that_it_lasts(severity, shifts):
+    detector, context = ShiftDetector(), new_alerting().context
+    spike = SimpleNamespace(
+        kind="mass_amplification", severity=severity, topic="tax", ended=moment(at(45))
+    )
+    for day, value in enumerate(FALL):
+        detector.at_midnight(context, Midnight(at(day), {}, aei(value), [spike] * (day > 30)))
+    assert len(detector.episodes) == shifts
 
 
 def test_a_shift_survives_a_restart_that_replays_old_midnights():

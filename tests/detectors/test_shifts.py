@@ -58,6 +58,20 @@ def test_an_old_change_that_leaves_the_window_is_no_new_shift():
     assert not [day for day in found(*windowed(daily)) if day > WINDOW]
 
 
+def test_a_passing_change_is_no_new_shift_when_it_leaves_a_full_window():
+    daily = noise(180)
+    daily[70:84] += 0.15
+    assert {shift.direction for shift in found(*windowed(daily)).values()} == {1}
+
+
+def test_the_drift_of_the_filling_window_does_not_excuse_a_later_rise():
+    daily = noise(90)
+    daily[75:] += 0.08
+    values, days = windowed(daily)
+    first = min(found(values - 0.04 * np.log(days), days))
+    assert 75 < first <= 89
+
+
 def test_a_change_below_the_least_is_no_shift_however_certain():
     values, days = windowed(np.repeat([0.5, 0.55], [90, 10]))
     assert found(values, days)

@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from riftwatch.schemas.arrays import Bools, Floats
 
-SPANS = (3, 7, 14)  # days over which steps are averaged
+SPANS = (3, 7, 14, 21)  # days over which steps are averaged
 _LEAST_BASELINE, _MOST_BASELINE = 11, 56  # steps before the span
 READY_VALUES = SPANS[0] + _LEAST_BASELINE + 1
 # A step counts as at most this many deviations, so that one refit's jump proves nothing.
@@ -86,16 +86,20 @@ def _score(steps: Floats, seen: Bools, span: int, window_days: int) -> tuple[flo
     deviation = baseline.std(ddof=1)
     if deviation == 0:
         deviation = np.finfo(float).eps
-    # Three things are no shift: standing still, the drift so far, and old data leaving.
-    leaving = steps[: max(len(steps) - window_days, 0)][-span:]
-    innocent = max(0.0, trend, -leaving.sum() / span)
-    excess = recent - innocent
-    # Cap each day's excess at the larger of 4 deviations and twice the median, so that one day
-    # cannot raise a shift.
-    excess = np.minimum(excess, max(_LARGEST_STEP * deviation, 2 * np.median(excess)))
     # Steps are autocorrelated, which leaves fewer independent ones than there seem to be.
     correlation = np.clip(residuals[1:] @ residuals[:-1] / (len(residuals) * deviation**2), 0, 0.8)
     lags = np.arange(1, span)
     inflation = 1 + 2 * ((1 - lags / span) * correlation**lags).sum()
-    error = deviation * np.sqrt(inflation * (1 / span + 1 / len(baseline)))
-    return float(excess.mean() / error), len(baseline) - 1.0
+    leaving = steps[: max(len(steps) - window_days, 0)][-span:]
+    # Three things are no shift: standing still, the drift so far, and an old movement that is
+    # undone as it leaves the window. Drift is never undone. Each is a mean step and its variance,
+    # in units of one step's.
+    innocent = [(0.0, 0.0), (trend, 1 / len(baseline)), ((trend - leaving).sum() / span, 0.0)]
+    scores = []
+    for mean, variance in innocent:
+        excess = recent - mean
+        # Cap each day's excess at the larger of 4 deviations and twice the median, so that one day
+        # cannot raise a shift.
+        excess = np.minimum(excess, max(_LARGEST_STEP * deviation, 2 * np.median(excess)))
+        scores.append(excess.mean() / (deviation * np.sqrt(inflation * (1 / span + variance))))
+    return float(min(scores)), len(baseline) - 1.0

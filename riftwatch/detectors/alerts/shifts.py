@@ -47,7 +47,7 @@ class Series:
     labels: dict[str, str]
     values: list[float] = field(default_factory=list)
     days: list[float] = field(default_factory=list)  # of data behind each value
-    # Whether a spike, which has its own alert, led to each value.
+    # Whether a spike, which has its own warning, led to each value.
     spiked: list[bool] = field(default_factory=list)
     # Whether the move to each value is no evidence, because events were missing.
     blind: list[bool] = field(default_factory=list)
@@ -72,10 +72,14 @@ class Series:
     def least_change(self) -> float:
         if self.metric == metrics.ALIGNMENT.name:
             return _LEAST_ALIGNMENT_CHANGE
-        if self.metric != metrics.AEI_COMPONENT.name:
-            return _LEAST_CHANGE
-        # The bridge moves half as far as the AEI, and some components are tiny.
-        return min(max(self.values[-1] / 4, _LEAST_CHANGE / 20), _LEAST_CHANGE / 2)
+        if self.metric == metrics.AEI.name:
+            # An AEI of 0.9 can rise by only 0.1, and halving the links across camps takes a whole
+            # window to add half of that.
+            return min(max((1 - self.values[-1]) / 20, _LEAST_CHANGE / 10), _LEAST_CHANGE)
+        if self.metric == metrics.AEI_COMPONENT.name:
+            # Some components are tiny.
+            return min(max(self.values[-1] / 4, _LEAST_CHANGE / 20), _LEAST_CHANGE / 2)
+        return _LEAST_CHANGE
 
 
 @dataclass
@@ -108,7 +112,7 @@ class ShiftDetector(Detector[ShiftEpisode]):
 
     def at_midnight(self, context: Context, midnight: Midnight) -> None:
         window = seconds(context.settings.window)
-        window_days, false_per_week = ceil(window / DAY), self.false_alerts_per_week(context)
+        window_days, false_per_day = ceil(window / DAY), self.false_alerts_per_week(context) / 7
         if midnight.time != self.midnight + DAY or window != self.window:
             self.series = {}
         self.midnight, self.window = midnight.time, window
@@ -118,7 +122,8 @@ class ShiftDetector(Detector[ShiftEpisode]):
         moved = {
             topic
             for alert in midnight.alerts
-            if alert.kind != SHIFT and (not alert.ended or alert.ended > yesterday)
+            if alert.kind != SHIFT and alert.severity == WARNING
+            if not alert.ended or alert.ended > yesterday
             for topic in (alert.topic, ALL_TOPICS)
         }
         is_blind = cache(midnight.is_blind)
@@ -136,7 +141,6 @@ class ShiftDetector(Detector[ShiftEpisode]):
         for subject, measures in sorted(by_subject.items()):
             earlier = [episode for episode in self.episodes if episode.subject == subject]
             last = earlier[-1] if earlier else None
-            false_per_day = false_per_week / 7 / len(measures)
             if not last or last.closed_at is not None:
                 since = int(last.alert.peak.timestamp()) if last else 0
                 self._raise_if_found(subject, measures, since, window_days, false_per_day)
@@ -154,7 +158,8 @@ class ShiftDetector(Detector[ShiftEpisode]):
         days = max(values.get((metrics.WINDOW_COVERAGE, ()), 1.0) * window_days, 1.0)
         kept, subjects, needed = {}, set(), values_needed(window_days)
         for sample in samples:
-            if sample.metric in _WATCHED:
+            # The bridge is (1 - AEI) / 2, so it has nothing to add.
+            if sample.metric in _WATCHED and sample.labels.get("component") != "bridge":
                 key = msgspec.json.encode([sample.metric.name, *sample.label_values]).decode()
                 series = self.series.get(key)
                 if not series or any(topic in changed_topics for topic in series.subject[:2]):
@@ -178,12 +183,15 @@ class ShiftDetector(Detector[ShiftEpisode]):
         found: dict[str, Trend] = {}
         for key, series in measures.items():
             if series.is_ready:
+                # The AEI takes the subject's whole rate. Tests of neighbouring days overlap so much
+                # that the false shifts of all measures together still stay within it.
+                share = 1 if series.metric == metrics.AEI.name else 1 / len(measures)
                 shift = find_shift(
                     np.array(series.values),
                     np.array(series.days),
                     window_days,
                     series.least_change,
-                    false_per_day,
+                    share * false_per_day,
                     excused=np.array(series.spiked),
                     blind=np.array(series.blind),
                     drifts=series.is_of_one_camp,
@@ -288,4 +296,4 @@ def _title(movement: Movement) -> str:
     where = "across all topics" if labels["topic"] == ALL_TOPICS else f"on {labels['topic']}"
     if "camp" in labels:
         return f"Camp {labels['camp']}'s {labels['component'].replace('_', ' ')} {where}"
-    return f"{'The bridge between the camps' if 'component' in labels else 'The AEI'} {where}"
+    return f"The AEI {where}"
