@@ -14,6 +14,7 @@ from riftwatch.detectors.alerts.base import Members
 from riftwatch.detectors.alerts.recent import Finding, Grouped, Recent
 from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR, Reposts
 from riftwatch.detectors.compiled import kernel
+from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Floats, Int32s, Int64s, UInt64s
 from riftwatch.schemas.catalogue.alerts import ATTENTION_EXPECTED, ATTENTION_OBSERVED
 from riftwatch.schemas.catalogue.metric import Sample
@@ -25,7 +26,8 @@ _WIDTHS = (1, 3, 12, 36)  # in buckets
 _ACCOUNT_SWING, _PARTY_SWING, _A_FEW = 5.0, 3.0, 5.0
 _USUAL_PEAKS = 3.0  # An account's popular post is no news up to this multiple of its usual peak.
 _TOP = 2  # posts or authors that may just be popular
-_NEARLY_ALL, _RARE = 0.9, 0.1
+_NEARLY_ALL, _MOSTLY, _RARE = 0.9, 0.75, 0.1
+_RETURNS = 0.25
 _STEADY_BUCKETS, _STEADY_EVENTS = 7, 150
 _SHOWN_PARTIES, _SHOWN_ACCOUNTS = 12, 10
 
@@ -120,6 +122,8 @@ def attention_findings(
             or (new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket))
         ):
             yield Finding(bucket, rows, "new_accounts", is_warning=True)
+        elif is_high and not of_replies and (pattern := _taken_up(recent, rows, bar, threshold)):
+            yield Finding(bucket, rows, pattern, is_warning=True)
         elif is_high and surprise(len(rows), bar + 4 * _A_FEW) >= threshold:
             yield Finding(bucket, rows, "broad" if of_replies else "popular_post", of_replies)
 
@@ -169,6 +173,20 @@ def attention_samples(
             yield ATTENTION_EXPECTED.sample(
                 float(everything * odds / (1 + odds)), layer, party, account
             )
+
+
+def _taken_up(recent: Recent, rows: Int64s, bar: float, threshold: float) -> Pattern | None:
+    """How strangers take up an author's posts, if no popular post or thread explains it."""
+    strangers = rows[recent.past.is_stranger[rows]]
+    if len(strangers) < _MOSTLY * len(rows):
+        return None
+    visits = strangers[recent.opens_visit[strangers]]
+    _, firsts = np.unique(recent.sources[visits], return_index=True)
+    returns = len(visits) - len(firsts)
+    if returns >= _RETURNS * len(visits) and surprise(returns, bar) >= threshold:
+        return "same_group"
+    # The readers of a thread all come in at its first post.
+    return "broad" if _is_spread(recent.posts[visits[firsts]], bar, threshold) else None
 
 
 def _is_steady(buckets: Int64s, now: int) -> bool:

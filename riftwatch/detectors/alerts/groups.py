@@ -22,6 +22,7 @@ _LAST_FEW = 8
 _FEWEST_SHARED = 10
 # The accounts that two posts share, as a multiple of chance and as a share of their strangers.
 _TIMES_CHANCE, _LEAST_SHARE, _ENOUGH_SHARE = 5.0, 0.25, 0.6
+_GROUP_SHARE = 0.25
 _FEWEST_RETURNING, _RETURNING_SHARE = 20, 0.1
 
 
@@ -71,7 +72,9 @@ class Joins:
         _, account, taken = np.unique(recent.sources[rows], return_inverse=True, return_counts=True)
         # Without ids of posts, all that shows is that accounts come back to one author.
         least, fewest = (2, _FEWEST_RETURNING) if len(posts) == 1 else (SEVERAL, FEWEST_ACCOUNTS)
-        if np.count_nonzero(taken >= least) >= fewest:
+        # Keen fans take up several popular posts too, but are a small part of their crowd.
+        is_large = taken[taken >= least].sum() >= _GROUP_SHARE * len(rows)
+        if np.count_nonzero(taken >= least) >= fewest and is_large:
             yield Finding(bucket, rows[taken[account] >= least], "same_group", is_warning=True)
 
 

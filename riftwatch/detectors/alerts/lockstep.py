@@ -63,9 +63,12 @@ def _surprise(own: Int64s, times: Int64s, begin: int, width: int) -> float:
     places = np.searchsorted(own, edges)
     counts = np.diff(places)
     others = np.diff(np.searchsorted(times, edges)) - counts
-    # Reposts that share a round stamp may have been made at any time until the next one.
-    if own[places[2] - 1] == begin and begin % 60 == 0 and (width < 60 or begin % BUCKET == 0):
-        return 0.0
+    if own[places[1] + counts[1] // 2] == begin:
+        # Reposts that share a stamp may have waited since the last one, or been rounded.
+        wait = begin - times[max(np.searchsorted(times, begin) - 1, 0)]
+        if wait >= BUCKET or wait == 0:
+            return 0.0
+        width = max(width, wait, 60 if begin % 60 == 0 else 0)
     nats = math.inf
     for side in (0, 2):
         # A backlog that is stamped all at once bunches the other posts too.

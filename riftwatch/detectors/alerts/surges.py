@@ -43,7 +43,7 @@ class Nulls:
     keen: list[Spread] = field(default_factory=list)
 
     def learn(self, day: Recent, joins: Joins) -> None:
-        chance, new = joins.chance(), Spread.of(day, day.past.is_new)
+        chance, new = joins.chance(), Spread.of(day, day.past.is_new & day.opens_visit)
         keen = Spread.of(day, keen_flags(day))
         self.chances = [*self.chances, chance][-_NULL_DAYS:] if chance is not None else self.chances
         self.new = [*self.new, new][-_NULL_DAYS:] if new else self.new
@@ -176,7 +176,7 @@ class SurgeDetector(Detector[Surge]):
         self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
         yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
         if nulls.new:
-            flags = recent.past.is_new
+            flags = recent.past.is_new & recent.opens_visit
             yield from crowd_findings(
                 recent, flags, _median(nulls.new), "new_accounts", threshold * _NEW_MARGIN
             )
