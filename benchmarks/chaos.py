@@ -82,7 +82,7 @@ def run(folder: Path, plan: Plan) -> list[str]:
     print(
         f"{len(traffic.messages):,} messages, among them {traffic.duplicates:,} duplicates, "
         f"{traffic.late:,} late events and {len(traffic.junk):,} of junk; {plan.kills} kills; "
-        f"{len(witness.spikes)} spike alerts seen on /metrics"
+        f"{len(witness.alerts)} alerts seen on /metrics"
     )
     return faults
 
@@ -128,4 +128,4 @@ if __name__ == "__main__":
     if faults:
         sys.exit("\n".join([*faults, f"The workers' logs are in {folder / 'site'}"]))
     shutil.rmtree(folder)
-    print("Counts, graphs and spikes equal a replay's. Each campaign was alerted once.")
+    print("Counts, graphs and alerts equal a replay's. Each campaign was alerted once.")

@@ -15,9 +15,10 @@ from benchmarks.chaos_input import KEY, Traffic, Truth
 from riftwatch import Monitor, Replay, Snapshot
 from riftwatch.detectors.alerts.reposts import HISTORY_DAYS
 from riftwatch.engine.state import State
-from riftwatch.schemas.alerts import SPIKE
+from riftwatch.schemas.alerts import SHIFT
 from riftwatch.schemas.times import DAY, HOUR
 from riftwatch.streams.live.checkpoints import Checkpoint
+from riftwatch.streams.simulator import PlantedCampaign
 from tests.servers import eventually
 from tests.servers.site import Worker, expected, results
 
@@ -27,14 +28,14 @@ if TYPE_CHECKING:
 COMPARED = ("window_events", "party_modularity", "party_links")
 _SECONDS_TO_SETTLE = 240
 
-Spike = tuple[str, int]  # a topic, and the event time at which its alert was raised
+Raised = tuple[str, int]  # an alert's topic or "", and the event time at which it was raised
 
 
 class Witness:
     """Scrapes every worker all the time, as Prometheus would."""
 
     def __init__(self, fleet: "Fleet") -> None:
-        self.spikes: dict[tuple[str, str], Spike] = {}  # by election and alert id
+        self.alerts: dict[tuple[str, str], Raised] = {}  # by election and alert id
         self.faults: set[str] = set()
         self.owners: dict[str, int] = {}
         self._newest: dict[str, float] = {}
@@ -90,8 +91,9 @@ class Witness:
                 self._newest[labels["election"]] = value
             elif name == "window_complete" and not value:
                 self.faults.add(f"{labels['election']}: its window was called incomplete")
-            elif name == "alert_raised_seconds" and labels["kind"] == SPIKE:
-                self.spikes[labels["election"], labels["alert_id"]] = labels["topic"], int(value)
+            elif name == "alert_raised_seconds" and labels["kind"] != SHIFT:
+                raised = labels.get("topic", ""), int(value)
+                self.alerts[labels["election"], labels["alert_id"]] = raised
         return shown
 
 
@@ -161,14 +163,13 @@ def _graphs(monitor: Monitor) -> dict[str, set[tuple[int, int]]]:
 
 def _alert_faults(witness: Witness, stored: Monitor, truth: Truth, last: Snapshot) -> Iterator[str]:
     """The run is so fast that an alert can leave /metrics unseen, so the stored ones count too."""
-    election, replayed = stored.settings.election, _spikes(last)
-    seen = {alert: spike for (of, alert), spike in witness.spikes.copy().items() if of == election}
-    raised = seen | _spikes(stored.snapshot())
+    election, replayed = stored.settings.election, _raised(last)
+    seen = {alert: each for (of, alert), each in witness.alerts.copy().items() if of == election}
+    raised = seen | _raised(stored.snapshot())
     for campaign in truth.campaigns:
-        span = campaign.topic, campaign.start, campaign.end + HOUR
-        if (count := _count(raised.values(), *span)) != 1:
+        if (count := _count(raised.values(), campaign)) != 1:
             yield f"{campaign} was alerted {count} times"
-        if campaign is truth.campaigns[-1] and not _count(seen.values(), *span):
+        if campaign is truth.campaigns[-1] and not _count(seen.values(), campaign):
             yield f"{campaign} never showed on /metrics"
     for alert in sorted(raised.keys() - replayed.keys()):
         yield f"the alert {alert} on {raised[alert][0]} is not in the replay"
@@ -177,10 +178,15 @@ def _alert_faults(witness: Witness, stored: Monitor, truth: Truth, last: Snapsho
             yield f"the replay's alert {alert} on {replayed[alert][0]} was never raised"
 
 
-def _spikes(snapshot: Snapshot) -> dict[str, Spike]:
-    spikes = (alert for alert in snapshot.alerts if alert.kind == SPIKE)
-    return {alert.id: (alert.topic, int(alert.time.timestamp())) for alert in spikes}
+def _raised(snapshot: Snapshot) -> dict[str, Raised]:
+    alerts = (alert for alert in snapshot.alerts if alert.kind != SHIFT)
+    return {alert.id: (alert.topic or "", int(alert.time.timestamp())) for alert in alerts}
 
 
-def _count(spikes: Iterable[Spike], topic: str, start: int, end: int) -> int:
-    return sum(of == topic and start <= raised <= end for of, raised in spikes)
+def _count(alerts: Iterable[Raised], campaign: PlantedCampaign) -> int:
+    """Only the alert of a campaign that multiplies a camp's flow has to name the topic."""
+    return sum(
+        campaign.start <= raised <= campaign.end + HOUR
+        for topic, raised in alerts
+        if topic == campaign.topic or not campaign.factor
+    )

@@ -19,6 +19,8 @@ _EVENTS_PER_HOURLY_REPOST = 1700  # in one election of this shape, at the least
 
 # One campaign is on the last day, so that its alert must still be on /metrics at the end.
 CAMPAIGNS = (
+    Campaign("lockstep", "energy", "B", day=DAYS - 8.5),
+    Campaign("pile_on", "tax", "A", day=DAYS - 6.5, hours=2),
     Campaign("swarm", "tax", "B", day=DAYS - 4.5, hours=3, factor=6),
     Campaign("repeaters", "energy", "A", day=DAYS - 0.5, hours=4, factor=6),
 )
@@ -60,11 +62,12 @@ def make_traffic(folder: Path, events: int, seed: int) -> Traffic:
     assert len(table) >= events, len(table)
 
     # All are a little out of order, one in 200 is late, and one in 50 comes again. A late repost
-    # stays within `lateness`, so the alerts must be a replay's. Other events come up to days late.
+    # or reply stays within `lateness`, so the alerts must be a replay's. Others come days late.
     chance = np.random.default_rng(seed)
     times = table["time"].to_numpy()
     is_late = chance.random(len(table)) < 0.005
-    longest = np.where(table["layer"] == "repost", seconds(Settings().lateness), 3 * DAY)
+    is_judged = table["layer"].is_in(["repost", "reply"])
+    longest = np.where(is_judged, seconds(Settings().lateness), 3 * DAY)
     delays = chance.integers(np.where(is_late, longest, 60))
     again = np.flatnonzero(chance.random(len(table)) < 0.02)
     junk = [JUNK[number % len(JUNK)] % number for number in range(len(table) // 1000)]
