@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from riftwatch.detectors.alerts import spike_scores as scores
-from riftwatch.detectors.alerts.spike_extent import follow, is_burst, onset, peak
+from riftwatch.detectors.alerts.spike_extent import follow, onset, peak
 from riftwatch.detectors.alerts.spike_model import usual_counts
 from riftwatch.detectors.alerts.spike_threshold import Tail, shared_shape
 
@@ -99,7 +99,7 @@ def tail_of(rng, shape):
     """Three weeks with a peak every eight hours."""
     history = np.zeros(21 * 288)
     history[::96] = np.sqrt(2 * (2 + stats.genpareto.rvs(shape, size=63, random_state=rng)))
-    return Tail.of(history, 21, [])
+    return Tail.of(history, 21)
 
 
 @pytest.mark.parametrize(("shape", "most"), [(0, 1.5), (0.3, 5)])
@@ -114,7 +114,7 @@ def test_the_threshold_is_passed_about_as_often_as_asked(shape, most):
 
 
 def test_a_history_without_peaks_has_a_threshold_all_the_same():
-    tail = Tail.of(np.zeros(7 * 288), 7, [])
+    tail = Tail.of(np.zeros(7 * 288), 7)
     assert 3 < tail.threshold(shared_shape([tail]), 0.02) < 5
 
 
@@ -139,5 +139,3 @@ def test_the_extent_of_a_clear_spike_is_exact():
     assert onset(observed[:43], expected[:43], 6) == 40
     assert follow(observed[43:], expected[43:], 1.4) == (27, 51)
     assert peak(observed[40:70], expected[40:70]) == 10
-    assert not is_burst(observed[40:70], expected[40:70])
-    assert is_burst(observed[40:50], expected[40:50])
