@@ -82,17 +82,16 @@ def test_one_campaign_left_in_the_history_barely_adds_to_the_noise():
         scores.measure_noise(running(first + extra, total + extra, 0.3)[None])[0, :, scores.WANDER]
         for extra in (0, added)
     )
-    assert planted[scores.ONE_HOUR] < 2 * calm[scores.ONE_HOUR]
+    assert planted[scores.FOUR_HOURS] < 2 * calm[scores.FOUR_HOURS]
 
 
-def test_usual_counts_follow_the_rhythm_and_ignore_a_burst_and_an_episode():
+def test_usual_counts_follow_the_rhythm_and_ignore_an_episode():
     rhythm = 20 * (1 - 0.5 * np.cos(np.arange(288) / 288 * 2 * np.pi))
     counts = np.tile(rhythm, (3, 14))
     usable = np.ones(14 * 288, bool)
-    counts[:, 3000:3012] *= 100
     counts[0, 3800:3900] *= 2
     usable[3800:3900] = False
-    assert usual_counts(counts, usable, 20_000)[0, -288:] == pytest.approx(rhythm, rel=0.1)
+    assert usual_counts(counts, usable)[0, -288:] == pytest.approx(rhythm, rel=0.1)
 
 
 def tail_of(rng, shape):

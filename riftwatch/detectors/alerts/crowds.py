@@ -16,6 +16,7 @@ from riftwatch.detectors.alerts.recent import Finding, Recent
 from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Bools, Floats, Int64s
+from riftwatch.schemas.times import HOUR
 
 # In buckets. Over hours, a story brings newcomers to several posts by itself.
 _WIDTHS = {"new_accounts": np.array([2, 4, 12]), "few_accounts": np.array([2, 4, 12, 36])}
@@ -25,7 +26,8 @@ _FEWEST_POSTS = 3
 _LEAST_NATS, _MOST_NATS = 3.0, 8.0  # of one post
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 2.0, 20.0
 _EACH_OF_A_FEW = 1.5
-_KEEN_BELOW = 0.1  # the chance of as many reposts in an hour, at the account's usual pace
+_KEEN_OVER = 2 * HOUR
+_KEEN_BELOW = 0.1  # the chance of as many reposts in that time, at the account's usual pace
 _MOST_COUNTED = 16
 
 
@@ -51,10 +53,10 @@ class Spread(NamedTuple):
 
 
 def keen_flags(recent: Recent) -> Bools:
-    """Which reposts are by an account that is far busier this hour than its past explains."""
-    hour_ago = np.searchsorted(recent.times, recent.times - 3600)
-    usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - hour_ago + 1)
-    return _keen(*recent.by_source, hour_ago, recent.opens_visit, usual)
+    """Which reposts are by an account that is far busier of late than its past explains."""
+    firsts = np.searchsorted(recent.times, recent.times - _KEEN_OVER)
+    usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - firsts + 1)
+    return _keen(*recent.by_source, firsts, recent.opens_visit, usual)
 
 
 def crowd_findings(
@@ -146,7 +148,7 @@ def _log_tail(count: int, size: int, alpha: float, beta: float) -> float:
 def _keen(
     order: Int64s,
     starts: Int64s,
-    hour_ago: Int64s,
+    firsts: Int64s,
     opens_visit: Bools,
     usual: Floats,
 ) -> Bools:
@@ -155,7 +157,7 @@ def _keen(
         for index in range(starts[account] + 1, starts[account + 1]):
             row, below, term, count = order[index], 0.0, math.exp(-usual[order[index]]), 0
             for earlier in order[max(starts[account], index - _MOST_COUNTED) : index]:
-                if earlier >= hour_ago[row] and opens_visit[earlier]:
+                if earlier >= firsts[row] and opens_visit[earlier]:
                     count += 1
                     below, term = below + term, term * usual[row] / count
             keen[row] = opens_visit[row] and 1 - below < _KEEN_BELOW

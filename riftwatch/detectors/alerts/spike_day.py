@@ -159,7 +159,6 @@ class SpikeDay:
         return fit_spike_model(
             self.counts(flow)[:, :_PAST],
             self.usable((each.start, each.end) for each in cut)[:_PAST],
-            first_day=self.number - HISTORY_DAYS,
             one_camp=self.labels[topic].camps == 1,
         )
 

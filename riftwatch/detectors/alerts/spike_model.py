@@ -21,6 +21,7 @@ from riftwatch.schemas.arrays import Bools, Floats, Int64s
 # The three counts are the camp's flow; the other camp's flow, or with one camp the other topics'
 # reposts; and the topic's reposts that belong to neither flow.
 OWN, RIVAL, REST = 0, 1, 2
+_REFERENCE = [RIVAL, REST]  # The flow is compared with their sum.
 
 READY_DAYS = 7
 LEAST_HISTORY = 50  # reposts, in the flow and in its reference
@@ -39,22 +40,12 @@ class Spike(NamedTuple):
     end: int
 
 
-class Yardstick(NamedTuple):
-    reference: list[int]  # the counts whose sum the flow is compared with
-    witness: int  # the count that, if it rises too, speaks for news rather than a campaign
-
-
-_TWO_CAMPS = (Yardstick([RIVAL, REST], RIVAL),)
-# Other topics have their own news, so a lone camp is often better judged by its own topic.
-_ONE_CAMP = (Yardstick([RIVAL, REST], REST), Yardstick([REST], RIVAL))
-
-
 @dataclass(frozen=True, eq=False)
 class SpikeModel:
     """Its methods take counts for the history and the day after it."""
 
     usual: Floats
-    yardstick: Yardstick
+    witness: int  # the count that, if it rises too, speaks for news rather than a campaign
     noise: Floats
     tail: Tail
 
@@ -69,7 +60,7 @@ class SpikeModel:
 
         A spike in the rival's flow is no reason to expect more.
         """
-        usual, rows = self.usual, self.yardstick.reference
+        usual, rows = self.usual, _REFERENCE
         expected: Floats = counts[rows].sum(axis=0) * usual[OWN] / usual[rows].sum(axis=0)
         without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
         np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
@@ -80,9 +71,7 @@ class SpikeModel:
     ) -> tuple[Floats, Int64s]:
         """The best score and its width for each `end` in `after < end <= until`."""
         recent = slice(after - PER_DAY, until)
-        sums = _running_sums(
-            counts[:, recent], self.usual[:, recent], usable[recent], self.yardstick
-        )
+        sums = _running_sums(counts[:, recent], self.usual[:, recent], usable[recent], self.witness)
         best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
         return best[PER_DAY:], widths[PER_DAY:]
 
@@ -99,41 +88,32 @@ class SpikeModel:
         return Spike(onset(*seen, width), end)
 
 
-def fit_spike_model(
-    counts: Floats, usable: Bools, *, first_day: int, one_camp: bool
-) -> SpikeModel | None:
+def fit_spike_model(counts: Floats, usable: Bools, *, one_camp: bool) -> SpikeModel | None:
     """Fit to the `usable` buckets of a history, or None if too thin."""
     kept = counts * usable
     active = (kept[OWN] + kept[REST]).reshape(-1, PER_DAY).any(axis=1)
-    choices = [
-        yardstick
-        for yardstick in (_ONE_CAMP if one_camp else _TWO_CAMPS)
-        if kept[yardstick.reference].sum() >= LEAST_HISTORY
-    ]
-    if active.sum() < READY_DAYS or kept[OWN].sum() < LEAST_HISTORY or not choices:
+    if active.sum() < READY_DAYS or min(kept[OWN].sum(), kept[_REFERENCE].sum()) < LEAST_HISTORY:
         return None
     usable = usable & np.repeat(active, PER_DAY)
-    usual = usual_counts(counts, usable, first_day)
-    fits = []
-    for yardstick in choices:
-        sums = _running_sums(counts, usual[:, :-PER_DAY], usable, yardstick)
-        fits.append((yardstick, sums, scores.measure_noise(sums)))
-    yardstick, sums, noise = min(fits, key=lambda fit: _hourly_variance(fit[1], fit[2], usable))
+    usual = usual_counts(counts, usable)
+    witness = REST if one_camp else RIVAL
+    sums = _running_sums(counts, usual[:, :-PER_DAY], usable, witness)
+    noise = scores.measure_noise(sums)
     history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
-    return SpikeModel(usual, yardstick, noise, Tail.of(history, usable.sum() / PER_DAY))
+    return SpikeModel(usual, witness, noise, Tail.of(history, usable.sum() / PER_DAY))
 
 
-def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yardstick) -> Floats:
+def _running_sums(counts: Floats, usual: Floats, usable: Bools, witness: int) -> Floats:
     def pairs(values: Floats) -> tuple[Floats, Floats]:
-        own, witness = values[OWN], values[yardstick.witness]
+        own, other = values[OWN], values[witness]
         against = [
-            values[yardstick.reference].sum(axis=0),
-            witness,
+            values[_REFERENCE].sum(axis=0),
+            other,
             _CLOCK * usual[OWN],
-            values[RIVAL + REST - yardstick.witness],
-            _CLOCK * usual[yardstick.witness],
+            values[RIVAL + REST - witness],
+            _CLOCK * usual[witness],
         ]
-        first = np.stack([own, own, own, witness, witness])
+        first = np.stack([own, own, own, other, other])
         return first, first + np.stack(against)
 
     first, total = pairs(counts)
@@ -144,50 +124,30 @@ def _running_sums(counts: Floats, usual: Floats, usable: Bools, yardstick: Yards
     return sums
 
 
-def _hourly_variance(sums: Floats, noise: Floats, usable: Bools) -> float:
-    """The variance of the log odds of the flow against its reference, in an average hour."""
-    own, total, _ = sums[scores.OWN_TO_REFERENCE, :, -1] * PER_HOUR / usable.sum()
-    overdispersion, wander, _ = noise[scores.OWN_TO_REFERENCE, scores.ONE_HOUR]
-    return float(overdispersion * (1 / own + 1 / (total - own)) + wander)
-
-
 _HALF_LIFE_DAYS = 3
 _LATER_DAY_WEIGHT = 0.02  # gives the first days, which have no past, a level too
-_UNLIKE_DAY_WEIGHT = 0.25  # of a weekend in a workday's level, and the other way round
 _SHAPE_PRIOR = 1.5  # reposts in a bucket, over all days, before a count has a shape of its own
-_BURST_MULTIPLE, _BURST_MARGIN = 3, 10
 
 
-def usual_counts(counts: Floats, usable: Bools, first_day: int) -> Floats:
+def usual_counts(counts: Floats, usable: Bools) -> Floats:
     """Usual counts for each day of the history, and for one day more. All are above 0.
 
     Each is a level for the day, times a shape for the time of day.
     A day's level comes from the other days, so the history strays from it as a new day would.
-    `first_day` counts from 1970.
     """
     days = counts.shape[1] // PER_DAY
     by_day = (counts * usable).reshape(3, days, PER_DAY)
     active: Bools = by_day.sum(axis=(0, 2)) > 0
     exposure = usable.reshape(days, PER_DAY) * active[:, None]
-    by_day = by_day * _burst_weights(by_day.sum(axis=0), active)
     shapes = _shapes(by_day.sum(axis=1), exposure.sum(axis=0))
 
     age = np.arange(days + 1)[:, None] - np.arange(days)
     weights = 0.5 ** (np.abs(age) / _HALF_LIFE_DAYS) * np.where(age > 0, 1, _LATER_DAY_WEIGHT)
-    is_workday = np.is_busday(np.arange(first_day, first_day + days + 1).astype("datetime64[D]"))
-    weights *= np.where(is_workday[:, None] == is_workday[:-1], 1, _UNLIKE_DAY_WEIGHT)
     weights *= (age != 0) & active
     weights /= weights.max(axis=1, keepdims=True)
     levels = (by_day.sum(axis=2) @ weights.T + 0.5) / (shapes @ exposure.T @ weights.T)
     usual: Floats = (levels[:, :, None] * shapes[:, None, :]).reshape(3, -1)
     return usual
-
-
-def _burst_weights(totals: Floats, active: Bools) -> Floats:
-    """Scale down hours far busier than on other days: one debate must not set the baseline."""
-    hourly = totals.reshape(len(totals), -1, PER_HOUR).sum(axis=2)
-    most = _BURST_MULTIPLE * np.median(hourly[active], axis=0) + _BURST_MARGIN
-    return np.repeat(most / np.maximum(hourly, most), PER_HOUR, axis=1)
 
 
 def _shapes(counts: Floats, exposure: Floats) -> Floats:

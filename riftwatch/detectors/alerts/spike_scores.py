@@ -15,7 +15,7 @@ from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Floats, Int64s
 
 WIDTHS = np.array([3, 6, 12, 24, 48, 96, 288])  # in buckets: from 15 minutes to a day
-ONE_HOUR, FOUR_HOURS = 2, 4  # places in WIDTHS
+FOUR_HOURS = 4  # its place in WIDTHS
 
 # `sums` has shape (comparison, 3, buckets + 1): running sums of the first count, of n and of n p.
 OWN_TO_REFERENCE, OWN_TO_WITNESS, OWN_TO_CLOCK, WITNESS_TO_OTHERS, WITNESS_TO_CLOCK = range(5)

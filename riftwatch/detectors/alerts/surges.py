@@ -29,8 +29,8 @@ from riftwatch.schemas.times import DAY
 
 _TESTS_A_WEEK = 25 * 7 * PER_DAY
 _NULL_DAYS = 7
-# Crowds vary more from day to day than their null allows for, so they need this much more evidence.
-_NEW_MARGIN, _KEEN_MARGIN = 1.4, 1.0
+# Newcomers vary more from day to day than their null allows, so they need this much more evidence.
+_NEW_MARGIN = 1.4
 _DAYS_TO_KNOW_A_PACE = 4
 
 
@@ -182,9 +182,7 @@ class SurgeDetector(Detector[Surge]):
             )
         if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
             flags = keen_flags(recent)
-            yield from crowd_findings(
-                recent, flags, _median(nulls.keen), "few_accounts", threshold * _KEEN_MARGIN
-            )
+            yield from crowd_findings(recent, flags, _median(nulls.keen), "few_accounts", threshold)
 
 
 def _take(
