@@ -26,8 +26,7 @@ _FEWEST_POSTS = 3
 _LEAST_NATS, _MOST_NATS = 3.0, 8.0  # of one post
 _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 2.0, 20.0
 _EACH_OF_A_FEW = 1.5
-_KEEN_OVER = 2 * HOUR
-_KEEN_BELOW = 0.1  # the chance of as many reposts in that time, at the account's usual pace
+_KEEN_BELOW = 0.1  # the chance of as many reposts in an hour, at the account's usual pace
 _MOST_COUNTED = 16
 
 
@@ -53,8 +52,8 @@ class Spread(NamedTuple):
 
 
 def keen_flags(recent: Recent) -> Bools:
-    """Which reposts are by an account that is far busier of late than its past explains."""
-    firsts = np.searchsorted(recent.times, recent.times - _KEEN_OVER)
+    """Which reposts are by an account that is far busier this hour than its past explains."""
+    firsts = np.searchsorted(recent.times, recent.times - HOUR)
     usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - firsts + 1)
     return _keen(*recent.by_source, firsts, recent.opens_visit, usual)
 

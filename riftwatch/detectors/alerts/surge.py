@@ -22,6 +22,7 @@ REPLY = "reply"
 
 # The rows of these patterns are the very events that were arranged. Others' include ordinary ones.
 _EXACT = ("lockstep", "same_group")
+_REACH = 4
 _FADED = 0.15  # An episode is over once it has fallen to this share of its first excess.
 _LEAST_FLOW_SHARE = 0.25  # A camp's flow has risen if the excess is this much of it.
 
@@ -76,7 +77,9 @@ class Surge:
         if finding.start is not None:
             surge.start = finding.start
         elif finding.pattern not in _EXACT:
-            observed, expected = surge._series(recent, now - LOOKBACK, latest)
+            # What a short window shows cannot have gone on for long, or it would have shown before.
+            reach = min(_REACH * (now - first), LOOKBACK)
+            observed, expected = surge._series(recent, now - reach, latest)
             surplus = observed - np.maximum(surge.ratio * expected, surge.floor)
             surge.start = latest - 1 - int(np.argmax(np.cumsum(surplus[::-1])))
         surge.end = max(surge.end, surge.start + 1)
@@ -123,7 +126,9 @@ class Surge:
         if self.closed is not None and recent.buckets[rows[len(rows) // 2]] >= self.end:
             return False
         theirs = recent.events["target"][rows]
-        if np.isin(theirs[np.isin(theirs, found.targets)], self.targets).mean() > 0.5:
+        known = np.isin(theirs[np.isin(theirs, found.targets)], self.targets).mean()
+        goes_on = self.warned and not self.closed and finding.pattern in self.patterns
+        if known > (0 if goes_on else 0.5):
             return True
         span = recent.span(max(self.start, finding.bucket - LOOKBACK), self.end)
         own = recent.events[span][self._is_own(recent, span)]
