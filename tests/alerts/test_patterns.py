@@ -140,16 +140,19 @@ def test_a_popular_post_is_a_notice_however_its_times_are_rounded(unit):
     assert alerts[0].patterns == ("popular_post",)
 
 
-def test_a_burst_is_still_found_where_times_are_rounded_to_the_minute():
-    rows = np.concatenate([CALM, burst(start=NOON + MINUTE)])
+@pytest.mark.parametrize("minute", [0, 1])
+def test_a_burst_is_still_found_where_times_are_rounded_to_the_minute(minute):
+    rows = np.concatenate([CALM, burst(start=NOON + minute * MINUTE)])
     rows["time"] -= rows["time"] % MINUTE
     alert = one_warning(rows)
     assert (alert.patterns, alert.evidence.busiest_ten_seconds) == (("lockstep",), None)
 
 
-def test_a_backlog_that_is_stamped_all_at_once_is_no_lockstep():
-    rows = np.concatenate([CALM, cascade(MASS[:600], author=200)])
-    rows["time"][(rows["time"] >= NOON) & (rows["time"] < NOON + 3 * HOUR)] = NOON + 3 * HOUR + 17
+@pytest.mark.parametrize("per_hour", [60, 3])
+@pytest.mark.parametrize("wait", [4 * MINUTE, 20 * MINUTE, 3 * HOUR])
+def test_a_backlog_that_is_stamped_all_at_once_is_no_lockstep(wait, per_hour):
+    rows = np.concatenate([background(4, per_hour=per_hour), cascade(MASS, author=200)])
+    rows["time"][(rows["time"] >= NOON) & (rows["time"] < NOON + wait + 17)] = NOON + wait + 17
     assert severities(rows) == []
 
 
@@ -166,6 +169,21 @@ def test_a_swarm_on_a_minor_candidate_names_the_candidate():
     assert "new_accounts" in alert.patterns
     assert (alert.observed, span(alert)) == (2000, (0, 120))
     assert alert.time.timestamp() <= NOON + 15 * MINUTE
+
+
+@pytest.mark.parametrize("visit", [30, HOUR], ids=["in one visit", "scattered"])
+def test_established_strangers_who_take_up_a_candidates_posts_are_a_warning(visit):
+    rng = np.random.default_rng(2)
+    posts = np.concatenate([rng.choice(8, 2, replace=False) for _ in range(200)])
+    times = np.repeat(spread(HOUR, 200), 2) + rng.integers(visit, size=400)
+    alert = one_warning(CALM, reposts(times, np.repeat(MASS[:200], 2), 100, 7000 + posts))
+    assert (alert.account, alert.observed) == ("small_100", pytest.approx(400, abs=5))
+
+
+def test_a_thread_that_strangers_enter_at_its_first_post_is_a_notice():
+    arrivals, number = np.tile(cascade(MASS[:300])["time"], 5), np.repeat(np.arange(5), 300)
+    thread = reposts(arrivals + 15 * number, np.tile(MASS[:300], 5), 100, 7000 + number)
+    assert set(severities(CALM, thread)) == {"notice"}
 
 
 def test_a_push_spread_over_a_party_names_the_party():

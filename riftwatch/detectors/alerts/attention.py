@@ -134,12 +134,15 @@ def attention_findings(
             yield Finding(bucket, rows, "broad", is_warning=True)
 
 
-def is_broad(recent: Recent, rows: Int64s, span: slice, usual: Usual) -> bool:
+def is_broad(recent: Recent, rows: Int64s, span: slice, usual: Usual, threshold: float) -> bool:
     """Whether a spike in a camp's flow is more than one or two popular authors can explain."""
     targets, counts = np.unique(recent.events["target"][rows], return_counts=True)
     expected = usual.each(targets) * (span.stop - span.start - len(rows))
-    excess = np.sort(np.maximum(counts - expected, 0))
-    return bool(excess[:-_TOP].sum() >= max(excess.sum() / 4, 2 * _A_FEW))
+    excess = np.maximum(counts - expected, 0)
+    rest = np.argsort(excess)[:-_TOP]
+    rest = rest[excess[rest] > 0]
+    nats = surprise(int(counts[rest].sum()), float(expected[rest].sum()) + _A_FEW)
+    return bool(4 * excess[rest].sum() >= excess.sum() and nats >= threshold)
 
 
 def attention_samples(

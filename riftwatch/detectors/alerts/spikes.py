@@ -6,6 +6,7 @@ out of later baselines, and gives each as a finding. docs/alerts.md describes th
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from riftwatch.detectors.alerts.recent import LOOKBACK, Finding, Recent
 from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY, PER_HOUR, Segment
 from riftwatch.detectors.alerts.spike_day import Flow, SpikeDay, SpikeEpisode
 from riftwatch.detectors.alerts.spike_extent import follow
-from riftwatch.schemas.alerts import FLOW_COLUMNS, Pattern
+from riftwatch.schemas.alerts import FLOW_COLUMNS
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.catalogue.alerts import FLOW_EXPECTED, FLOW_OBSERVED, SPIKE_READY
 from riftwatch.schemas.catalogue.metric import Sample
@@ -61,19 +62,21 @@ class FlowWatch:
         end = min(end, context.last_event // BUCKET + 1)
         return start < end and _judge(day, self.episodes, start, end)
 
-    def findings(self, recent: Recent, usual: Usual) -> Iterator[Finding]:
-        """The spikes raised in the buckets just judged. Only a broad one is a warning."""
-        for spike in self.episodes:
-            if spike.is_echo or not recent.start < spike.raised <= recent.end:
+    def findings(self, recent: Recent, usual: Usual, threshold: float) -> Iterator[Finding]:
+        """Each spike as it is raised, and for some hours after. Only a broad one is a warning."""
+        for spike, age in product(self.episodes, range(0, LOOKBACK, PER_HOUR)):
+            now = spike.raised + age
+            if spike.is_echo or not recent.start < now <= min(recent.end, spike.closed or now):
                 continue
-            span = recent.span(max(spike.start, spike.raised - LOOKBACK), spike.raised)
+            span = recent.span(max(spike.start, now - LOOKBACK), now)
             events = recent.events[span]
             in_flow = np.isin(events["target"], self.labels[spike.topic].elite_of(spike.camp))
             in_flow &= np.isin(events["topic"], recent.history.numbers(spike.topic))
-            if len(rows := span.start + np.flatnonzero(in_flow)):
-                broad = is_broad(recent, rows, span, usual)
-                pattern: Pattern = "broad" if broad else "popular_post"
-                yield Finding(spike.raised, rows, pattern, is_warning=broad, start=spike.start)
+            rows = span.start + np.flatnonzero(in_flow)
+            if is_broad(recent, rows, span, usual, threshold):
+                yield Finding(now, rows, "broad", is_warning=True, start=spike.start)
+            elif len(rows) and not age:
+                yield Finding(now, rows, "popular_post", is_warning=False, start=spike.start)
 
     def samples(self, judged: int, under_way: Sequence[Silence]) -> Iterator[Sample]:
         if not (day := self._day):

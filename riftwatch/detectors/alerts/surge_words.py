@@ -48,7 +48,7 @@ def _opening(alert: Alert, evidence: SpikeEvidence) -> str:
     mostly = f", mostly of {who}" if who else ""
     if alert.kind == COORDINATION:
         return f"Accounts acting together in reposts{where}{mostly}"
-    what = "Ordinary amplification" if alert.severity == NOTICE else "Unusual amplification"
+    what = "A rise in reposts" if alert.severity == NOTICE else "Unusual amplification"
     if alert.kind == SPIKE:
         whose = "the elite" if evidence.one_camp else f"camp {alert.camp}'s elite"
         return f"{what} of {whose}{where or ' across all topics'}{mostly}"

@@ -157,7 +157,7 @@ class SurgeDetector(Detector[Surge]):
             each for each in found if len(np.unique(recent.sources[each.rows])) >= FEWEST_ACCOUNTS
         ]
         if layer != REPLY:
-            found += self.flows.findings(recent, usual)
+            found += self.flows.findings(recent, usual, threshold)
         return sorted(
             found,
             key=lambda each: (
