@@ -30,7 +30,7 @@ class Background:
 
     @property
     def middle(self) -> int:
-        """Half of the events are earlier. The detectors were developed on those alone."""
+        """Half of the events are earlier. The detectors were tuned on those."""
         return int(self.events["time"].median())
 
     @property

@@ -28,7 +28,7 @@ _USUAL_PEAKS = 3.0  # An account's popular post is no news up to this multiple o
 _TOP = 2  # posts or authors that may just be popular
 _NEARLY_ALL, _MOSTLY, _RARE = 0.9, 0.75, 0.1
 _RETURNS = 0.25
-_STEADY_BUCKETS, _STEADY_EVENTS = 7, 150
+_STEADY_BUCKETS, _LONG_STEADY_BUCKETS, _STEADY_EVENTS = 7, 18, 150
 _SHOWN_PARTIES, _SHOWN_ACCOUNTS = 12, 10
 
 
@@ -119,11 +119,13 @@ def attention_findings(
         if is_new and (
             _is_spread(recent.posts[rows], bar, threshold)
             or new_share <= _RARE
-            or (new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket))
+            or (new_share <= 0.5 and _is_steady(recent.buckets[rows], bucket, _STEADY_BUCKETS))
         ):
             yield Finding(bucket, rows, "new_accounts", is_warning=True)
         elif is_high and not of_replies and (pattern := _taken_up(recent, rows, bar, threshold)):
             yield Finding(bucket, rows, pattern, is_warning=True)
+        elif is_high and _is_steady(recent.buckets[rows], bucket, _LONG_STEADY_BUCKETS):
+            yield Finding(bucket, rows, "new_accounts" if is_new else "broad", is_warning=True)
         elif is_high and surprise(len(rows), bar + 4 * _A_FEW) >= threshold:
             yield Finding(bucket, rows, "broad" if of_replies else "popular_post", of_replies)
 
@@ -192,10 +194,10 @@ def _taken_up(recent: Recent, rows: Int64s, bar: float, threshold: float) -> Pat
     return "broad" if _is_spread(recent.posts[visits[firsts]], bar, threshold) else None
 
 
-def _is_steady(buckets: Int64s, now: int) -> bool:
+def _is_steady(buckets: Int64s, now: int, length: int) -> bool:
     """Whether events have come at one pace since an abrupt start. Sharing swells and fades."""
-    counts = np.bincount(now - 1 - buckets, minlength=_STEADY_BUCKETS + 2)
-    run, before = counts[:_STEADY_BUCKETS], counts[_STEADY_BUCKETS + 1 :]
+    counts = np.bincount(now - 1 - buckets, minlength=length + 2)
+    run, before = counts[:length], counts[length + 1 :]
     is_even = np.abs(run - run.mean()).max() <= 2.5 * math.sqrt(run.mean())
     is_abrupt = before.sum() <= run.mean() / 4
     return bool(run.sum() >= _STEADY_EVENTS and is_even and is_abrupt)
