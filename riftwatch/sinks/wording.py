@@ -65,7 +65,7 @@ PATTERN_WORDS: dict[Pattern, PatternWording] = {
     ),
     "broad": PatternWording(
         "A broad rise",
-        "The rise was spread over many accounts and posts.",
+        "Many accounts took part, and one popular post does not explain the rise.",
         "A busy news day does that too.",
     ),
 }

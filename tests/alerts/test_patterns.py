@@ -204,6 +204,24 @@ def test_replies_piled_on_a_candidate_are_a_warning_about_replies():
     assert "2,000 replies" in alert.summary
 
 
+def test_replies_that_one_candidate_gets_from_the_start_are_no_pile_on():
+    steady = reposts(spread(4 * DAY, 4000, START), np.resize(MASS, 4000), 101, 7000)
+    assert judged(CALM, replies=steady).alerts() == judged(CALM).alerts()
+
+
+def test_a_party_is_named_only_if_it_got_most_of_the_reposts():
+    rows = ring([100, 1, 200, 101, 201, 1])
+    alert = one_warning(CALM[CALM["target"] != 1], rows)
+    assert (alert.kind, alert.party) == ("roster_amplification", None)
+    assert "of roster accounts:" in alert.summary
+
+
+@pytest.mark.parametrize(("hours", "severity"), [(1.5, "notice"), (3, "warning")])
+def test_only_a_long_even_pace_sets_one_post_apart_from_sharing(hours, severity):
+    even = reposts(np.linspace(NOON, NOON + hours * HOUR, 900), MASS[:900], 100, 7000)
+    assert severities(CALM, even) == [severity]
+
+
 def test_a_notice_rises_to_a_warning_under_its_id():
     parts = CALM, cascade(MASS[200:]), burst(200, author=100, start=NOON + 30 * MINUTE + 7)
     (notice,) = judged(*parts, cuts=(NOON + 25 * MINUTE,)).alerts()

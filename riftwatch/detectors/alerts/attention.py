@@ -28,7 +28,7 @@ _USUAL_PEAKS = 3.0  # An account's popular post is no news up to this multiple o
 _TOP = 2  # posts or authors that may just be popular
 _NEARLY_ALL, _MOSTLY, _RARE = 0.9, 0.75, 0.1
 _RETURNS = 0.25
-_STEADY_BUCKETS, _LONG_STEADY_BUCKETS, _STEADY_EVENTS = 7, 18, 150
+_STEADY_BUCKETS, _LONG_STEADY_BUCKETS, _STEADY_EVENTS = 7, 24, 150
 _SHOWN_PARTIES, _SHOWN_ACCOUNTS = 12, 10
 
 

@@ -65,7 +65,7 @@ def _surprise(own: Int64s, times: Int64s, begin: int, width: int) -> float:
     others = np.diff(np.searchsorted(times, edges)) - counts
     if own[places[1] + counts[1] // 2] == begin:
         # Reposts that share a stamp may have waited since the last one, or been rounded.
-        wait = begin - times[max(np.searchsorted(times, begin) - 1, 0)]
+        wait = begin - times[max(int(np.searchsorted(times, begin)) - 1, 0)]
         if wait >= BUCKET or wait == 0:
             return 0.0
         width = max(width, wait, 60 if begin % 60 == 0 else 0)

@@ -20,7 +20,6 @@ from riftwatch.detectors.alerts.surge_words import described
 from riftwatch.schemas.alerts import (
     ALERT_VERSION,
     NOTICE,
-    ROSTER,
     SPIKE,
     WARNING,
     Alert,
@@ -76,7 +75,7 @@ def surge_alert(
         topic=surge.topic,
         camp=None if surge.camp is None else CAMP_NAMES[surge.camp],
         layer=None if surge.kind == SPIKE else surge.layer,
-        party=party if 2 * most > len(during) or (surge.kind == ROSTER and party) else None,
+        party=party if 2 * most > len(during) else None,
         account=leader.account if leader and 2 * leader.reposts > len(during) else None,
         observed=float(len(during)),
         expected=round(float(expected.sum()), 1),
@@ -211,7 +210,9 @@ def _group(during: Records) -> tuple[int, int | None]:
     _, account, taken = np.unique(during["source"], return_inverse=True, return_counts=True)
     _, shared = np.unique(post_keys(during[taken[account] >= SEVERAL]), return_counts=True)
     posts = int(np.count_nonzero(shared >= _ACCOUNTS_ON_A_SHARED_POST))
-    return int(np.count_nonzero(taken >= SEVERAL)) if posts else 0, posts if has_posts else None
+    if posts < (SEVERAL if has_posts else 1):
+        return 0, 0 if has_posts else None
+    return int(np.count_nonzero(taken >= SEVERAL)), posts if has_posts else None
 
 
 def _curves(

@@ -41,7 +41,7 @@ def described(alert: Alert) -> Alert:
 
 
 def _opening(alert: Alert, evidence: SpikeEvidence) -> str:
-    who = alert.party and f"the accounts of {alert.party}"
+    who = alert.party and f"accounts of {alert.party}"
     if alert.account:
         who = f"{alert.account} ({alert.party})" if alert.party else alert.account
     where = f" on {alert.topic}" if alert.topic not in (None, ALL_TOPICS) else ""
@@ -52,7 +52,9 @@ def _opening(alert: Alert, evidence: SpikeEvidence) -> str:
     if alert.kind == SPIKE:
         whose = "the elite" if evidence.one_camp else f"camp {alert.camp}'s elite"
         return f"{what} of {whose}{where or ' across all topics'}{mostly}"
-    who = who or "roster accounts"
+    counts = [each.reposts for each in evidence.amplified_accounts[:1] if alert.account]
+    if not who or (counts or [evidence.parties[alert.party or ""]])[0] < alert.observed:
+        who = f"roster accounts{mostly}"
     return f"A pile-on of replies to {who}" if alert.layer == "reply" else f"{what} of {who}"
 
 

@@ -151,6 +151,8 @@ class SurgeDetector(Detector[Surge]):
             found += attention_findings(
                 recent, usual, context.members, threshold, new_share, of_replies=layer == REPLY
             )
+        if not usual.days:
+            found = [each for each in found if _begins_in_sight(each, recent, context)]
         if layer != REPLY:
             found += self._acting_together(recent, threshold)
         found = [
@@ -183,6 +185,16 @@ class SurgeDetector(Detector[Surge]):
         if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
             flags = keen_flags(recent)
             yield from crowd_findings(recent, flags, _median(nulls.keen), "few_accounts", threshold)
+
+
+def _begins_in_sight(finding: Finding, recent: Recent, context: Context) -> bool:
+    """With no usual level, attention is news only if it began while events were coming in."""
+    first, target = int(recent.buckets[finding.rows[0]]), recent.targets[finding.rows]
+    before = recent.targets[recent.span(2 * first - finding.bucket, first)]
+    was_watched = any(
+        history.counts(first - PER_DAY, first - PER_HOUR).any() for _, history in _layers(context)
+    )
+    return was_watched and bool(np.isin(before, target).sum() <= len(target) / 5)
 
 
 def _take(

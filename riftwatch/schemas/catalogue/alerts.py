@@ -19,7 +19,7 @@ SHIFT_READY = Metric(
 COORDINATION_READY = Metric(
     "coordination_ready",
     (),
-    "1 if roster amplification and coordination are watched for; 0 in a silence.",
+    "1 if roster amplification and coordination are watched for; 0 in a silence or with no input.",
 )
 FLOW_OBSERVED = Metric(
     "flow_observed",
