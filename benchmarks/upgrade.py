@@ -15,7 +15,7 @@ from tests.kafka.events import send_frame, small_election, wait_for_replay, writ
 from tests.servers import eventually
 from tests.servers.kafka import running_kafka
 from tests.servers.site import Site, Worker, results
-from tests.stored.release import COMPARED, as_released
+from tests.stored.release import COMPARED, as_released, like
 
 RELEASE = "1628006"
 KEY = "the pseudonym key of the upgrade"
@@ -44,9 +44,9 @@ def run(folder: Path) -> None:
 
         new = site.start_worker(RIFTWATCH_KEY=KEY)
         after = _shown_after(new, events.filter(is_early))
-        assert after == before, set(after.items()) ^ set(before.items())
+        assert after == like(before), set(after.items()) ^ set(before.items())
         assert "resuming from" in new.log, new.log
-        print(f"After the takeover all {len(after)} series are equal, the open alert's among them.")
+        print(f"After the takeover all {len(after)} series agree, the open alert's among them.")
 
         send_frame(site, events.filter(~is_early))
         wait_for_replay(new, site, events)

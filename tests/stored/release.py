@@ -64,4 +64,12 @@ def shown(moment):
         for name, labels, value in KAFKA[moment]
         if name in COMPARED
     }
-    return pytest.approx(results, rel=1e-9)
+    return like(results)
+
+
+def like(results):
+    """The expected flow is not stored. It is fitted anew, by a model with fewer rules."""
+    return {
+        key: pytest.approx(value, rel=0.1 if key[0] == "flow_expected" else 1e-9)
+        for key, value in results.items()
+    }

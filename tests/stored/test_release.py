@@ -43,6 +43,20 @@ def test_the_log_state_and_checkpoint_give_what_the_release_showed(loop, moment,
     assert log.asked_for == (len(entries) if has_checkpoint else 0)
 
 
+def test_the_checkpoint_gives_exactly_the_expected_flow_of_the_log(loop, tmp_path):
+    def flows(loop):
+        stored = ListLog(release.values("log"), []), ListStore(release.values("state"))
+        return expected(run(loop, *stored).snapshot, "flow_expected")
+
+    from_log, folder = flows(loop), tmp_path / "other"
+    (folder / "riftwatch").mkdir(parents=True)
+    (folder / "riftwatch" / "election-0.npz").write_bytes(release.CHECKPOINT)
+    roster = read_roster(tmp_path / "roster.csv", release.SETTINGS)
+    other = new_loop(folder, release.SETTINGS, release.KEY, roster, release.KAFKA["log_id"])
+    assert len(from_log) == 6
+    assert flows(other) == pytest.approx(from_log, rel=1e-9)
+
+
 def test_the_releases_open_alert_ends_under_its_id_and_is_not_raised_again(loop, has_checkpoint):
     stored = read_state(release.values("state")[0]).alerts.surges.episodes
     was_closed, was_open = (episode.alert for episode in stored)
