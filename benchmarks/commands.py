@@ -18,7 +18,7 @@ def command_times(folder: Path) -> Iterator[tuple[str, float, float]]:
     networks = DATA / "finland-2019/networks"
     for work, arguments in {
         "`demo`, first run": demo,
-        "`demo`, 1.1 million events to a report": demo,
+        "`demo`, 1.4 million events to a report": demo,
         "`--help`": ["--help"],
         "`init`": ["init"],
         "`simulate`": ["simulate", "--out", "election"],
