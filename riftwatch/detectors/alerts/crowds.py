@@ -51,6 +51,11 @@ class Spread(NamedTuple):
         return cls(mean, float(np.clip(concentration, _LEAST_CONCENTRATION, _MOST_CONCENTRATION)))
 
 
+def new_flags(recent: Recent) -> Bools:
+    """Which reposts are by a new account. A thread that it reposts in one visit counts once."""
+    return recent.past.is_new & recent.opens_visit
+
+
 def keen_flags(recent: Recent) -> Bools:
     """Which reposts are by an account that is far busier this hour than its past explains."""
     firsts = np.searchsorted(recent.times, recent.times - HOUR)

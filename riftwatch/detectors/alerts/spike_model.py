@@ -60,8 +60,8 @@ class SpikeModel:
 
         A spike in the rival's flow is no reason to expect more.
         """
-        usual, rows = self.usual, _REFERENCE
-        expected: Floats = counts[rows].sum(axis=0) * usual[OWN] / usual[rows].sum(axis=0)
+        usual, reference = self.usual, counts[_REFERENCE].sum(axis=0)
+        expected: Floats = reference * usual[OWN] / usual[_REFERENCE].sum(axis=0)
         without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
         np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
         return expected

@@ -12,7 +12,7 @@ import numpy as np
 
 from riftwatch.detectors.alerts.attention import Usual, attention_findings, attention_samples
 from riftwatch.detectors.alerts.base import Context, Detector, Midnight
-from riftwatch.detectors.alerts.crowds import Spread, crowd_findings, keen_flags
+from riftwatch.detectors.alerts.crowds import Spread, crowd_findings, keen_flags, new_flags
 from riftwatch.detectors.alerts.groups import Joins
 from riftwatch.detectors.alerts.lockstep import lockstep_findings
 from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, LOOKBACK, Finding, Recent
@@ -43,7 +43,7 @@ class Nulls:
     keen: list[Spread] = field(default_factory=list)
 
     def learn(self, day: Recent, joins: Joins) -> None:
-        chance, new = joins.chance(), Spread.of(day, day.past.is_new & day.opens_visit)
+        chance, new = joins.chance(), Spread.of(day, new_flags(day))
         keen = Spread.of(day, keen_flags(day))
         self.chances = [*self.chances, chance][-_NULL_DAYS:] if chance is not None else self.chances
         self.new = [*self.new, new][-_NULL_DAYS:] if new else self.new
@@ -151,8 +151,8 @@ class SurgeDetector(Detector[Surge]):
             found += attention_findings(
                 recent, usual, context.members, threshold, new_share, of_replies=layer == REPLY
             )
-        if not usual.days:
-            found = [each for each in found if _begins_in_sight(each, recent, context)]
+            if not usual.days:
+                found = [each for each in found if _begins_in_sight(each, recent, context)]
         if layer != REPLY:
             found += self._acting_together(recent, threshold)
         found = [
@@ -178,7 +178,7 @@ class SurgeDetector(Detector[Surge]):
         self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
         yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
         if nulls.new:
-            flags = recent.past.is_new & recent.opens_visit
+            flags = new_flags(recent)
             yield from crowd_findings(
                 recent, flags, _median(nulls.new), "new_accounts", threshold * _NEW_MARGIN
             )
