@@ -3,13 +3,13 @@
 python -m benchmarks.upgrade exits non-zero unless the counts and the open alert stay the same.
 """
 
-import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.released import unpack_release
 from riftwatch.detectors.alerts.reposts import BUCKET
 from riftwatch.schemas.alerts import SPIKE, WARNING, Alert
 from riftwatch.schemas.catalogue.verdicts import marks_of
@@ -22,14 +22,12 @@ from tests.servers.kafka import running_kafka
 from tests.servers.site import Site, Worker, results
 from tests.stored.release import COMPARED, as_released, like
 
-RELEASE = "1628006"
 KEY = "the pseudonym key of the upgrade"
 CAMPAIGN = Campaign("swarm", "tax", "B", day=11.5, hours=6, factor=8)
 
 
 def run(folder: Path) -> None:
-    source = subprocess.check_output(["git", "archive", RELEASE, "riftwatch"])
-    subprocess.run(["tar", "-x", "-C", folder], input=source, check=True)
+    release = unpack_release(folder)
     election, events = small_election(13, campaigns=(CAMPAIGN,))
     members = [(member.account, member.party) for member in election.roster.members]
     roster = write_roster(folder / "roster.csv", members)
@@ -45,7 +43,7 @@ def run(folder: Path) -> None:
     ):
         site.configure(kafka={"checkpoint_every": "1s"}, roster=roster)
         send_frame(site, events.filter(is_early))
-        old = site.start_worker(RIFTWATCH_KEY=KEY, PYTHONPATH=str(folder), PYTHONSAFEPATH="1")
+        old = site.start_worker(RIFTWATCH_KEY=KEY, PYTHONPATH=str(release), PYTHONSAFEPATH="1")
         before = _shown_after(old, events.filter(is_early))
         old.wait_for(1, "alerts_open", election="default", kind="mass_amplification")
         eventually(lambda: _require_checkpoint(site))
