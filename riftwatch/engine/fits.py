@@ -7,7 +7,7 @@ depends on the events alone. Fits in between start from that chain, and only ser
 import ctypes
 import platform
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from os import cpu_count
 from threading import Lock
@@ -101,11 +101,27 @@ class TopicFits:
         self._changed_in_drafts: dict[str, int] = {}
         self._fitting = Lock()  # A midnight waits for a refit, or the two would add their memory.
 
-    def fit_midnight(
+    def start_midnight(
         self, copy_links: Callable[[], TopicLinks], midnight: int, settings: Settings
-    ) -> None:
+    ) -> Future[Fits]:
+        """Copy the links and fit them in another thread. The result is for `accept_midnight`."""
         with self._fitting:
-            fits = fit_topics(copy_links(), self.daily, midnight, settings, use_up=True)
+            links, previous = copy_links(), self.daily
+        fitted = Future[Fits]()
+
+        def job() -> Fits:
+            with self._fitting:
+                return fit_topics(links, previous, midnight, settings, use_up=True)
+
+        if len(links.pairs) < _WORTH_THREADS:
+            fitted.set_result(job())
+        else:
+            thread = ThreadPoolExecutor(1)
+            fitted = thread.submit(job)
+            thread.shutdown(wait=False)
+        return fitted
+
+    def accept_midnight(self, fits: Fits, midnight: int) -> None:
         for topic in fits.keys() & self.provisional.keys():
             fits[topic] = named_like(fits[topic], self.provisional[topic])
         self.daily = fits

@@ -3,10 +3,12 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from copy import copy
 from datetime import date
 from functools import partial
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,14 +18,14 @@ from riftwatch.engine.alerting import Alerting, AlertStatus
 from riftwatch.engine.analyses import NO_TEXTS, WindowView, slow_samples
 from riftwatch.engine.bookmark import NEVER, Arrival
 from riftwatch.engine.divides import PartyPlaces
-from riftwatch.engine.fits import Refit, TopicFits
+from riftwatch.engine.fits import Fits, Refit, TopicFits
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
 from riftwatch.engine.samples import largest_parties, quick_samples, whole_topics, window_samples
 from riftwatch.engine.silences import blinded, without_silent_hours
 from riftwatch.engine.state import State
 from riftwatch.engine.traffic import Traffic
 from riftwatch.engine.weeks import Weeks, party_repost_samples
-from riftwatch.engine.window import TopicLinks, Window
+from riftwatch.engine.window import TopicLinks, Window, WindowTotals
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.catalogue.metric import Sample
@@ -46,6 +48,14 @@ _REPLY_LAYERS = ("reply", "replies", "comment", "comments")
 def reach(settings: Settings) -> int:
     """How many seconds of events the results rest on: the window, or the alerts' baseline."""
     return max(seconds(settings.window), (HISTORY_DAYS + 1) * DAY)
+
+
+class _ClosingDay(NamedTuple):
+    """A midnight whose fits are under way. The window moves on, so its totals are kept here."""
+
+    totals: WindowTotals
+    silences: tuple[Silence, ...]
+    fits: Future[Fits]
 
 
 class Monitor:
@@ -75,6 +85,8 @@ class Monitor:
         self._changes_at_fit = 0
         self._weekly: list[Sample] | None = None  # None when they must be counted again
         self._week_end = 0
+        self._closing: _ClosingDay | None = None
+        self._awaited: dict[int, Callable[[WindowTotals], None]] = {}  # by midnight
         # It is given each midnight's results, and the monitor as it stands then.
         self.on_midnight: Callable[[Monitor, DayResults], object] | None = None
         self.set_roster(roster)
@@ -90,12 +102,18 @@ class Monitor:
         return self._alerting.state.watermark
 
     @property
+    def is_closing_day(self) -> bool:
+        """Whether the alerts are held at a midnight, until its fits are done."""
+        return self._closing is not None
+
+    @property
     def dropped(self) -> Counter[str]:
         """How many valid events were not counted, or not in full, by reason."""
         return self._window.dropped
 
     def set_roster(self, roster: Roster | None) -> None:
         """Use this roster from now on, also for the events already in the window."""
+        self.finish_day()
         self.roster = roster = roster or Roster()
         parties = np.array(roster.party_numbers, np.int64) + 1
         members = roster_pseudonyms(roster, self._key)
@@ -108,6 +126,7 @@ class Monitor:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
         arrival, start_of_window = Arrival(), max(self.time - self._window.length, 0)
         judged = self.watermark // BUCKET * BUCKET
+        midnight = self._last_copied
         for start in range(0, len(batch), _PIECE):
             piece = self._unforgotten(batch.select(slice(start, start + _PIECE)))
             new, retagged, earlier = self._window.add(piece)
@@ -118,7 +137,7 @@ class Monitor:
             for each in (new, retagged):
                 arrival.new += len(each)
                 # Every event is in a midnight's results, but only some are judged by the bucket.
-                arrival.note_late(each, self._last_midnight)
+                arrival.note_late(each, midnight)
             if self._topic_layer:
                 for history, events, again in (
                     (self._alerting.history, self._links(new), False),
@@ -126,27 +145,40 @@ class Monitor:
                     (self._alerting.replies, self._replies(new), False),
                 ):
                     history.add(events, again=again)
-                    arrival.note_late(events, judged, since=self._last_midnight)
+                    arrival.note_late(events, judged, since=midnight)
         if arrival.new and batch.rows["time"].min() < self._week_end:
             self._weekly = None
         return arrival
 
-    def advance(self, time: int | str | date, watermark: int | None = None) -> None:
+    def advance(
+        self, time: int | str | date, watermark: int | None = None, *, wait: bool = True
+    ) -> None:
         """Move the clock forward, fitting the camps at each UTC midnight on the way.
 
         The `watermark` is the time before which no more events are expected, by default `time`.
-        The clock waits at a midnight until the watermark reaches it.
+        The clock waits at a midnight until the watermark reaches it. Unless it is to `wait`, the
+        last midnight's fits may be left running, and a later call closes that day.
         """
         end = max(unix_time(time), self.time)
         watermark = end if watermark is None else min(watermark, end)
         midnight = self._next_midnight(end)
         while midnight <= watermark:
             self._window.move_to(midnight)
-            if midnight > self._last_midnight:
-                self._close_day(midnight)
+            if midnight > self._last_copied:
+                self._reach_midnight(midnight)
             midnight += DAY
         self._window.move_to(min(end, midnight))
-        self._alerting.advance(watermark)
+        if self._closing:
+            self._alerting.advance(min(watermark, self._closing.totals.end))
+            if wait or self._closing.fits.done():
+                self.finish_day()
+        if not self._closing:
+            self._alerting.advance(watermark)
+
+    def finish_day(self) -> None:
+        """Wait for the fits of a midnight, if any are under way, and close its day."""
+        if day := self._take_fits():
+            self._close_day(day)
 
     def end_input(self, last_event: int) -> None:
         """The time after this is unknown, not quiet: it closes no spike and has no flow."""
@@ -157,6 +189,7 @@ class Monitor:
 
         The copy shares the window, whose clock must have reached `until`, and is only for reading.
         """
+        self.finish_day()
         stored = State(self._forgotten, TopicFits(), self._alerting.state).to_bytes()
         alerts, own = State.read(io.BytesIO(stored), self.settings).alerts, self._alerting
         other = copy(self)
@@ -167,7 +200,8 @@ class Monitor:
         other.advance(self.time, until)
         if other._last_midnight > self._last_midnight:
             self._fits.show_as(other._fits)
-            self._weekly, self._week_end = other._week_samples(), other._last_midnight
+            self._weekly = other._week_samples(self._window.since)
+            self._week_end = other._last_midnight
         return other
 
     def listen_until(self, time: int) -> None:
@@ -184,11 +218,7 @@ class Monitor:
 
     def silences(self) -> tuple[Silence, ...]:
         """When the monitor could not see, in the window and just before; with `archive`, ever."""
-        time, layer = max(self.watermark, self._heard_until), self._topic_layer
-        silences, end = self._silences(time), self._alerting.context.last_event + 1
-        if not (self._next_day and time < end and self._traffic.is_quiet(time, layer)):
-            return silences
-        return self._traffic.in_hindsight(time, self._next_day(), layer, min(time + DAY, end))
+        return self._silences_in_hindsight(max(self.watermark, self._heard_until))
 
     def unmatched(self, absent: Iterable[Member] | None = None) -> Unmatched:
         """What the settings name and no event has, with the members that the window lacks."""
@@ -209,12 +239,22 @@ class Monitor:
         snapshot = self.snapshot()
         return snapshot.extended(slow_samples(self.view(texts), live=False)) if slow else snapshot
 
+    def measure_soon(self, midnight: int) -> Future[Snapshot]:
+        """Like `measure` at the next midnight, but the next day can be added during its fits.
+
+        The result is ready once a later call has closed that day.
+        """
+        result, silences = Future[Snapshot](), self._silences_in_hindsight(midnight)
+        self._awaited[midnight] = lambda totals: result.set_result(self._snapshot(totals, silences))
+        self.advance(midnight, wait=False)
+        return result
+
     def snapshot(self, episodes: Iterable[AlertStatus] | None = None) -> Snapshot:
         """Counts and party modularity as of now, and the camps as last fitted. This is quick.
 
         A live monitor gives the `episodes` as its record has them, for their gauges.
         """
-        return self._snapshot(self.silences(), episodes)
+        return self._snapshot(self._window.totals(), self.silences(), episodes)
 
     def episodes(self) -> list[AlertStatus]:
         """Those that are open or closed in the last three weeks."""
@@ -249,13 +289,14 @@ class Monitor:
     def accept(self, refit: Refit, *, draft: bool = False) -> None:
         """Show a refit. The names of new camps last, unless it is a `draft`."""
         # A window that is still being rebuilt is older than the camps that were restored.
-        if refit.time >= self._last_midnight:
+        if refit.time >= self._last_copied:
             self._fits.accept(refit, draft=draft)
 
     def forget(self, pseudonyms: UInt64s) -> None:
         """Erase these accounts from the window and the camps, and refuse their events for good."""
         new = np.setdiff1d(pseudonyms, self._forgotten)
         if len(new):
+            self.finish_day()
             self._forgotten = np.union1d(self._forgotten, new)
             self._window.erase(new)
             self._fits.forget(new)
@@ -272,6 +313,8 @@ class Monitor:
 
         These are the live objects, not copies: write them before the monitor next changes.
         """
+        if with_events:
+            self.finish_day()
         state = State(self._forgotten, self._fits, self._alerting.state)
         if with_events:
             state.window, state.history = self._window, self._alerting.history
@@ -282,6 +325,7 @@ class Monitor:
 
     def take_over(self, state: State) -> None:
         """Go on from a stored state. The midnights that it has seen are not fitted again."""
+        self.finish_day()
         self._alerting.take_over(state.alerts, state.history, state.replies)
         if state.window and state.traffic:
             self._window, self._traffic = state.window, state.traffic
@@ -294,48 +338,72 @@ class Monitor:
     def _last_midnight(self) -> int:
         return self._alerting.state.last_midnight
 
+    @property
+    def _last_copied(self) -> int:
+        """The last midnight that took the window's links. Events before it now come late."""
+        return self._closing.totals.end if self._closing else self._last_midnight
+
     def _next_midnight(self, end: int) -> int:
         if self.time == 0:
             first = self._window.first_waiting()
             return next_multiple(end - 1 if first is None else min(first, end - 1), DAY)
-        is_waiting_at_midnight = self.time % DAY == 0 and self.time > self._last_midnight
+        is_waiting_at_midnight = self.time % DAY == 0 and self.time > self._last_copied
         return self.time if is_waiting_at_midnight else next_multiple(self.time, DAY)
 
-    def _close_day(self, midnight: int) -> None:
-        self._fits.fit_midnight(self._topic_links, midnight, self.settings)
+    def _reach_midnight(self, midnight: int) -> None:
+        """Start this midnight's fits, and close the day before while they run."""
+        day_before = self._take_fits()
+        fits = self._fits.start_midnight(self._topic_links, midnight, self.settings)
+        day = _ClosingDay(self._window.totals(), self._silences(midnight), fits)
         self._changes_at_fit = self._window.changes
-        silences = self._silences(midnight)
-        is_blind = partial(self._traffic.is_blind, silences, midnight, self._window.length)
-        samples = self._main_samples(silences)
-        self._alerting.advance(midnight)
+        if day_before:
+            self._close_day(day_before)
+        self._closing = day
+
+    def _take_fits(self) -> _ClosingDay | None:
+        day, self._closing = self._closing, None
+        if day:
+            self._alerting.advance(day.totals.end)
+            self._fits.accept_midnight(day.fits.result(), day.totals.end)
+        return day
+
+    def _close_day(self, day: _ClosingDay) -> None:
+        totals, silences, midnight = day.totals, day.silences, day.totals.end
+        is_blind = partial(self._traffic.is_blind, silences, midnight, totals.length)
+        samples = self._main_samples(totals, silences)
         flow = self._flow() if self.on_midnight else pl.DataFrame()
         self._alerting.close_day(midnight, whole_topics(self._fits.daily), samples, is_blind)
         self._weekly = None
         if self.on_midnight:
             is_quiet = self._traffic.is_quiet(midnight, self._topic_layer)
-            self.on_midnight(self, DayResults(self._snapshot(silences), flow, is_quiet))
+            self.on_midnight(self, DayResults(self._snapshot(totals, silences), flow, is_quiet))
+        if give_result := self._awaited.pop(midnight, None):
+            give_result(totals)
         if not self._alerting.context.archive:
-            self._traffic.drop_before(midnight - self._window.length - DAY)
+            self._traffic.drop_before(midnight - totals.length - DAY)
 
     def _snapshot(
-        self, silences: tuple[Silence, ...], episodes: Iterable[AlertStatus] | None = None
+        self,
+        totals: WindowTotals,
+        silences: tuple[Silence, ...],
+        episodes: Iterable[AlertStatus] | None = None,
     ) -> Snapshot:
-        layers = self._window.layers()
-        quick = quick_samples(layers, self._fits.latest, self.roster, self.settings)
+        quick = quick_samples(totals.layers, self._fits.latest, self.roster, self.settings)
         watched = blinded(self._alerting.samples(episodes), silences)
-        samples = [*self._main_samples(silences), *quick, *watched, *self._week_samples()]
-        if reposts := layers.get(self._topic_layer or ""):
+        main = self._main_samples(totals, silences)
+        samples = [*main, *quick, *watched, *self._week_samples(totals.since)]
+        if reposts := totals.layers.get(self._topic_layer or ""):
             samples += party_repost_samples(reposts, largest_parties(self.roster, self.settings))
         samples += self._parties.samples(whole_topics(self._fits.latest), self.settings.seed)
-        if self.roster.members and self._window.since is not None:
-            samples.append(ROSTER_ACCOUNTS.sample(int(self._window.active_members().sum())))
-        return Snapshot(self.time, tuple(samples), self._alerting.alerts(), silences)
+        if self.roster.members and totals.since is not None:
+            samples.append(ROSTER_ACCOUNTS.sample(totals.active_members))
+        return Snapshot(totals.end, tuple(samples), self._alerting.alerts(), silences)
 
-    def _week_samples(self) -> list[Sample]:
+    def _week_samples(self, since: int | None) -> list[Sample]:
         """The two weeks before the last midnight. Only the events before it have a say."""
         midnight, window, context = self._last_midnight, self._window, self._alerting.context
-        if self._weekly is None and midnight and self._topic_layer and window.since is not None:
-            start, end = max(window.since, self._began()), min(context.last_event + 1, midnight)
+        if self._weekly is None and midnight and self._topic_layer and since is not None:
+            start, end = max(since, self._began()), min(context.last_event + 1, midnight)
             self._alerting.history.admit(midnight // DAY - 1)
             weeks = Weeks(context.reposts, midnight, start, end, self._traffic.silences(end))
             fits = whole_topics(self._fits.daily)
@@ -355,9 +423,16 @@ class Monitor:
         known = max(self._alerting.context.last_event + 1, self._heard_until)
         return self._traffic.silences(min(until, known))
 
-    def _main_samples(self, silences: Sequence[Silence]) -> list[Sample]:
-        first, last_step = self._began(), self.time - seconds(self.settings.step)
-        return [*window_samples(self._window, silences, first), *self._fits.samples(last_step)]
+    def _silences_in_hindsight(self, time: int) -> tuple[Silence, ...]:
+        silences, end = self._silences(time), self._alerting.context.last_event + 1
+        layer = self._topic_layer
+        if not (self._next_day and time < end and self._traffic.is_quiet(time, layer)):
+            return silences
+        return self._traffic.in_hindsight(time, self._next_day(), layer, min(time + DAY, end))
+
+    def _main_samples(self, totals: WindowTotals, silences: Sequence[Silence]) -> list[Sample]:
+        first, last_step = self._began(), totals.end - seconds(self.settings.step)
+        return [*window_samples(totals, silences, first), *self._fits.samples(last_step)]
 
     def _topic_links(self) -> TopicLinks:
         return self._window.topic_links(self.settings.topics)

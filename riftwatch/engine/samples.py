@@ -11,7 +11,7 @@ from riftwatch.detectors.measures.demodularity import demodularity
 from riftwatch.detectors.measures.modularity import party_modularity
 from riftwatch.engine.divides import divide_samples
 from riftwatch.engine.silences import silent_samples
-from riftwatch.engine.window import LayerTotals, Window, apart_from, is_apart
+from riftwatch.engine.window import LayerTotals, WindowTotals, apart_from, is_apart
 from riftwatch.schemas.arrays import Int64s
 from riftwatch.schemas.catalogue import analyses
 from riftwatch.schemas.catalogue import polarization as metrics
@@ -23,13 +23,15 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence, silent_seconds
 
 
-def window_samples(window: Window, silences: Sequence[Silence], first: int) -> Iterator[Sample]:
+def window_samples(
+    window: WindowTotals, silences: Sequence[Silence], first: int
+) -> Iterator[Sample]:
     if window.since is not None:
         start = min(max(window.since, first, window.end - window.length), window.end)
         silent = silent_seconds((each for each in silences if each.is_total), start, window.end)
         yield metrics.WINDOW_COVERAGE.sample((window.end - start - silent) / window.length)
     yield from silent_samples(silences, has_events=window.since is not None)
-    for layer, totals in sorted(window.layers().items()):
+    for layer, totals in sorted(window.layers.items()):
         yield metrics.WINDOW_EVENTS.sample(totals.events, layer)
         aligned = totals.party_weights[1:, 1:]
         if (modularity := party_modularity(aligned)) is not None:

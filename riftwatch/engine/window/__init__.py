@@ -7,9 +7,18 @@ from riftwatch.engine.window.copies import (
     Interactions,
     LayerTotals,
     TopicLinks,
+    WindowTotals,
     apart_from,
     is_apart,
 )
 from riftwatch.engine.window.window import Window
 
-__all__ = ["Interactions", "LayerTotals", "TopicLinks", "Window", "apart_from", "is_apart"]
+__all__ = [
+    "Interactions",
+    "LayerTotals",
+    "TopicLinks",
+    "Window",
+    "WindowTotals",
+    "apart_from",
+    "is_apart",
+]

@@ -23,6 +23,17 @@ class LayerTotals:
     party_weights: Int64s  # from each party to each, with the unaligned in row and column 0
 
 
+@dataclass(frozen=True)
+class WindowTotals:
+    """What a snapshot needs of the window [end - length, end)."""
+
+    end: int
+    length: int
+    since: int | None  # the first event since the window was last empty
+    layers: dict[str, LayerTotals]
+    active_members: int
+
+
 def apart_from(name: str) -> tuple[str, list[str]]:
     """A graph's topic, and the other topics whose posts it leaves out. Most leave out none."""
     topic, *others = name.split(TOPIC_SEPARATOR)

@@ -9,7 +9,7 @@ import numpy as np
 
 from riftwatch.detectors.graph import ranked
 from riftwatch.engine.window.accounts import UNALIGNED, Accounts
-from riftwatch.engine.window.copies import Interactions, LayerTotals, TopicLinks
+from riftwatch.engine.window.copies import Interactions, LayerTotals, TopicLinks, WindowTotals
 from riftwatch.engine.window.ledger import (
     DUPLICATE,
     FREE,
@@ -184,6 +184,10 @@ class Window:
             )
             for code in codes
         }
+
+    def totals(self) -> WindowTotals:
+        active = int(self.active_members().sum()) if len(self.members) else 0
+        return WindowTotals(self.end, self.length, self.since, self.layers(), active)
 
     def active_members(self) -> Bools:
         """Which roster accounts have an event here, other than those that wait for the clock."""

@@ -2,12 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from os import PathLike
 from pathlib import Path
 from time import time as wall_clock
 
 from msgspec.structs import replace
 
+from riftwatch.engine.analyses import NO_TEXTS
 from riftwatch.engine.pseudonyms import LOCAL_KEY
 from riftwatch.schemas.batch import Batch
 from riftwatch.schemas.log import NO_EVENTS
@@ -66,17 +68,27 @@ class Replay:
         self.times = [*steps[:-1], min(steps[-1], next_multiple(self._last, DAY))]
 
     def __iter__(self) -> Iterator[Snapshot]:
+        """A midnight is fitted while the next day is added, so `monitor` may be a day ahead."""
+        coming: deque[Future[Snapshot]] = deque()
         for time in self.times:
-            while self._days and self._days[0] * DAY < time:
-                day = self._days.popleft()
-                self.monitor.add(self._recording.day(day))
-                self.monitor.advance(min(time, (day + 1) * DAY))
-            if self._are_slow_measures_due(time):
-                start = time - seconds(self.monitor.settings.window)
-                texts = self._recording.texts.between(start, time)
-                yield self.monitor.measure(time, slow=True, texts=texts)
+            self._add_days_before(time)
+            is_slow = self._are_slow_measures_due(time)
+            if time % DAY == 0 and time < self.times[-1] and not is_slow:
+                coming.append(self.monitor.measure_soon(time))
             else:
-                yield self.monitor.measure(time)
+                start = time - seconds(self.monitor.settings.window)
+                texts = self._recording.texts.between(start, time) if is_slow else NO_TEXTS
+                coming.append(Future())
+                coming[-1].set_result(self.monitor.measure(time, slow=is_slow, texts=texts))
+            while coming and coming[0].done():
+                yield coming.popleft().result()
+
+    def _add_days_before(self, time: int) -> None:
+        while self._days and self._days[0] * DAY < time:
+            day = self._days.popleft()
+            self.monitor.add(self._recording.day(day))
+            if (day + 1) * DAY < time:
+                self.monitor.advance((day + 1) * DAY, wait=False)
 
     def _next_day(self) -> Batch:
         return self._recording.day(self._days[0]) if self._days else NO_EVENTS
