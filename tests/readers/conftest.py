@@ -6,6 +6,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
 from riftwatch.streams.readers import EventFiles, json_events, source
 from riftwatch.streams.readers.edges import EdgeFiles
+from riftwatch.streams.readers.exports import posts
 
 NOW = 1_800_000_000
 
@@ -28,7 +29,7 @@ def load():
     def load(path, roster=None, block_bytes=source.BLOCK_BYTES, **settings):
         cleaner = Cleaner(settings := Settings(**settings))
         with pytest.MonkeyPatch.context() as patch:
-            for module in (source, json_events):
+            for module in (source, json_events, posts):
                 patch.setattr(module, "BLOCK_BYTES", block_bytes)
             patch.setattr(source, "SMALL_BLOCK_BYTES", block_bytes)
             files = EventFiles([path], settings, roster or Roster())

@@ -18,14 +18,15 @@ from riftwatch.streams.bluesky.messages import BAD_RECORD, Decoded, Unreadable, 
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.cleaning.columns import Layout
 from riftwatch.streams.cleaning.tables import TableContext
+from riftwatch.streams.readers.ahead import one_ahead
 from riftwatch.streams.readers.exports import JSON_FORMATS, telegram
 from riftwatch.streams.readers.exports.declared import DeclaredFormat, built_in_formats
 from riftwatch.streams.readers.exports.directory import Directory
-from riftwatch.streams.readers.exports.events import FIELDS_ADVICE, Export
+from riftwatch.streams.readers.exports.events import FIELDS_ADVICE, Export, with_reposts
 from riftwatch.streams.readers.exports.originals import Originals
 from riftwatch.streams.readers.exports.platforms import TELEGRAM, Platform, X
 from riftwatch.streams.readers.exports.posts import Posts
-from riftwatch.streams.readers.exports.spool import Position, PostSpool
+from riftwatch.streams.readers.exports.spool import FrameSpool, Position
 from riftwatch.streams.readers.headers import NoHeaderError
 from riftwatch.streams.readers.json_events import (
     decode_events,
@@ -74,7 +75,7 @@ class EventFiles:
         self._settings, self._roster, self._has_other_input = settings, roster, has_other_input
         self._scopes = {} if scopes is None else scopes
         self._captures = capture.Captures(settings, roster)
-        self._spool = PostSpool()
+        self._spool = FrameSpool()
         self._posts = self._rows = 0
         self._files: dict[Path, tuple[InputFile, str, Frames]] = {}
         self._names: list[str] = []
@@ -137,7 +138,7 @@ class EventFiles:
         if known is None:
             return table.frames
 
-        batches = map(known.posts, mostly_readable(table.frames(), ()))
+        batches = one_ahead(map(known.posts, mostly_readable(table.frames(), ())))
         return self._export(source, batches, known.platform)
 
     def _json(self, source: InputFile) -> Frames:
@@ -173,17 +174,17 @@ class EventFiles:
     def _export(self, source: InputFile, batches: Iterable[Posts], platform: Platform) -> Frames:
         scope = self._scope(platform, source.path if platform.has_local_ids else None)
         spool = self._spool
-        kept: list[tuple[Position, float]] = []
+        kept: list[tuple[Position, Position, float]] = []
 
         def scanned() -> Iterator[Posts]:
-            for batch in batches:
-                kept.append((spool.add(batch), source.progress))
+            for batch in map(with_reposts, batches):
+                kept.append((spool.add(batch.rows), spool.add(batch.acts), source.progress))
                 yield batch
 
         def spooled() -> Iterator[Posts]:
-            for position, progress in kept:
-                source.progress = progress
-                yield spool.batch(position)
+            read = ((spool.frame(rows), spool.frame(acts), share) for rows, acts, share in kept)
+            for rows, acts, source.progress in one_ahead(read):
+                yield Posts(rows, acts)
 
         # The export does not hold the spool, since a followed folder keeps its exports.
         export = self.exports[source.path] = Export(scanned(), platform, *scope)

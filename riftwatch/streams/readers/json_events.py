@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, compress, islice, repeat, starmap
+from itertools import chain, compress, islice, repeat
 from types import NoneType
 from typing import Any
 
@@ -78,8 +78,8 @@ def read_records(source: InputFile) -> Iterator[JsonRecords]:
 def numbered_records(source: InputFile) -> NumberedRecords:
     """The records one by one."""
     if has_a_record_a_line(source):
-        lines = _lines(source.small_blocks(), source.part.places_before + 1)
-        return chain.from_iterable(starmap(zip, lines))
+        lines = enumerate(source.lines(), source.part.places_before + 1)
+        return ((number, line) for number, line in lines if line.strip())
     return _items(source)
 
 

@@ -112,26 +112,33 @@ class InputFile:
         for block in self._whole_lines(BLOCK_BYTES):
             yield from _in_few_lines(block)
 
-    def small_blocks(self) -> Iterator[bytes]:
-        """The same, for a reader that takes one line at a time."""
-        return self._whole_lines(SMALL_BLOCK_BYTES)
+    def lines(self) -> Iterator[bytes]:
+        """Each line without its end. Where lines are long, `find` is far quicker than a split."""
+        for block in self._whole_lines(SMALL_BLOCK_BYTES):
+            start = 0
+            if b"\r" not in block:
+                while (end := block.find(b"\n", start)) >= 0:
+                    yield block[start:end]
+                    start = end + 1
+            yield from block[start:].splitlines()
 
     def _whole_lines(self, size: int) -> Iterator[bytes]:
-        held = b""
+        before = held = b""  # the start of a line, and the latest piece
         try:
             for piece in self.pieces(size):
                 end = _after_last_line(held)
                 if end and piece:
-                    yield held[:end]
-                    held = held[end:]
-                elif not end and len(held) > MAX_RECORD_BYTES:
+                    yield before + memoryview(held)[:end]
+                    before, held = held[end:], b""
+                elif not end and len(before) + len(held) > MAX_RECORD_BYTES:
                     raise InputError(
                         f"a line is over {MAX_RECORD_BYTES >> 20} MB: write one record a line"
                     )
                 held += piece
         except EOFError:
+            before, held = b"", before + held
             held = held[: _after_last_line(held)] + CUT_LINE + b"\n"
-        yield held
+        yield before + held
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:

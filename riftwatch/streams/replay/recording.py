@@ -3,11 +3,9 @@
 import time as wall_clock
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -25,6 +23,7 @@ from riftwatch.schemas.times import DAY, seconds
 from riftwatch.streams.copies import row_digests
 from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
+from riftwatch.streams.readers.ahead import one_ahead
 from riftwatch.streams.replay.gaps import gap_files, read_gaps
 from riftwatch.streams.replay.spool import Spool
 from riftwatch.streams.replay.texts import CitizenNames, RosterTexts
@@ -220,15 +219,3 @@ def _once_each(sources: Iterable[Source]) -> list[Source]:
 def _nothing_usable(name: str, refused: list[pl.DataFrame]) -> InputError:
     reasons = first_of_each_reason(pl.concat([pl.DataFrame(schema=REFUSED_SCHEMA), *refused]))
     return InputError("\n  ".join([f"{name} has no usable row", *reasons]))
-
-
-Item = TypeVar("Item")
-
-
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Yield the items, reading the next in another thread while the caller uses the current one."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, items, None)
-            yield item

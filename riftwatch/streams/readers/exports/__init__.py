@@ -9,7 +9,7 @@ import msgspec
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports import bluesky, mastodon, x_v1, x_v2, zeeschuimer
 from riftwatch.streams.readers.exports.platforms import BLUESKY, MASTODON, Platform, X
-from riftwatch.streams.readers.exports.posts import Entries, Entry, Posts
+from riftwatch.streams.readers.exports.posts import Entries, Entry, Posts, as_posts
 from riftwatch.streams.readers.json_events import (
     NumberedRecords,
     in_batches,
@@ -28,12 +28,11 @@ class JsonFormat(NamedTuple):
     platform: Platform = X
 
     def batches(self, source: InputFile) -> Iterator[Posts]:
-        return map(Posts.of, map(self._entries, in_batches(numbered_records(source))))
+        return as_posts(map(self._entries, in_batches(numbered_records(source))))
 
     def _entries(self, records: NumberedRecords) -> Entries:
         for place, record in records:
-            for entry in [reasons.TOO_LARGE] if is_crowded(record) else self._decoded(record):
-                yield place, entry
+            yield place, [reasons.TOO_LARGE] if is_crowded(record) else self._decoded(record)
 
     def _decoded(self, record: bytes) -> list[Entry]:
         try:

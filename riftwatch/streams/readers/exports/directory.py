@@ -9,7 +9,7 @@ import polars as pl
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.roster import Roster
 from riftwatch.streams.readers.exports.platforms import DISPLAY_NAME, Platform
-from riftwatch.streams.readers.exports.posts import Account, looked_up
+from riftwatch.streams.readers.exports.posts import LocalHandle, looked_up
 
 _ID, _HANDLE = pl.col("account"), pl.col("handle")
 _DIGITS = "^[0-9]+$"
@@ -58,9 +58,9 @@ class Directory:
     def handles(self) -> Iterable[str]:
         return chain(self._ids, self._lone_handles)
 
-    def learn(self, accounts: pl.DataFrame, local_accounts: Iterable[Account]) -> None:
+    def learn(self, accounts: pl.DataFrame, local_handles: Iterable[LocalHandle]) -> None:
         """Pair ids with handles, since an export often gives only one of them elsewhere."""
-        accounts = accounts.unique(maintain_order=True)
+        accounts = accounts.filter(accounts.hash_rows().is_first_distinct())
         self._lone_ids.update(accounts.filter(_HANDLE.is_null())["account"].drop_nulls().to_list())
         self._lone_handles.update(accounts.filter(_ID.is_null())["handle"].drop_nulls().to_list())
         pairs = accounts.drop_nulls().filter(~_ID.str.contains(_ROUNDED))
@@ -74,8 +74,8 @@ class Directory:
         listed = pairs.filter(self._in_roster(pairs["handle"]).is_not_null())
         for number, handle in listed.filter(~_HANDLE.str.contains(_DIGITS)).iter_rows():
             self._list(number, self._roster_names[handle])
-        for account in local_accounts:
-            name = self._roster_names.get((account.local_handle or "").lower())
+        for local in local_handles:
+            account, name = local.account, self._roster_names.get(local.handle.lower())
             if (
                 name
                 and not name.isdigit()
@@ -91,7 +91,9 @@ class Directory:
         number = given_id.fill_null(looked_up(lone_handle, self._ids).replace(_AMBIGUOUS, None))
         handle = given_handle.fill_null(looked_up(lone_id, self._handles))
         # The prefix keeps a handle of only digits from being taken for an id.
-        marked = handle.str.replace("^([0-9]+)$", "handle:${1}")
+        marked = handle
+        if handle.str.contains(_DIGITS).any():
+            marked = handle.str.replace(_DIGITS, "handle:${0}")
         listed = (
             self._in_roster(number)
             .fill_null(looked_up(number, self._listed))
@@ -102,7 +104,7 @@ class Directory:
             own = marked.set(marked.str.starts_with(DISPLAY_NAME), None).fill_null(own)
         if self._namesakes:
             own = looked_up(own, self._namesakes).fill_null(own)
-        names = listed.fill_null(self._platform.prefix + own)
+        names = listed.fill_null(self._platform.prefixed(own))
         may_change = (given_id.is_null() & handle.is_not_null()) & (
             number.is_null() | handle.str.starts_with(DISPLAY_NAME)
         )

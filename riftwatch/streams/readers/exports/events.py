@@ -18,7 +18,6 @@ from riftwatch.streams.readers.exports.posts import (
     SHOWN_SCHEMA,
     STARTS_AS_REPOST,
     Posts,
-    as_frame,
 )
 
 FIELDS_ADVICE = (
@@ -39,7 +38,10 @@ _IS_UNMARKED = _IS_POST & _TEXT.str.contains(STARTS_AS_REPOST) & ~pl.col("is_rep
 
 
 class Export:
-    """One file. It is scanned when this is made, and `frames` is for after all have been."""
+    """One file. It is scanned when this is made, and `frames` is for after all have been.
+
+    Its batches come from `with_reposts`.
+    """
 
     def __init__(
         self,
@@ -54,7 +56,7 @@ class Export:
         self._half_named: list[pl.DataFrame] = []
         self.posts = reposts = unmarked = 0
         for batch in batches:
-            rows = _with_reposts(batch)
+            rows = batch.rows
             self._learn(rows, batch)
             posts = rows.filter(_IS_POST)
             self._first_time = self._first_time or next(iter(posts["time"].head(1)), None)
@@ -71,12 +73,12 @@ class Export:
             )
 
     def _learn(self, rows: pl.DataFrame, batch: Posts) -> None:
-        posts, originals = rows.filter(_IS_POST), as_frame(batch.originals, SHOWN_SCHEMA)
+        posts, originals = rows.filter(_IS_POST), batch.originals
         # Strangers may share a display name, so only an author's own is tied to an id.
         is_display_name = pl.col("handle").str.starts_with(DISPLAY_NAME).fill_null(False)
         named = posts, originals, batch.acts.filter(~is_display_name)
         accounts = pl.concat(each.select("account", "handle") for each in named)
-        self._directory.learn(accounts, batch.local_accounts)
+        self._directory.learn(accounts, batch.local_handles)
         if self._platform.is_like_x:  # Elsewhere, as on Telegram, a repost can be answered.
             posts = posts.filter(~pl.col("is_repost"))
         posts = posts.with_columns(text=pl.when(~pl.col("may_be_cut")).then(_TEXT)).select(
@@ -88,7 +90,7 @@ class Export:
         """The events of the batches that were scanned."""
         time = self._first_time
         for batch in batches:
-            rows = _with_reposts(batch)
+            rows = batch.rows
             if self._has_lost_marks:
                 rows = rows.with_columns(
                     pl.when(_IS_UNMARKED).then(pl.lit(new)).otherwise(name).alias(name)
@@ -133,7 +135,7 @@ class Export:
         events = events.with_columns(
             pl.coalesce(PROBLEM, pl.when(is_gone).then(pl.lit(reasons.TARGET_GONE))),
             **{
-                name: self._platform.prefix + self._originals.first_versions(events[name])
+                name: self._platform.prefixed(self._originals.first_versions(events[name]))
                 for name in ("id", "post")
             },
             deleted=is_deletion,
@@ -158,15 +160,13 @@ class Export:
         return answers
 
     def _with_whole_texts(self, rows: pl.DataFrame) -> pl.DataFrame:
-        if not rows["may_be_cut"].any():
+        if not len(at := rows["may_be_cut"].arg_true()):
             return rows
-        original = pl.when("is_repost").then("reposted").otherwise("id")
-        asked = rows.select(pl.when("may_be_cut").then(original)).to_series()
-        as_far_as_known = _TEXT.str.replace(STARTS_AS_REPOST, "").str.replace(
-            _CUT_WORD, "${1}" + REST_OF_WORD + "${2}"
-        )
-        whole = pl.coalesce(pl.lit(self._ask(WHOLE_TEXT, asked)["whole_text"]), as_far_as_known)
-        return rows.with_columns(text=pl.when("may_be_cut").then(whole).otherwise(_TEXT))
+        cut = rows.select("text", asked=pl.when("is_repost").then("reposted").otherwise("id"))[at]
+        uncopied = cut["text"].str.replace(STARTS_AS_REPOST, "")
+        as_far_as_known = uncopied.str.replace(_CUT_WORD, "${1}" + REST_OF_WORD + "${2}")
+        whole = self._ask(WHOLE_TEXT, cut["asked"])["whole_text"].fill_null(as_far_as_known)
+        return rows.with_columns(rows["text"].scatter(at, whole))
 
     def _with_authors(self, acts: pl.DataFrame) -> pl.DataFrame:
         asked = acts["post"].set(acts["account"].is_not_null(), None)
@@ -193,14 +193,13 @@ class Export:
         if self._platform.is_like_x:
             word = " " + pl.col("handle").str.extract("^[^@]*", 0) + " "
             is_implied |= pl.col("thread").str.contains(word, literal=True).fill_null(False)
-        return acts.filter(~is_mention | (target.is_not_null() & ~is_implied)).unique(
-            ("row", "layer", "target"), keep="first", maintain_order=True
-        )
+        acts = acts.filter(~is_mention | (target.is_not_null() & ~is_implied))
+        return acts.filter(acts.select("row", "layer", "target").hash_rows().is_first_distinct())
 
 
-def _with_reposts(batch: Posts) -> pl.DataFrame:
-    """The rows with their numbers, whether each is a repost, and of which post."""
+def with_reposts(batch: Posts) -> Posts:
+    """Give the rows their numbers, whether each is a repost, and of which post."""
     reposts = batch.acts.filter(_LAYER == "repost").unique("row", keep="first")
     reposts = reposts.select("row", reposted="post", is_repost=pl.col("row").is_not_null())
     rows = batch.rows.with_row_index("row").join(reposts, "row", "left", maintain_order="left")
-    return rows.with_columns(pl.col("is_repost").fill_null(False))
+    return batch._replace(rows=rows.with_columns(pl.col("is_repost").fill_null(False)))

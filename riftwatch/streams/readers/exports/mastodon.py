@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from riftwatch.streams.readers.exports.posts import Account, Post, Reference
+from riftwatch.streams.readers.exports.posts import Account, Entry, LocalHandle, Post, Reference
 
 _BREAK = re.compile(r"</p>|<br ?/?>")
 _TAG = re.compile(r"<[^<>]*>")
@@ -50,20 +50,25 @@ def recognises(record: dict[str, Any]) -> bool:
     return isinstance(record.get("account"), dict) and "acct" in record["account"]
 
 
-def entries(record: bytes) -> Iterator[Post]:
+def entries(record: bytes) -> Iterator[Entry]:
     status = _decode(record)
-    references = []
+    references, named = [], [status.account, *status.mentions]
     if original := status.reblog:
         references.append(Reference("repost", _account(original.account), _name(original)))
+        named.append(original.account)
     if status.in_reply_to_id is not None:
         replied_to = Account(_id(status.in_reply_to_account_id))
         references.append(Reference("reply", replied_to, str(status.in_reply_to_id)))
     if status.quote:
         quoted = status.quote.quoted_status or status.quote
         references.append(Reference("quote", _account(quoted.account), _id(quoted.id)))
+        named += filter(None, [quoted.account])
     mentions = [_account(account) for account in status.mentions]
     author, text = _account(status.account), _text(original or status)
     yield Post(_name(status), status.created_at, author, text, references, mentions)
+    for each in named:
+        if (account := _account(each)).handle != each.acct:
+            yield LocalHandle(account, each.acct)
 
 
 def _name(status: _Status) -> str:
@@ -79,7 +84,7 @@ def _account(account: _Account | None) -> Account:
     if account is None:
         return Account()
     if "@" not in account.acct and (server := _SERVER.match(account.url or "")):
-        return Account(str(account.id), f"{account.acct}@{server[1]}", account.acct)
+        return Account(str(account.id), f"{account.acct}@{server[1]}")
     return Account(str(account.id), account.acct)
 
 

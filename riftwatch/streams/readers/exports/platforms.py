@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+import polars as pl
+
 # This starts a handle that is only a display name, which several accounts may share.
 DISPLAY_NAME = "name:"
 
@@ -16,6 +18,9 @@ class Platform(NamedTuple):
         False  # A repost may start with `RT @`, and a reply with its thread's handles.
     )
     has_local_ids: bool = False  # Each server numbers the accounts in its own way.
+
+    def prefixed(self, names: pl.Series) -> pl.Series:
+        return self.prefix + names if self.prefix else names
 
     def own_name(self, listed: str) -> str | None:
         """The id or handle that a roster's account has here, or None if it is of another platform.

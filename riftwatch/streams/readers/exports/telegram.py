@@ -11,7 +11,7 @@ from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.limits import MAX_DOCUMENT_BYTES
 from riftwatch.streams.cleaning import reasons
 from riftwatch.streams.readers.exports.platforms import DISPLAY_NAME, TELEGRAM
-from riftwatch.streams.readers.exports.posts import Account, Entry, Post, Posts, Reference
+from riftwatch.streams.readers.exports.posts import Account, Entry, Post, Posts, Reference, as_posts
 from riftwatch.streams.readers.json_events import mended
 from riftwatch.streams.readers.source import BLOCK_BYTES, InputFile
 
@@ -73,9 +73,8 @@ def recognises(head: bytes) -> bool:
 
 
 def batches(source: InputFile) -> Iterator[Posts]:
-    entries = _entries(_whole(source))
-    while some := list(islice(entries, _MESSAGES_AT_ONCE)):
-        yield Posts.of(some)
+    entries = ((line, [entry]) for line, entry in _entries(_whole(source)))
+    yield from as_posts(iter(lambda: list(islice(entries, _MESSAGES_AT_ONCE)), []))
 
 
 def _whole(source: InputFile) -> bytearray:

@@ -27,25 +27,25 @@ _NOTICES = {
 _AUTHOR_IN_LINK = re.compile(r"https?://[^/]+/(\w{2,})/status/")
 
 
-class User(msgspec.Struct):
+class User(msgspec.Struct, gc=False):
     # Only the `_str` ids are read: any tool written in JavaScript rounds the numbers.
     id_str: str | None = None
     screen_name: str | None = None
 
 
-class Entities(msgspec.Struct):
+class Entities(msgspec.Struct, gc=False):
     user_mentions: list[User] = []
 
 
-class Edits(msgspec.Struct):
+class Edits(msgspec.Struct, gc=False):
     edit_tweet_ids: list[str] = []
 
 
-class _Link(msgspec.Struct):
+class _Link(msgspec.Struct, gc=False):
     expanded: str = ""
 
 
-class Status(msgspec.Struct):
+class Status(msgspec.Struct, gc=False):
     """A status, or a page of `statuses`."""
 
     id_str: str | None = None
@@ -68,12 +68,12 @@ class Status(msgspec.Struct):
     statuses: "list[Status] | None" = None
 
 
-class _Deleted(msgspec.Struct):
+class _Deleted(msgspec.Struct, gc=False):
     status: Status | None = None  # It is absent where a like was deleted.
     timestamp_ms: str | int | None = None
 
 
-class _Notice(msgspec.Struct):
+class _Notice(msgspec.Struct, gc=False):
     delete: _Deleted | None = None
     tweet_edit: Edits | None = None
 

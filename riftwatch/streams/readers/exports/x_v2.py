@@ -4,7 +4,8 @@ X has renamed its keys from "tweet" to "post". Both spellings are read.
 """
 
 import html
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -33,76 +34,80 @@ _NOTICES = {
 }
 
 
-class _User(msgspec.Struct):
-    id: str | None = None
-    username: str | None = None
+# None of these can be part of a cycle, so the collector may ignore them.
+class _User(Account, frozen=True, gc=False):
+    handle: str | None = msgspec.field(name="username", default=None)
 
 
-class _Entities(msgspec.Struct):
+class _Entities(msgspec.Struct, gc=False):
     mentions: list[_User] | None = None
 
 
-class _LongText(msgspec.Struct):
+class _LongText(msgspec.Struct, gc=False):
     text: str = ""
     entities: _Entities | None = None
 
 
-class _Includes(msgspec.Struct):
+class _Shown(msgspec.Struct, gc=False):
+    """What is read of a post that another refers to. The reference itself has a `type`."""
+
+    type: str = ""
+    id: str | None = None
+    author_id: str | None = None
+    text: str = ""
+    username: str | None = None
+    author: _User | None = None
+    note_tweet: _LongText | None = None
+    note_post: _LongText | None = None
+    edit_history_tweet_ids: tuple[str, ...] | None = None
+    edit_history_post_ids: tuple[str, ...] | None = None
+
+
+class _Tweet(_Shown, gc=False):
+    created_at: str | None = None
+    entities: _Entities | None = None
+    in_reply_to_user_id: str | None = None
+    in_reply_to_user: _User | None = None
+    referenced_tweets: list[_Shown] | None = None
+    referenced_posts: list[_Shown] | None = None
+
+
+class _Includes(msgspec.Struct, gc=False):
     users: list[_User] | None = None
-    tweets: "list[_Tweet] | None" = None
-    posts: "list[_Tweet] | None" = None
+    tweets: list[_Shown] | None = None
+    posts: list[_Shown] | None = None
 
 
-class _Change(msgspec.Struct):
+class _Change(msgspec.Struct, gc=False):
     event_at: str | None = None
-    tweet: "_Tweet | None" = None  # It is absent where a like was deleted.
-    post: "_Tweet | None" = None
+    tweet: _Shown | None = None  # It is absent where a like was deleted.
+    post: _Shown | None = None
     edit_tweet_ids: list[str] = []
 
 
-class _Tweet(_LongText):
-    """A post, a reference to one (with a `type`), a notice, or a page of posts (with `data`).
+class _Message(_Tweet, gc=False):
+    """A stream's post, or its notice."""
+
+    delete: _Change | None = None
+    tweet_edit: _Change | None = None
+
+
+class _Record(_Tweet, gc=False):
+    """A post, or a page of posts (with `data`).
 
     academictwitteR saves a page's `includes` as a file of their own, with `users` and `tweets`.
     """
 
-    id: str | None = None
-    type: str = ""
-    created_at: str | None = None
-    author_id: str | None = None
-    username: str | None = None
-    author: _User | None = None
-    in_reply_to_user_id: str | None = None
-    in_reply_to_user: _User | None = None
-    referenced_tweets: "list[_Tweet] | None" = None
-    referenced_posts: "list[_Tweet] | None" = None
-    note_tweet: _LongText | None = None
-    note_post: _LongText | None = None
-    edit_history_tweet_ids: list[str] | None = None
-    edit_history_post_ids: list[str] | None = None
-    delete: _Change | None = None
-    tweet_edit: _Change | None = None
-    data: "list[_Tweet] | _Tweet | None" = None
+    data: list[_Tweet] | _Message | None = None
     includes: _Includes | None = None
     users: list[_User] | None = None
-    tweets: "list[_Tweet] | None" = None
+    tweets: list[_Shown] | None = None
     meta: msgspec.Raw = msgspec.Raw()
     errors: msgspec.Raw = msgspec.Raw()
 
-    @property
-    def links(self) -> "list[_Tweet]":
-        return self.referenced_tweets or self.referenced_posts or []
 
-    @property
-    def versions(self) -> list[str]:
-        return self.edit_history_tweet_ids or self.edit_history_post_ids or []
-
-    @property
-    def whole_text(self) -> str:
-        return html.unescape((self.note_tweet or self.note_post or self).text)
-
-
-_decode = msgspec.json.Decoder(_Tweet).decode
+_decode = msgspec.json.Decoder(_Record).decode
+_NOTHING = _Includes()
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -118,19 +123,18 @@ def recognises(record: dict[str, Any]) -> bool:
     return _is_notice(record) or ("id" in post and not marks.isdisjoint(post))
 
 
-def entries(record: bytes) -> Iterator[Entry]:
+def entries(record: bytes) -> Iterable[Entry]:
     page = _decode(record)
     if page.data is None and page.id is None and (page.meta or page.errors):
-        return  # a page with no results, or a stream's error
+        return []  # a page with no results, or a stream's error
     data = page.data
     if data is None and page.id is None and page.users is not None:
-        yield from _Page(_Includes(page.users, page.tweets)).entries([])
-        yield from (Account(user.id, user.username) for user in page.users)
-    elif isinstance(data, _Tweet) and not data.id and _is_notice(msgspec.json.decode(record)):
-        yield from _changes(data)
-    else:
-        tweets = [page] if data is None else data if isinstance(data, list) else [data]
-        yield from _Page(page.includes or _Includes()).entries(tweets)
+        return [*_Page(_Includes(page.users, page.tweets)).originals, *page.users]
+    if isinstance(data, _Message) and not data.id and _is_notice(msgspec.json.decode(record)):
+        return _changes(data)
+    tweets: Sequence[_Tweet] = data if isinstance(data, list) else [data or page]
+    known = _Page(page.includes or _NOTHING)
+    return [*map(known.post, tweets), *known.originals]
 
 
 def _is_notice(record: dict[str, Any]) -> bool:
@@ -138,59 +142,80 @@ def _is_notice(record: dict[str, Any]) -> bool:
     return isinstance(data, dict) and len(data) == 1 and data.keys() <= _NOTICES
 
 
-def _changes(notice: _Tweet) -> Iterator[Entry]:
+def _changes(notice: _Message) -> Iterator[Entry]:
     if notice.delete and (gone := notice.delete.tweet or notice.delete.post):
         yield Deletion(gone.id, notice.delete.event_at, Account(gone.author_id))
     if notice.tweet_edit:
         yield Original(None, Account(), "", notice.tweet_edit.edit_tweet_ids)
 
 
+def _whole_text(shown: _Shown) -> str:
+    text = (shown.note_tweet or shown.note_post or shown).text
+    return html.unescape(text) if "&" in text else text
+
+
 class _Page:
+    """`originals` has the page's included posts, and gains those that are flattened into a post."""
+
     def __init__(self, includes: _Includes) -> None:
-        self._users: dict[str | None, _User] = {}
-        for user in includes.users or ():
-            self._users[user.id] = user
-            if user.username:
-                self._users[f"@{user.username.lower()}"] = user
-        self._included = {tweet.id: tweet for tweet in includes.tweets or includes.posts or ()}
+        self._users = {user.id: user for user in includes.users or ()}
+        self._listed_users = includes.users or ()
+        self._included = {
+            shown.id: self._original(shown) for shown in includes.tweets or includes.posts or ()
+        }
+        self.originals = list(self._included.values())
 
-    def entries(self, tweets: list[_Tweet]) -> Iterator[Entry]:
-        yield from map(self._post, tweets)
-        flattened = (link for tweet in tweets for link in tweet.links if link.text)
-        for shown in (*self._included.values(), *flattened):
-            yield Original(shown.id, self._author(shown), shown.whole_text, shown.versions)
-
-    def _post(self, tweet: _Tweet) -> Post | str:
-        author = self._author(tweet)
-        if not (tweet.id and tweet.created_at and author):
-            return reasons.NOT_A_POST
-        text, is_cut, references = tweet.whole_text, False, []
-        for link in tweet.links:
+    def post(self, tweet: _Tweet) -> Post | str:
+        text, is_cut, references, reposted = "", False, [], None
+        for link in tweet.referenced_tweets or tweet.referenced_posts or ():
+            original = self._included.get(link.id) or self._original(link)
+            if link.text:
+                is_included = link.id in self._included
+                self.originals.append(self._original(link) if is_included else original)
             if (layer := LAYERS.get(link.type)) is None:
                 continue
-            original = self._included.get(link.id, link)
-            target = self._author(original)
+            target = original.author
+            is_named = target.id or target.handle
             if layer == "repost":
-                text, is_cut = original.whole_text or text, not original.text
-                if not target:
-                    target = self._account(None, _User(None, reposted_handle(tweet.text)))
-            elif layer == "reply" and not target:
+                text, is_cut = original.text or text, not original.text
+                if not is_named:
+                    target = self._account(None, Account(None, reposted_handle(tweet.text)))
+                reposted = target
+            elif layer == "reply" and not is_named:
                 target = self._account(tweet.in_reply_to_user_id, tweet.in_reply_to_user)
             references.append(Reference(layer, target, link.id))
-        mentions = [
-            self._account(None, user)
-            for part in (tweet, tweet.note_tweet, tweet.note_post)
-            if part and part.entities
-            for user in part.entities.mentions or ()
-        ]
+        author = self._author(tweet)
+        if not (tweet.id and tweet.created_at and (author.id or author.handle)):
+            return reasons.NOT_A_POST
+        mentions = []
+        for part in (tweet, tweet.note_tweet, tweet.note_post):
+            if part and part.entities:
+                for user in part.entities.mentions or ():
+                    if user != reposted:  # `RT @ann` tells nothing that the reference does not.
+                        mentions.append(self._account(None, user))
+        text = text or _whole_text(tweet)
+        versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids or ()
         return Post(
-            tweet.id, tweet.created_at, author, text, references, mentions, tweet.versions, is_cut
+            tweet.id, tweet.created_at, author, text, references, mentions, versions, is_cut
         )
 
-    def _author(self, tweet: _Tweet) -> Account:
-        return self._account(tweet.author_id, tweet.author or _User(None, tweet.username))
+    def _original(self, shown: _Shown) -> Original:
+        versions = shown.edit_history_tweet_ids or shown.edit_history_post_ids or ()
+        return Original(shown.id, self._author(shown), _whole_text(shown), versions)
 
-    def _account(self, number: str | None, user: _User | None) -> Account:
-        user = user or _User()
-        included = self._users.get(number or user.id or f"@{(user.username or '').lower()}", user)
-        return Account(number or user.id or included.id, user.username or included.username)
+    def _author(self, shown: _Shown) -> Account:
+        if shown.author is None and not shown.username and shown.author_id:
+            listed = self._users.get(shown.author_id)
+            return _User(shown.author_id) if listed is None else listed
+        return self._account(shown.author_id, shown.author or Account(None, shown.username))
+
+    def _account(self, number: str | None, user: Account | None) -> Account:
+        """Fill in the name that is missing, if the page has it."""
+        user = Account() if user is None else user
+        if number := number or user.id:
+            return _User(number, user.handle or self._users.get(number, user).handle)
+        return _User(self._ids.get((user.handle or "").lower()), user.handle)
+
+    @cached_property
+    def _ids(self) -> dict[str, str | None]:
+        return {user.handle.lower(): user.id for user in self._listed_users if user.handle}

@@ -13,30 +13,30 @@ from riftwatch.streams.readers.exports.posts import Entry
 from riftwatch.streams.readers.exports.x_v1 import Edits, Entities, Status, User, entries_of
 
 
-class _Profile(msgspec.Struct):
+class _Profile(msgspec.Struct, gc=False):
     rest_id: str | None = None
     core: User | None = None
     legacy: User | None = None  # Older captures have the handle here.
 
 
-class _ProfileResult(msgspec.Struct):
+class _ProfileResult(msgspec.Struct, gc=False):
     result: _Profile | None = None
 
 
-class _Core(msgspec.Struct):
+class _Core(msgspec.Struct, gc=False):
     user_results: _ProfileResult | None = None
 
 
-class _Note(msgspec.Struct):
+class _Note(msgspec.Struct, gc=False):
     text: str = ""
     entity_set: Entities | None = None
 
 
-class _NoteResult(msgspec.Struct):
+class _NoteResult(msgspec.Struct, gc=False):
     result: _Note | None = None
 
 
-class _LongText(msgspec.Struct):
+class _LongText(msgspec.Struct, gc=False):
     note_tweet_results: _NoteResult | None = None
 
 
@@ -48,7 +48,7 @@ class _Legacy(Status):
     retweeted_status_result: "_TweetResult | None" = None
 
 
-class _Tweet(msgspec.Struct):
+class _Tweet(msgspec.Struct, gc=False):
     rest_id: str | None = None
     legacy: _Legacy | None = None
     core: _Core | None = None
@@ -59,7 +59,7 @@ class _Tweet(msgspec.Struct):
     tweet: "_Tweet | None" = None  # A post with limited visibility lies one level deeper.
 
 
-class _TweetResult(msgspec.Struct):
+class _TweetResult(msgspec.Struct, gc=False):
     result: _Tweet | None = None
 
 
