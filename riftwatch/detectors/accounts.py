@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, UInt64s
 
 
@@ -31,11 +31,14 @@ class Subset(NamedTuple):
 
     def find(self, accounts: UInt64s) -> Int64s:
         """Each account's index in `accounts()`, or -1. These may come in any order."""
-        own = self.accounts()
-        if not len(own):
+        if not len(self.table):
             return np.full(len(accounts), -1)
-        places = own.searchsorted(accounts).clip(max=len(own) - 1)
-        return np.where(own[places] == accounts, places, -1)
+        places = self.table.searchsorted(accounts).clip(max=len(self.table) - 1)
+        words = self.bits.view(">u8")  # A word's first account is then its highest bit.
+        up_to = words[places >> 6] >> (63 - places % 64).astype(np.uint64)
+        sizes = np.bitwise_count(self.bits).astype(np.int64)
+        index = (sizes.cumsum() - sizes)[places >> 6] + np.bitwise_count(up_to) - 1
+        return np.where((self.table[places] == accounts) & (up_to % 2 == 1), index, -1)
 
     def only(self, which: Bools) -> "Subset":
         """Keep the accounts for which the mask `which` is true."""
@@ -59,16 +62,80 @@ def on_one_table(subsets: Sequence[Subset], *, fresh: bool = False) -> list[Subs
 
 def places_in(table: UInt64s, accounts: UInt64s) -> Int32s:
     """Each account's index in `table`, or -1. Both ascend."""
-    places = np.full(len(accounts), -1, np.int32)
+    places = np.empty(len(accounts), np.int32)
     _merge(table, accounts, places)
     return places
+
+
+def distinct(values: UInt64s) -> UInt64s:
+    """Each value once, ascending. `np.unique` hashes, which is many times slower."""
+    values = np.sort(values)
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = values[1:] != values[:-1]
+    return values[is_first]
+
+
+def numbered(values: UInt64s) -> tuple[UInt64s, Int32s]:
+    """The distinct values, and each value's index among them."""
+    table = distinct(values)
+    return table, Lookup(table).places(values)
+
+
+class Lookup:
+    """Finds values, in any order, in an ascending table. Their leading bits say where to look."""
+
+    def __init__(self, table: UInt64s) -> None:
+        self._table, bits = table, len(table).bit_length()
+        self._shift = np.uint64(max(int(table.max(initial=0)).bit_length() - bits, 0))
+        self._starts = np.zeros((1 << bits) + 1, np.int32)
+        np.add.at(self._starts[1:], (table >> self._shift).view(np.int64), np.int32(1))
+        np.cumsum(self._starts, out=self._starts)
+
+    def places(self, values: UInt64s) -> Int32s:
+        """Each value's index in the table, or -1."""
+        places = np.full(len(values), -1, np.int32)
+        _look_up(self._table, self._starts, self._shift, np.ascontiguousarray(values), places)
+        return places
+
+
+@kernel
+def _look_up(
+    table: UInt64s, starts: Int32s, shift: np.uint64, values: UInt64s, places: Int32s
+) -> None:
+    last = np.uint64(len(starts) - 2)
+    for index in range(len(values)):
+        if index + 2 * AHEAD < len(values):
+            prefetch(starts, values[index + 2 * AHEAD] >> shift)
+            prefetch(table, starts[values[index + AHEAD] >> shift & last])
+        value = values[index]
+        slot = np.int64(value >> shift & last)
+        low, size = np.int64(starts[slot]), np.int64(starts[slot + 1] - starts[slot])
+        while size > 1:
+            half = size >> 1
+            low += half * (table[low + half] <= value)
+            size -= half
+        if size and table[low] == value:
+            places[index] = low
 
 
 @kernel
 def _merge(table: UInt64s, accounts: UInt64s, places: Int32s) -> None:
     place = 0
     for index in range(len(accounts)):
-        while place < len(table) and table[place] < accounts[index]:
-            place += 1
-        if place < len(table) and table[place] == accounts[index]:
-            places[index] = place
+        account = accounts[index]
+        # Long strides keep a few accounts from costing as much as the whole table.
+        while place + 256 < len(table) and table[place + 256] < account:
+            place += 256
+        while place + 8 < len(table) and table[place + 8] < account:
+            place += 8
+        if place + 8 < len(table):
+            # Counting is quicker than a branch that the CPU cannot foresee.
+            smaller = 0
+            for step in range(8):
+                smaller += table[np.uint64(place + step)] < account
+            place += smaller
+        else:
+            while place < len(table) and table[place] < account:
+                place += 1
+        is_there = place < len(table) and table[place] == account
+        places[index] = place if is_there else -1

@@ -17,6 +17,15 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums of floats may be taken in any order, several terms at a time.
+
+    Division by zero is not checked.
+    """
+    options: Any = {"fastmath": {"reassoc"}, "error_model": "numpy"}
+    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+
+
 def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         made = context.make_array(array)(context, builder, arguments[0])

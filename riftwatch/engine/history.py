@@ -1,10 +1,11 @@
 """Keeps the last three weeks of reposts, so that the flow can be recounted for each new elite."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from riftwatch.detectors.accounts import distinct
 from riftwatch.detectors.alerts.reposts import (
     AGAIN,
     BUCKET,
@@ -21,6 +22,8 @@ from riftwatch.schemas.batch import Batch
 # Posts serve only the evidence of open spikes, which start at most a day before they are raised.
 _POST_DAYS = LONGEST_SPIKE_DAYS + 2
 _UNTAGGED = 0
+# Making a segment takes a hundred bytes a repost for a moment, so a very busy day has several.
+_SMALL_SEGMENT, _LARGEST_SEGMENT = 1 << 19, 1 << 21
 
 
 @dataclass(eq=False)
@@ -53,15 +56,16 @@ class History(Reposts):
                     self.post_names.setdefault(day, {}).update(names)
 
     def turn_to(self, today: int) -> None:
-        """Drop what is too old, and leave each day up to today in one segment."""
+        """Drop what is too old, and join the small segments of each day up to today."""
         self.first_day = today - HISTORY_DAYS
         for days in (self.waiting, self.by_day, self.post_names):
             for day in [day for day in days if day < self.first_day]:
                 del days[day]
-        for day, segments in self.by_day.items():
-            if len(segments) > 1:
-                self.waiting.setdefault(day, []).extend(each.reposts() for each in segments)
-                segments.clear()
+        for segments in self.by_day.values():
+            small = [each for each in segments if len(each.buckets) < _SMALL_SEGMENT]
+            if len(small) > 1:
+                segments[:] = [each for each in segments if len(each.buckets) >= _SMALL_SEGMENT]
+                segments += _segments_of(each.reposts() for each in small)
         self.admit(today)
         for day, segments in self.by_day.items():
             if day < today - _POST_DAYS:
@@ -71,8 +75,7 @@ class History(Reposts):
     def admit(self, today: int) -> None:
         """Make segments of all that waits, up to the end of today."""
         for day in [day for day in self.waiting if day <= today]:
-            segment = Segment.of(np.concatenate(self.waiting.pop(day)))
-            self.by_day.setdefault(day, []).append(segment)
+            self.by_day.setdefault(day, []).extend(_segments_of(self.waiting.pop(day)))
 
     def copy(self) -> "History":
         """One that can turn to another day. It shares the reposts, which never change in place."""
@@ -87,7 +90,7 @@ class History(Reposts):
         """Join what waits for each day, since thousands of small arrays are slow to store."""
         for parts in self.waiting.values():
             if len(parts) > 1:
-                parts[:] = [np.concatenate(parts)]
+                parts[:] = [_joined(parts)]
 
     def forget(self, accounts: UInt64s) -> None:
         def others(reposts: Records) -> Records:
@@ -100,12 +103,29 @@ class History(Reposts):
                 self.waiting[day] = waiting
             segments = self.by_day.get(day, [])
             if any(np.isin(segment.accounts, accounts).any() for segment in segments):
-                left = others(np.concatenate([segment.reposts() for segment in segments]))
-                segments[:] = [Segment.of(left)] if len(left) else []
+                segments[:] = list(_segments_of(others(each.reposts()) for each in segments))
             posts = [part["post"] for part in waiting] + [each.posts for each in segments]
             self.post_names[day] = _names_of(self.post_names.get(day, {}), posts)
 
 
+def _segments_of(parts: Iterable[Records]) -> Iterator[Segment]:
+    held: list[Records] = []
+    room = _LARGEST_SEGMENT
+    for part in parts:
+        while len(part):
+            held.append(part[:room])
+            part, room = part[room:], room - len(held[-1])
+            if not room:
+                yield Segment.of(_joined(held))
+                held, room = [], _LARGEST_SEGMENT
+    if held:
+        yield Segment.of(_joined(held))
+
+
+def _joined(parts: list[Records]) -> Records:
+    """As plain bytes, since numpy copies records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(REPOST)
+
+
 def _names_of(names: Mapping[int, str], posts: Iterable[UInt64s]) -> dict[int, str]:
-    distinct = (post for some in posts for post in np.unique(some).tolist())
-    return {post: names[post] for post in distinct if post in names}
+    return {post: names[post] for some in posts for post in names.keys() & distinct(some).tolist()}

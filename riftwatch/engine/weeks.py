@@ -13,8 +13,7 @@ from riftwatch.detectors.accounts import places_in
 from riftwatch.detectors.alerts.base import Members
 from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, Reposts, Segment
 from riftwatch.detectors.camps.fit import TopicFit
-from riftwatch.detectors.compiled import kernel
-from riftwatch.detectors.measures.crossing import crossing
+from riftwatch.detectors.measures.crossing import WeekPart, crossing
 from riftwatch.engine.window import LayerTotals
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s
 from riftwatch.schemas.catalogue import weeks as metrics
@@ -51,7 +50,11 @@ class Weeks:
         counted = np.zeros_like(self._watched)
         counted[1:8] = self._in_both if self._is_compared else False
         counted[8:] = self._in_both if self._is_compared else True
-        self._counted = counted.ravel()
+        self._counted = [
+            (int(day >= 8), segment, _in_buckets(segment, counted[day]))
+            for day, segment in self._segments
+            if counted[day].any()
+        ]
 
     def samples(
         self, fits: Mapping[str, TopicFit], members: Members, window: int
@@ -98,13 +101,16 @@ class Weeks:
         sets = len(self._history.topics) + 1
         by_day, by_week = np.zeros((_DAYS, sets), np.int64), np.zeros((2, sets), np.int64)
         by_member = np.zeros((2, len(members.ascending)), np.int64)
-        in_all = np.zeros(sets, np.bool_)
-        in_all[self._history.numbers(ALL_TOPICS)] = True
         for day, segment in self._segments:
-            week, listed = int(day >= 8), places_in(members.ascending, segment.accounts)
-            reposts = segment.starts, segment.targets, segment.buckets
-            totals = by_day[day], by_week[week], by_member[week]
-            _count(*reposts, self._first_day * PER_DAY, self._counted, in_all, listed, *totals)
+            by_day[day, : len(segment.starts) - 1] += np.diff(segment.starts)
+        for week, segment, is_counted in self._counted:
+            left_out = np.diff(np.flatnonzero(~is_counted).searchsorted(segment.starts))
+            by_week[week, : len(left_out)] += np.diff(segment.starts) - left_out
+            rows = self._history.rows(segment, ALL_TOPICS)
+            # The last entry serves the members that the segment lacks.
+            targets = segment.targets[rows][is_counted[rows]]
+            got = np.bincount(targets, minlength=len(segment.accounts) + 1)
+            by_member[week] += got[places_in(segment.accounts, members.ascending)]
         return by_day, by_week, by_member
 
     def _roster_samples(self, by_member: Int64s, members: Members) -> Iterator[Sample]:
@@ -131,33 +137,23 @@ class Weeks:
         # Most fits share one table of accounts, in which each day's are then looked up only once.
         looked_up: dict[int, list[Int32s]] = {}
         for topic, fit in fits.items():
-            table, camp = fit.members.table, fit.camp
+            table = fit.members.table
             if id(table) not in looked_up:
-                looked_up[id(table)] = [places_in(table, s.accounts) for _, s in self._segments]
-            # The last entry serves the accounts that are not in the table.
-            in_fit = np.full(len(table) + 1, -1, np.int32)
-            in_fit[fit.members.places()] = np.arange(len(camp))
-            sets = self._history.numbers(topic)
-            days = [
-                self._links(segment, sets, places, in_fit)
-                for (_, segment), places in zip(self._segments, looked_up[id(table)], strict=True)
-            ]
-            if not days:
-                continue
-            is_later = np.array([day >= 8 for day, _ in self._segments], np.int8)
-            weeks = np.repeat(is_later, [links.shape[1] for links in days])
-            sources, targets = (np.concatenate([links[end] for links in days]) for end in (0, 1))
-            if found := crossing(sources, targets, weeks, camp):
+                looked_up[id(table)] = [places_in(table, s.accounts) for _, s, _ in self._counted]
+            parts = []
+            for (week, each, is_counted), places in zip(
+                self._counted, looked_up[id(table)], strict=True
+            ):
+                rows = self._history.rows(each, topic)
+                reposts = each.sources[rows], each.targets[rows], is_counted[rows]
+                parts.append(WeekPart(week, *reposts, places))
+            if found := crossing(parts, len(table), fit.members.places(), fit.camp):
                 yield metrics.WEEK_CROSSING.sample(found.after, topic)
                 yield metrics.LAST_WEEK_CROSSING.sample(found.before, topic)
                 yield metrics.CROSSING_ACCOUNTS.sample(found.accounts, topic)
                 if found.trend is not None:
                     yield metrics.CROSSING_MARGIN.sample(found.margin, topic)
                     yield metrics.CROSSING_TREND.sample(found.trend, topic)
-
-    def _links(self, segment: Segment, sets: Int64s, places: Int32s, in_fit: Int32s) -> Int32s:
-        reposts = segment.starts, segment.sources, segment.targets, segment.buckets
-        return _within(*reposts, self._first_day * PER_DAY, self._counted, sets, places, in_fit)
 
 
 def party_repost_samples(totals: LayerTotals, parties: Mapping[str, int]) -> Iterator[Sample]:
@@ -194,52 +190,8 @@ def _largest(values: Int64s, most: int) -> list[int]:
     return places
 
 
-@kernel
-def _count(
-    starts: Int64s,
-    targets: Int32s,
-    buckets: Int32s,
-    origin: int,
-    counted: Bools,
-    in_all: Bools,
-    listed: Int32s,
-    day: Int64s,
-    week: Int64s,
-    by_member: Int64s,
-) -> None:
-    """Add a segment to the last three. `listed` has each account's place in the roster, or -1."""
-    for topics in range(len(starts) - 1):
-        day[topics] += starts[topics + 1] - starts[topics]
-        for row in range(starts[topics], starts[topics + 1]):
-            if counted[buckets[row] - origin]:
-                week[topics] += 1
-                if in_all[topics] and listed[targets[row]] >= 0:
-                    by_member[listed[targets[row]]] += 1
-
-
-@kernel
-def _within(
-    starts: Int64s,
-    sources: Int32s,
-    targets: Int32s,
-    buckets: Int32s,
-    origin: int,
-    counted: Bools,
-    sets: Int64s,
-    places: Int32s,
-    in_fit: Int32s,
-) -> Int32s:
-    """A segment's counted reposts in these sets of topics, as two rows of places in a fit."""
-    size = 0
-    for topics in sets:
-        if topics + 1 < len(starts):
-            size += starts[topics + 1] - starts[topics]
-    links, kept = np.empty((2, size), np.int32), 0
-    for topics in sets:
-        if topics + 1 < len(starts):
-            for row in range(starts[topics], starts[topics + 1]):
-                source, target = in_fit[places[sources[row]]], in_fit[places[targets[row]]]
-                if counted[buckets[row] - origin] and source >= 0 and target >= 0:
-                    links[0, kept], links[1, kept] = source, target
-                    kept += 1
-    return links[:, :kept]
+def _in_buckets(segment: Segment, chosen: Bools) -> Bools:
+    """Whether each repost is in one of the chosen buckets of its day."""
+    if chosen.all():
+        return np.ones(len(segment.buckets), np.bool_)
+    return chosen.take(segment.buckets % PER_DAY)

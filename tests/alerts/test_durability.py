@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
+from riftwatch.engine import history
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.times import DAY, HOUR
 from tests.alerts.world import (
@@ -54,6 +55,16 @@ def test_alerts_do_not_depend_on_batches_or_on_how_often_the_clock_moves(undistu
     assert alerting.alerts() == undisturbed.alerts()
     assert [*alerting.samples()] == [*undisturbed.samples()]
     assert alerting.flow().equals(undisturbed.flow())
+
+
+def test_days_too_busy_for_one_segment_give_the_same_alerts(undisturbed, monkeypatch):
+    monkeypatch.setattr(history, "_SMALL_SEGMENT", 300)
+    monkeypatch.setattr(history, "_LARGEST_SEGMENT", 1200)
+    alerting = new_alerting()
+    list(streamed(alerting, ROWS, [START, *range(at(8), END + 1, 2 * HOUR)]))
+    assert min(map(len, alerting.history.by_day.values())) > 1
+    assert alerting.alerts() == undisturbed.alerts()
+    assert [*alerting.samples()] == [*undisturbed.samples()]
 
 
 @pytest.mark.parametrize("crash", [3.5, 7.62, 8.93, 9, 9.05, 9.7, 10.99])

@@ -320,7 +320,9 @@ def test_strangers_and_their_joins_equal_a_plain_search(events):
     rows = list(
         zip(
             recent.times.tolist(),
-            *(recent.events[n].tolist() for n in ("source", "target", "post")),
+            recent.accounts[recent.sources].tolist(),
+            recent.accounts[recent.targets].tolist(),
+            recent.posts.tolist(),
             strict=True,
         )
     )
@@ -340,7 +342,7 @@ def test_strangers_and_their_joins_equal_a_plain_search(events):
         earlier = [tuple(each[2:]) for each in near if each[1] == source]
         repeats = earlier.count(tuple(post))
         joins += len(set(earlier)) if repeats == 0 else repeats == 1
-    assert len(Joins(recent)._rows) == joins
+    assert len(Joins(recent)._joins) == joins
 
 
 @given(small_streams)
@@ -351,7 +353,7 @@ def test_keen_visits_equal_a_plain_count(events):
     history.add(batch(reposts(*map(np.array, zip(*events, strict=True)))))
     history.turn_to(today)
     recent = Recent(history, today * PER_DAY, (today + 1) * PER_DAY)
-    times, sources, visits = recent.times, recent.events["source"], recent.opens_visit
+    times, sources, visits = recent.times, recent.accounts[recent.sources], recent.opens_visit
 
     def is_keen(row, seconds):
         near = [each for each in range(row) if times[each] >= times[row] - seconds]

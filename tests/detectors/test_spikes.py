@@ -37,7 +37,7 @@ def test_scores_match_a_plain_computation(mean):
     shares = [0.37, 0.37, 1e-3, 1.0, 1.0]
     sums = np.stack([running(first, total, share) for share in shares])
     noise = np.tile([1.5, 0.01, 40.0], (5, len(scores.WIDTHS), 1))
-    found, _ = scores.best_scores(sums, noise, 1.0, 0.0)
+    found, _ = scores.best_scores(sums, noise, 1.0, 0.0, 1.5)
     plain = np.array(
         [
             max(

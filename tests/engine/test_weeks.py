@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from riftwatch import Monitor, Settings
-from riftwatch.detectors.measures.crossing import crossing
+from riftwatch.detectors.measures.crossing import WeekPart, crossing
 from riftwatch.schemas.times import DAY, HOUR, WEEK, unix_time
 from riftwatch.streams.simulator import CALM, Outage, Scenario, Shift, Topic, simulate
 
@@ -74,7 +74,12 @@ def test_crossing_equals_its_plain_definition(seed):
     camp = [draw(2) for _ in range(60)]
     reposts = [(draw(60), draw((3, 60)[seed % 2]), draw(3) > 0) for _ in range(300)]
     sources, targets, weeks = np.array(reposts, np.int32).T.copy()
-    found = crossing(sources, targets, weeks.astype(np.int8), np.array(camp, np.int8))
+    # Account 60 is in the table but has no camp, and account 61 is in neither.
+    sources = np.append(sources, np.int32([60, 61, 0, 1] * 2))
+    targets = np.append(targets, np.int32([0, 1, 60, 61] * 2))
+    weeks, places = np.append(weeks, [0] * 4 + [1] * 4), np.int32([*range(61), -1])
+    parts = [WeekPart(week, sources, targets, weeks == week, places) for week in (0, 1)]
+    found = crossing(parts, 61, np.arange(60), np.array(camp, np.int8))
     assert found[:4] == pytest.approx(plain_crossing(reposts, camp))
 
 

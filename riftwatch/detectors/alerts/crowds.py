@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.alerts.recent import Finding, Recent
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.alerts.recent import Finding, Recent, rows_from
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.alerts import Pattern
-from riftwatch.schemas.arrays import Bools, Int64s
+from riftwatch.schemas.arrays import Bools, Floats, Int32s, Int64s
 from riftwatch.schemas.times import HOUR, MINUTE
 
 # In buckets. Over longer windows, the newcomers that news brings would add up to a crowd.
@@ -64,10 +64,10 @@ def new_flags(recent: Recent) -> Bools:
 def keen_flags(recent: Recent) -> Bools:
     """Which visits are by an account that has lately made several times its usual share."""
     keen = np.zeros(len(recent), np.bool_)
+    events = recent.times, recent.sources, recent.opens_visit
     for seconds in _KEEN_WITHIN:
-        firsts = np.searchsorted(recent.times, recent.times - seconds)
-        usual = recent.past.shares[recent.sources] * (np.arange(len(recent)) - firsts + 1)
-        keen |= _earlier_visits(*recent.by_source, firsts, recent.opens_visit) > _KEEN_TIMES * usual
+        visits = np.zeros(len(recent.accounts), np.int32)
+        _mark_keen(*events, recent.past.shares, seconds, visits, keen)
     return keen & recent.opens_visit
 
 
@@ -75,16 +75,19 @@ def crowd_findings(
     recent: Recent, flags: Bools, spread: Spread, pattern: Pattern, threshold: float
 ) -> Iterator[Finding]:
     widths, least = _WIDTHS[pattern], max(spread.mean, _LEAST_SHARES[pattern])
-    posts_seen = np.zeros((recent.end - recent.start + 1, len(widths)), np.int64)
-    span = recent.start, recent.end
-    odd = _odd_posts(
-        *recent.by_post, recent.buckets, flags, widths, *span, *spread.shape, least, posts_seen
-    )
-    for bucket, in_bucket in groupby(sorted(odd), key=lambda each: each[0]):
-        nats, rows = 0.0, np.empty(0, np.int64)
+    order, starts = recent.by_post
+    flagged = np.zeros(len(order) + 1, np.int32)
+    np.cumsum(flags[order], dtype=np.int32, out=flagged[1:])
+    by_post, span = (starts, recent.buckets[order], flagged), (recent.start, recent.end)
+    changes = np.empty((recent.end - recent.start + 2, len(widths)), np.int64)
+    table = rows_from(_odd_posts, 4, *by_post, widths, *span, *spread.shape, least, changes)
+    posts_seen = changes.cumsum(axis=0)
+    odd = sorted((int(now), int(scale), log, int(post)) for now, scale, log, post in table.tolist())
+    for bucket, in_bucket in groupby(odd, key=lambda each: each[0]):
+        nats, rows = 0.0, np.empty(0, np.int32)
         for scale, window in groupby(in_bucket, key=lambda each: each[1]):
             *_, log_chances, posts = zip(*window, strict=True)
-            seen = posts_seen[bucket - recent.start, scale]
+            seen = posts_seen.item(bucket - recent.start, scale)
             evidence, count = _joint(log_chances, seen)
             if evidence < max(nats, threshold / 2):
                 continue
@@ -98,21 +101,21 @@ def crowd_findings(
         # Keen fans of one cause are many, and each reposts a little. The few come back.
         if nats >= threshold / 2 and (
             pattern != "few_accounts"
-            or len(rows) >= _EACH_OF_A_FEW * len(np.unique(recent.sources[rows]))
+            or len(rows) >= _EACH_OF_A_FEW * len(recent.tally(recent.sources, rows).firsts)
         ):
             yield Finding(bucket, rows, pattern, True, is_weak=nats < threshold)
 
 
 def _against_the_moment(
-    crowds: list[Int64s], flags: Bools, window: slice, usual: Spread
+    crowds: list[Int32s], flags: Bools, window: slice, usual: Spread
 ) -> list[float]:
     """The crowds' log chances, at the other posts' share if that is higher than usual.
 
     News brings newcomers to every post at once, and a swarm only to its own.
     """
-    counts = [int(flags[rows].sum()) for rows in crowds]
+    counts = [int(np.count_nonzero(flags.take(rows))) for rows in crowds]
     others = window.stop - window.start - sum(map(len, crowds))
-    share = (flags[window].sum() - sum(counts)) / (others + 1)
+    share = (np.count_nonzero(flags[window]) - sum(counts)) / (others + 1)
     shape = usual._replace(mean=max(usual.mean, float(share))).shape
     return sorted(_log_tail(n, len(rows), *shape) for n, rows in zip(counts, crowds, strict=True))
 
@@ -128,38 +131,54 @@ def _joint(log_chances: Sequence[float], posts: int) -> tuple[float, int]:
 
 @kernel
 def _odd_posts(
-    order: Int64s,
     starts: Int64s,
-    buckets: Int64s,
-    flags: Bools,
+    buckets: Int32s,
+    flagged: Int32s,
     widths: Int64s,
     start: int,
     end: int,
     alpha: float,
     beta: float,
     least_share: float,
-    posts_seen: Int64s,
-) -> list[tuple[int, int, float, int]]:
-    """The bucket, the window, the log chance and the number of each post with an odd crowd."""
-    odd = [(0, 0, 0.0, 0) for _ in range(0)]
-    for post in np.flatnonzero(np.diff(starts) >= _SMALLEST_POST):
-        rows = order[starts[post] : starts[post + 1]]
-        own, flagged = buckets[rows], np.zeros(len(rows) + 1, np.int64)
-        flagged[1:] = np.cumsum(flags[rows])
-        for scale, width in enumerate(widths):
-            first = last = 0
-            for bucket in range(max(own[0], start) + 1, min(own[-1] + width, end) + 1):
-                while last < len(own) and own[last] < bucket:
+    changes: Int64s,
+    odd: Floats,
+) -> int:
+    """The bucket, the window, the log chance and the number of each post with an odd crowd.
+
+    The reposts are in order of post, and `flagged` is a running count. `changes` gets, by bucket
+    and window, the change in the number of posts that are large enough to be tested.
+    """
+    found = 0
+    for scale in range(len(widths)):
+        width = widths[scale]
+        for row in range(len(changes)):
+            changes[row, scale] = 0
+        for post in range(len(starts) - 1):
+            first, last, stop = starts[post], starts[post], starts[post + 1]
+            bucket = start + 1
+            while bucket <= end and stop - first >= _SMALLEST_POST:
+                while last < stop and buckets[last] < bucket:
                     last += 1
-                while first < last and own[first] < bucket - width:
+                while first < last and buckets[first] < bucket - width:
                     first += 1
-                size, count = last - first, flagged[last] - flagged[first]
-                posts_seen[bucket - start, scale] += size >= _SMALLEST_POST
+                # The window's reposts stay the same until one enters or leaves it.
+                until, size = end + 1, last - first
+                if last < stop:
+                    until = min(until, buckets[last] + 1)
+                if size >= _SMALLEST_POST:
+                    until = min(until, buckets[first] + width + 1)
+                    changes[bucket - start, scale] += 1
+                    changes[until - start, scale] -= 1
+                count = np.int64(flagged[last] - flagged[first])
                 if count >= _SMALLEST_POST and count > size * least_share:
-                    log_chance = _log_tail(count, size, alpha, beta)
-                    if log_chance <= -_LEAST_NATS:
-                        odd.append((bucket, scale, log_chance, int(post)))
-    return odd
+                    log_chance = _log_tail(int(count), size, alpha, beta)
+                    while log_chance <= -_LEAST_NATS and bucket < until:
+                        if found < len(odd):
+                            odd[found, 0], odd[found, 1] = bucket, scale
+                            odd[found, 2], odd[found, 3] = log_chance, post
+                        found, bucket = found + 1, bucket + 1
+                bucket = until
+    return found
 
 
 @kernel
@@ -177,15 +196,24 @@ def _log_tail(count: int, size: int, alpha: float, beta: float) -> float:
 
 
 @kernel
-def _earlier_visits(order: Int64s, starts: Int64s, firsts: Int64s, opens_visit: Bools) -> Int64s:
-    """For each row, the visits that its account made from the row in `firsts` up to this one."""
-    visits = np.zeros(len(order), np.int64)
-    for account in range(len(starts) - 1):
-        oldest, count = starts[account], 0
-        for row in order[starts[account] : starts[account + 1]]:
-            while order[oldest] < firsts[row]:
-                count -= opens_visit[order[oldest]]
-                oldest += 1
-            visits[row] = count
-            count += opens_visit[row]
-    return visits
+def _mark_keen(
+    times: Int64s,
+    sources: Int32s,
+    opens_visit: Bools,
+    shares: Floats,
+    seconds: int,
+    visits: Int32s,
+    keen: Bools,
+) -> None:
+    """`visits` counts each account's earlier ones in the last `seconds`, as that window slides."""
+    oldest = 0
+    for row in range(len(times)):
+        if row + AHEAD < len(times):
+            prefetch(visits, sources[row + AHEAD])
+            prefetch(shares, sources[row + AHEAD])
+        while times[oldest] < times[row] - seconds:
+            visits[sources[oldest]] -= opens_visit[oldest]
+            oldest += 1
+        source = sources[row]
+        keen[row] |= visits[source] > _KEEN_TIMES * (shares[source] * (row - oldest + 1))
+        visits[source] += opens_visit[row]

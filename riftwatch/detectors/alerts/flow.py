@@ -11,7 +11,7 @@ from riftwatch.detectors.alerts.reposts import Rows, Segment
 from riftwatch.detectors.camps.fit import TopicFit
 from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.measures.checks import party_make_up
-from riftwatch.schemas.arrays import Floats, Int8s, Int32s, Int64s, Records, UInt64s
+from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Records, UInt64s
 from riftwatch.schemas.roster import NO_PARTY
 
 NO_FLOW = 2  # in place of the camps 0 and 1, for a repost that is in neither flow
@@ -37,7 +37,10 @@ class FlowLabels:
         balance = np.zeros(len(hubs), np.int64)
         for each in context.reposts.segments(today - _VOICE_DAYS, today - 1) if len(hubs) else ():
             rows = context.reposts.rows(each, topic)
-            _add_balance(each.accounts, each.sources[rows], each.targets[rows], hubs, balance)
+            net = np.zeros(len(each.accounts) + 1, np.int32)  # The last entry serves absent hubs.
+            np.add.at(net, each.targets[rows], np.int32(1))
+            np.subtract.at(net, each.sources[rows], np.int32(1))
+            balance += net[places_in(each.accounts, hubs)]
         elite = np.zeros(len(hubs), _ELITE)
         elite["account"], elite["camp"], elite["is_voice"] = hubs, camp[is_elite], balance >= 0
 
@@ -58,9 +61,15 @@ class FlowLabels:
 
     def flow_camps(self, segment: Segment, rows: Rows) -> Int8s:
         """The camp to whose flow each of these reposts belongs, or NO_FLOW."""
-        return _flow_camps(
-            segment.accounts, segment.sources[rows], segment.targets[rows], self.elite
-        )
+        places = places_in(segment.accounts, self.elite["account"].copy())
+        # The last entries serve the elite accounts that the segment lacks.
+        elite_camp = np.full(len(segment.accounts) + 1, NO_FLOW, np.int8)
+        is_voice = np.zeros(len(elite_camp), np.bool_)
+        elite_camp[places], is_voice[places] = self.elite["camp"], self.elite["is_voice"]
+        sources, targets = segment.sources[rows], segment.targets[rows]
+        camps = np.empty(len(sources), np.int8)
+        _label(sources, targets, elite_camp, is_voice, camps)
+        return camps
 
     def count(self, segment: Segment, rows: Rows, origin: int, counts: Floats) -> None:
         """Add the reposts to camp A's flow, camp B's flow or the rest, in buckets from `origin`."""
@@ -71,34 +80,15 @@ class FlowLabels:
 
 
 @kernel
-def _flow_camps(accounts: UInt64s, sources: Int32s, targets: Int32s, elite: Records) -> Int8s:
-    elite_camp = np.full(len(accounts), NO_FLOW, np.int8)
-    is_voice = np.zeros(len(accounts), np.bool_)
-    for member in elite:
-        place = np.searchsorted(accounts, member["account"])
-        if place < len(accounts) and accounts[place] == member["account"]:
-            elite_camp[place], is_voice[place] = member["camp"], member["is_voice"]
-    camps = np.empty(len(sources), np.int8)
+def _label(
+    sources: Int32s, targets: Int32s, elite_camp: Int8s, is_voice: Bools, camps: Int8s
+) -> None:
     for row in range(len(sources)):
-        camps[row] = NO_FLOW if is_voice[sources[row]] else elite_camp[targets[row]]
-    return camps
+        camp = elite_camp[targets[row]]
+        camps[row] = NO_FLOW if is_voice[sources[row]] else camp
 
 
 @kernel
 def _count(camps: Int8s, buckets: Int32s, origin: int, counts: Floats) -> None:
     for row in range(len(camps)):
         counts[camps[row], buckets[row] - origin] += 1
-
-
-@kernel
-def _add_balance(
-    accounts: UInt64s, sources: Int32s, targets: Int32s, elite: UInt64s, balance: Int64s
-) -> None:
-    """Add the reposts that each elite account got, less those that it made."""
-    net = np.zeros(len(accounts), np.int32)
-    for row in range(len(sources)):
-        net[sources[row]] -= 1
-        net[targets[row]] += 1
-    for index, place in enumerate(np.searchsorted(accounts, elite)):
-        if place < len(accounts) and accounts[place] == elite[index]:
-            balance[index] += net[place]

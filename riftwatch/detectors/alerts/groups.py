@@ -12,9 +12,17 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, LOOKBACK, Finding, Grouped, Recent
+from riftwatch.detectors.alerts.recent import (
+    FEWEST_ACCOUNTS,
+    LOOKBACK,
+    Finding,
+    Grouped,
+    Recent,
+    bisect,
+    rows_from,
+)
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Bools, Int64s
+from riftwatch.schemas.arrays import Floats, Int32s, Int64s
 
 SEVERAL = 3  # posts
 _MEMORY = LOOKBACK // 2  # Two reposts are joined, and joins are counted, over this many buckets.
@@ -24,6 +32,8 @@ _FEWEST_SHARED = 10
 _TIMES_CHANCE, _LEAST_SHARE, _ENOUGH_SHARE = 5.0, 0.25, 0.6
 _GROUP_SHARE = 0.25
 _FEWEST_RETURNING, _RETURNING_SHARE = 20, 0.1
+# A join is one number: its two posts, and then its bucket counted from the origin of Recent.
+_POST_BITS, _BUCKET_BITS = 27, 9
 
 
 class Joins:
@@ -31,39 +41,36 @@ class Joins:
 
     def __init__(self, recent: Recent) -> None:
         self._recent = recent
-        self._counted = is_stranger = recent.past.is_stranger & recent.opens_visit
-        self._strangers = Grouped.of(np.where(is_stranger, recent.posts, -1))
-        self._rows, self._pairs = _joins(
-            *recent.by_source, recent.buckets, recent.posts, is_stranger
-        )
+        self._counted = recent.past.is_stranger & recent.opens_visit
+        order, starts = Grouped.of(np.where(self._counted, recent.sources, -1))
+        joins = np.empty(_LAST_FEW * len(order), np.int64)  # Only what is filled takes memory.
+        count = _join(starts, recent.buckets[order] - recent.origin, recent.posts[order], joins)
+        self._joins = joins[:count]
+        self._joins.sort()
+        self._strangers = Grouped.of(np.where(self._counted, recent.posts, -1))
 
     def chance(self) -> float | None:
         """The chance that two strangers' reposts, close in time, are by the same account."""
         recent = self._recent
-        buckets = recent.buckets[self._counted]
-        earlier = np.arange(len(buckets)) - np.searchsorted(buckets, buckets - _MEMORY, "right")
-        couples = earlier[buckets >= recent.start].sum()
-        joins = np.count_nonzero(recent.buckets[self._rows] >= recent.start)
+        counts = np.bincount(recent.buckets[self._counted] - recent.origin, minlength=LOOKBACK)
+        so_far = counts.cumsum()
+        earlier = (so_far - counts)[LOOKBACK:] - so_far[LOOKBACK - _MEMORY : -_MEMORY]
+        counts = counts[LOOKBACK:]
+        couples = (counts * earlier + counts * (counts - 1) // 2).sum()
+        joins = np.count_nonzero(self._joins & (1 << _BUCKET_BITS) - 1 >= LOOKBACK)
         return float(joins / couples) if couples else None
 
     def findings(self, chance: float) -> Iterator[Finding]:
-        recent = self._recent
-        order = np.argsort(self._pairs, kind="stable")
-        valid = _validated(
-            self._pairs[order],
-            self._rows[order],
-            *self._strangers,
-            recent.buckets,
-            recent.targets,
-            (recent.start, recent.end),
-            chance,
-        )
-        for bucket, pairs in groupby(sorted(valid), key=lambda each: each[0]):
+        recent, (order, starts) = self._recent, self._strangers
+        buckets = recent.buckets[order] - np.int64(recent.origin)
+        strangers = starts, buckets, recent.targets[order]
+        valid = rows_from(_validate, 3, self._joins, *strangers, recent.end - recent.origin, chance)
+        for bucket, pairs in groupby(sorted(valid.astype(int).tolist()), key=lambda each: each[0]):
             posts, ends = np.unique([pair[1:] for pair in pairs], return_inverse=True)
             links = coo_array((np.ones(len(ends)), tuple(ends.T)), (len(posts), len(posts)))
             count, components = connected_components(links, directed=False)
             for component in range(count):
-                yield from self._group(bucket, posts[components == component])
+                yield from self._group(recent.origin + bucket, posts[components == component])
 
     def _group(self, bucket: int, posts: Int64s) -> Iterator[Finding]:
         recent = self._recent
@@ -79,64 +86,60 @@ class Joins:
 
 
 @kernel
-def _joins(
-    order: Int64s, starts: Int64s, buckets: Int64s, posts: Int64s, is_stranger: Bools
-) -> tuple[Int64s, Int64s]:
-    """The later row and the two posts of each join. A first return to a post joins it to itself."""
-    rows, pairs = [0 for _ in range(0)], [0 for _ in range(0)]
-    for account in np.flatnonzero(np.diff(starts) > 1):
-        own = order[starts[account] : starts[account + 1]]
-        own = own[is_stranger[own]]
-        for index, row in enumerate(own):
-            first, post = index, posts[row]
-            while (
-                first > max(index - _LAST_FEW, 0)
-                and buckets[own[first - 1]] > buckets[row] - _MEMORY
-            ):
-                first -= 1
-            repeats = 0
-            for earlier in range(first, index):
-                repeats += posts[own[earlier]] == post
-            for earlier in range(first, index):
-                other = posts[own[earlier]]
-                is_first = True
-                for before in range(first, earlier):
-                    is_first &= posts[own[before]] != other
-                if is_first and repeats == (other == post):
-                    rows.append(row)
-                    pairs.append(min(post, other) << 32 | max(post, other))
-    return np.array(rows, np.int64), np.array(pairs, np.int64)
+def _join(starts: Int64s, buckets: Int32s, posts: Int32s, joins: Int64s) -> int:
+    """From the reposts in order of account. A first return to a post joins it to itself."""
+    count = 0
+    for account in range(len(starts) - 1):
+        first = starts[account]
+        for row in range(first + 1, starts[account + 1]):
+            while first < row - _LAST_FEW or buckets[first] <= buckets[row] - _MEMORY:
+                first += 1
+            post, repeats = np.int64(posts[row]), 0
+            for earlier in range(first, row):
+                repeats += posts[earlier] == post
+            for earlier in range(first, row):
+                other, before = np.int64(posts[earlier]), first
+                while posts[before] != other:
+                    before += 1
+                if before == earlier and repeats == (other == post):
+                    pair = min(post, other) << _POST_BITS | max(post, other)
+                    joins[count] = pair << _BUCKET_BITS | buckets[row]
+                    count += 1
+    return count
 
 
 @kernel
-def _validated(
-    pairs: Int64s,
-    rows: Int64s,
-    order: Int64s,
+def _validate(
+    joins: Int64s,
     starts: Int64s,
     buckets: Int64s,
-    targets: Int64s,
-    span: tuple[int, int],
+    targets: Int32s,
+    end: int,
     chance: float,
-) -> list[tuple[int, int, int]]:
+    valid: Floats,
+) -> int:
     """Each bucket at which two posts share too many strangers, with those posts."""
-    valid, first = [(0, 0, 0) for _ in range(0)], 0
-    for last in range(1, len(pairs) + 1):
-        if last < len(pairs) and pairs[last] == pairs[first]:
+    count = last = int(np.int64(0))  # A literal would compile `_within` again.
+    while last < len(joins):
+        first, pair = last, joins[last] >> _BUCKET_BITS
+        while last < len(joins) and joins[last] >> _BUCKET_BITS == pair:
+            last += 1
+        if last - first < _FEWEST_SHARED:
             continue
-        if last - first >= _FEWEST_SHARED:
-            joined, (one, other) = np.sort(buckets[rows[first:last]]), divmod(pairs[first], 1 << 32)
-            ones = order[starts[one] : starts[one + 1]]
-            others = order[starts[other] : starts[other + 1]]
-            by_one_author = targets[ones[0]] == targets[others[0]]
-            ones, others = buckets[ones], buckets[others]
-            for now in range(max(joined[0], span[0]) + 1, min(joined[-1] + _MEMORY, span[1]) + 1):
-                sizes = _within(ones, now - LOOKBACK, now), _within(others, now - LOOKBACK, now)
-                least = _least_shared(min(sizes), max(sizes), chance, by_one_author, one == other)
-                if _within(joined, now - _MEMORY, now) >= max(least, _FEWEST_SHARED):
-                    valid.append((now, one, other))
-        first = last
-    return valid
+        one, other, base = pair >> _POST_BITS, pair & (1 << _POST_BITS) - 1, pair << _BUCKET_BITS
+        by_one_author = targets[starts[one]] == targets[starts[other]]
+        earliest, latest = joins[first] - base, joins[last - 1] - base
+        for now in range(max(earliest, LOOKBACK) + 1, min(latest + _MEMORY, end) + 1):
+            shared = _within(joins, first, last, base + now - _MEMORY, base + now)
+            if shared < _FEWEST_SHARED:
+                continue
+            a = _within(buckets, starts[one], starts[one + 1], now - LOOKBACK, now)
+            b = _within(buckets, starts[other], starts[other + 1], now - LOOKBACK, now)
+            if shared >= _least_shared(min(a, b), max(a, b), chance, by_one_author, one == other):
+                if count < len(valid):
+                    valid[count, 0], valid[count, 1], valid[count, 2] = now, one, other
+                count += 1
+    return count
 
 
 @kernel
@@ -152,5 +155,5 @@ def _least_shared(
 
 
 @kernel
-def _within(buckets: Int64s, start: int, end: int) -> int:
-    return np.searchsorted(buckets, end) - np.searchsorted(buckets, start)  # type: ignore[return-value]
+def _within(values: Int64s, low: int, high: int, start: int, end: int) -> int:
+    return bisect(values, low, high, end) - bisect(values, low, high, start)

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, Finding, Recent
+from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, Finding, Recent, bisect, rows_from
 from riftwatch.detectors.alerts.reposts import BUCKET
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Int64s
+from riftwatch.schemas.arrays import Floats, Int64s
 from riftwatch.schemas.times import MINUTE
 
 FLANK = 120  # seconds
@@ -28,65 +28,88 @@ _LONGEST_TAIL = 0.125
 def lockstep_findings(recent: Recent, threshold: float) -> Iterator[Finding]:
     order, starts = recent.by_post
     span = recent.start * BUCKET, recent.end * BUCKET
-    for bucket, first, last in _bursts(recent.times, order, starts, *span, threshold):
+    posts = np.flatnonzero(np.diff(starts) >= FEWEST_ACCOUNTS)
+    by_post = recent.times[order], starts, posts
+    bursts = rows_from(_bursts, 3, *by_post, recent.times, *span, threshold)
+    for bucket, first, last in bursts.astype(np.int64).tolist():
         yield Finding(bucket, order[first:last], "lockstep", is_warning=True)
 
 
 @kernel
 def _bursts(
-    times: Int64s, order: Int64s, starts: Int64s, after: int, until: int, threshold: float
-) -> list[tuple[int, int, int]]:
-    """The bucket at which each burst can be judged, and its span of `order`."""
-    found = [(0, 0, 0) for _ in range(0)]
-    for post in np.flatnonzero(np.diff(starts) >= FEWEST_ACCOUNTS):
-        own = times[order[starts[post] : starts[post + 1]]]
+    own: Int64s,
+    starts: Int64s,
+    posts: Int64s,
+    times: Int64s,
+    after: int,
+    until: int,
+    threshold: float,
+    found: Floats,
+) -> int:
+    """The bucket at which each burst can be judged, and its span of `own`: the times by post."""
+    count = 0
+    for post in posts:
+        low, high = starts[post], starts[post + 1]
         best, best_bucket = 0.0, -1
-        for first in range(len(own) - FEWEST_ACCOUNTS + 1):
+        for first in range(low, high - FEWEST_ACCOUNTS + 1):
             begin = own[first]
-            if first and own[first - 1] == begin:
+            if first > low and own[first - 1] == begin:
                 continue
-            is_rounded = begin % MINUTE == 0 and not (own[first:][:FEWEST_ACCOUNTS] % MINUTE).any()
-            widths = _ROUNDED_WIDTHS if is_rounded else _WIDTHS
+            rounded = 0
+            while rounded < FEWEST_ACCOUNTS and own[first + rounded] % MINUTE == 0:
+                rounded += 1
+            widths = _ROUNDED_WIDTHS if rounded == FEWEST_ACCOUNTS else _WIDTHS
             bucket = (begin + widths[-1] + FLANK - 1) // BUCKET + 1
             for width in widths:
                 is_full = own[first + FEWEST_ACCOUNTS - 1] < begin + width
                 if not (is_full and after < bucket * BUCKET <= until):
                     continue
-                nats = _surprise(own, times, begin, width)
+                last = bisect(own, first, high, begin + width)
+                nats = _surprise(own, low, first, last, high, times, width)
                 if nats >= threshold and (bucket != best_bucket or nats > best):
-                    if bucket == best_bucket:
-                        found.pop()
-                    last = np.searchsorted(own, begin + width)
-                    found.append((bucket, starts[post] + first, starts[post] + last))
+                    count += bucket != best_bucket
+                    if count <= len(found):
+                        row = count - 1
+                        found[row, 0], found[row, 1], found[row, 2] = bucket, first, last
                     best, best_bucket = nats, bucket
-    return found
+    return count
 
 
 @kernel
-def _surprise(own: Int64s, times: Int64s, begin: int, width: int) -> float:
-    """The log likelihood ratio of the burst that starts at `begin`, against its busier side."""
-    edges = np.array([begin - FLANK, begin, begin + width, begin + width + FLANK])
-    places = np.searchsorted(own, edges)
-    counts = np.diff(places)
-    others = np.diff(np.searchsorted(times, edges)) - counts
-    before, after = np.diff(np.searchsorted(own, begin + width * np.arange(-1, 3)))[::2]
-    if after - before > _LONGEST_TAIL * counts[1]:
+def _surprise(
+    own: Int64s, low: int, first: int, last: int, high: int, times: Int64s, width: int
+) -> float:
+    """The log likelihood ratio of the burst from `first` up to `last`, against its busier side.
+
+    The post's times are those from `low` up to `high`.
+    """
+    begin, inside = own[first], last - first
+    end, zero = begin + width, int(np.int64(0))  # A literal would compile `bisect` again.
+    before = first - bisect(own, low, first, begin - width)
+    if bisect(own, last, high, end + width) - last - before > _LONGEST_TAIL * inside:
         return 0.0
-    if own[places[1] + counts[1] // 2] == begin:
+    left = first - bisect(own, low, first, begin - FLANK)
+    right = bisect(own, last, high, end + FLANK) - last
+    if inside * FLANK < width * (left if left > right else right):
+        return 0.0  # It is not even above the post's own rate.
+    opens, closes = bisect(times, zero, len(times), begin), bisect(times, zero, len(times), end)
+    others_left = opens - bisect(times, zero, opens, begin - FLANK) - left
+    others_right = bisect(times, closes, len(times), end + FLANK) - closes - right
+    if own[first + inside // 2] == begin:
         # Reposts that share a stamp may have waited since the last one, or been rounded.
-        wait = begin - times[max(int(np.searchsorted(times, begin)) - 1, 0)]
+        wait = begin - times[opens - 1] if opens else 0
         if wait >= BUCKET or wait == 0:
             return 0.0
         width = max(width, wait)
     nats = math.inf
-    for side in (0, 2):
+    for beside, others in ((left, others_left), (right, others_right)):
         # A backlog that is stamped all at once bunches the other posts too.
-        odds = _UNEVEN * max(width / FLANK, (others[1] - 1) / (others[side] + 1))
-        share, total = odds / (1 + odds), counts[1] + counts[side]
-        if counts[1] <= share * total:
+        odds = _UNEVEN * max(width / FLANK, (closes - opens - inside - 1) / (others + 1))
+        share, total = odds / (1 + odds), inside + beside
+        if inside <= share * total:
             return 0.0
-        ratio = counts[1] * math.log(counts[1] / (share * total))
-        if counts[side]:
-            ratio += counts[side] * math.log(counts[side] / ((1 - share) * total))
+        ratio = inside * math.log(inside / (share * total))
+        if beside:
+            ratio += beside * math.log(beside / ((1 - share) * total))
         nats = min(nats, ratio)
     return nats

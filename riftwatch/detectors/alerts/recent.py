@@ -1,15 +1,24 @@
 """The last hours of one layer in order of time, and what the weeks before say of each event."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.accounts import places_in
-from riftwatch.detectors.alerts.reposts import BUCKET, HISTORY_DAYS, PER_DAY, PER_HOUR, Reposts
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.accounts import Lookup, distinct, numbered, places_in
+from riftwatch.detectors.alerts.reposts import (
+    BUCKET,
+    HISTORY_DAYS,
+    PER_DAY,
+    PER_HOUR,
+    Reposts,
+    ranges,
+)
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.alerts import Pattern
 from riftwatch.schemas.arrays import Bools, Floats, Int32s, Int64s, Records, UInt64s
+from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.times import MINUTE
 
 LOOKBACK = 6 * PER_HOUR  # No test reads further back than this many buckets.
@@ -22,7 +31,7 @@ class Finding(NamedTuple):
     """What one test shows once the buckets before `bucket` are known."""
 
     bucket: int
-    rows: Int64s  # of Recent, ascending: the events that it is about
+    rows: Int32s  # of Recent, ascending: the events that it is about
     pattern: Pattern
     is_warning: bool
     is_weak: bool = False  # It counts only for an episode that is open already.
@@ -36,8 +45,32 @@ def event_times(events: Records) -> Int64s:
 
 def post_keys(events: Records) -> UInt64s:
     """One key for each post. Where there is no `post`, its author stands for it."""
-    keys: UInt64s = events["post"] ^ (events["target"] * np.uint64(0x9E3779B97F4A7C15))
+    return _post_keys(events["post"], events["target"])
+
+
+def _post_keys(posts: UInt64s, targets: UInt64s) -> UInt64s:
+    keys: UInt64s = posts ^ (targets * np.uint64(0x9E3779B97F4A7C15))
     return keys
+
+
+def rows_from(search: Callable[..., int], columns: int, *arguments: object) -> Floats:
+    """Run a kernel that fills as much of a table as fits, and returns how many rows it found."""
+    table = np.empty((1 << 14, columns))
+    if (count := search(*arguments, table)) > len(table):
+        search(*arguments, table := np.empty((count, columns)))
+    return table[:count]
+
+
+@kernel
+def bisect(values: Int64s, low: int, high: int, value: int) -> int:
+    """The first place from `low` up to `high` whose value is not smaller, or else `high`."""
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
 
 
 class Recent:
@@ -49,59 +82,128 @@ class Recent:
 
     def __init__(self, history: Reposts, start: int, end: int) -> None:
         self.history, self.start, self.end = history, start, end
-        events = history.between(start - LOOKBACK, end)
-        # Ties are broken by content, so that the order of arrival changes nothing.
-        ties = ((events["source"] ^ post_keys(events)) & np.uint64(2**31 - 1)).astype(np.int64)
-        self.events = events = events.take(np.argsort(event_times(events) << 31 | ties))
-        self.times = event_times(events)
-        self.buckets: Int64s = self.times // BUCKET
-        ends = np.concatenate([events["source"], events["target"]])
-        self.accounts, places = np.unique(ends, return_inverse=True)
-        self.sources, self.targets = np.split(places, 2)
-        _, self.posts = np.unique(post_keys(events), return_inverse=True)
+        self.origin = start - LOOKBACK
+        parts = list(history.during(self.origin, end))
+        active = [np.empty(0, np.uint64), *(segment.active(rows) for segment, rows in parts)]
+        self.accounts = distinct(np.concatenate(active))
+        size = sum(len(rows) for _, rows in parts)
+        self.sources, self.targets, self.topics = (np.empty(size, np.int32) for _ in range(3))
+        self.has_post = np.empty(size, np.bool_)
+        keys, ranks = np.empty(size, np.uint64), np.empty(size, np.int64)
+        # An election night has tens of millions, so each large array is freed as soon as it can be.
+        del active
+        while parts:
+            segment, rows = parts.pop()
+            here, size = slice(size - len(rows), size), size - len(rows)
+            places = places_in(self.accounts, segment.accounts)
+            sources, targets = segment.sources[rows], segment.targets[rows]
+            self.sources[here], self.targets[here] = places.take(sources), places.take(targets)
+            posts = segment.posts[rows] if len(segment.posts) else np.full(len(rows), ABSENT, "u8")
+            self.topics[here], self.has_post[here] = segment.topics(rows), posts != ABSENT
+            keys[here] = _post_keys(posts, segment.accounts.take(targets))
+            # Ties are broken by content, so that the order of arrival changes nothing.
+            ties = (segment.accounts.take(sources) ^ keys[here]).view(np.int64) & 2**31 - 1
+            times = segment.buckets[rows].astype(np.int64) * BUCKET + segment.seconds[rows]
+            ranks[here] = times << 31 | ties
+        self.posts = numbered(keys)[1]
+        del keys
+        order = np.argsort(ranks)
+        for column in (self.sources, self.targets, self.topics, self.has_post, self.posts, ranks):
+            column[:] = column.take(order)
+        del order
+        self.times: Int64s = np.right_shift(ranks, 31, out=ranks)
+        # The first row of each bucket from `origin` on, and then the end.
+        self.edges = self.times.searchsorted(np.arange(self.origin, end + 1) * BUCKET)
+        self.buckets = np.arange(self.origin, end, dtype=np.int32).repeat(np.diff(self.edges))
+        self._scratch = np.zeros(max(len(self.accounts), self.posts.max(initial=0) + 1), np.int32)
+        self._received: dict[bytes, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.times)
 
     def span(self, start: int, end: int) -> slice:
         """The rows of these buckets."""
-        return slice(*np.searchsorted(self.buckets, [start, end]).tolist())
+        last = len(self.edges) - 1
+        start, end = min(max(start - self.origin, 0), last), min(max(end - self.origin, 0), last)
+        return slice(self.edges.item(start), self.edges.item(end))
+
+    def tally(self, column: Int32s, rows: Int32s) -> "Tally":
+        """Count these rows by their account or their post."""
+        firsts = np.empty(len(rows), np.int32)
+        count, most, next_most = _tally(column, rows, self._scratch, firsts)
+        return Tally(firsts[:count], most, next_most)
+
+    def marked(self, accounts: UInt64s) -> Bools:
+        """For each number of an account, whether it is among these, which ascend."""
+        is_marked = np.zeros(len(self.accounts) + 1, np.bool_)
+        is_marked[places_in(self.accounts, accounts)] = True
+        return is_marked[:-1]
+
+    def rows_to(self, targets: UInt64s, within: slice) -> Int32s:
+        """The rows that go to these ascending accounts, in no order."""
+        places, (order, starts) = places_in(self.accounts, targets), self.by_target
+        places = places[places >= 0]
+        rows: Int32s = order[ranges(starts[places], starts[places + 1])]
+        return rows.compress((rows >= within.start) & (rows < within.stop))
+
+    def received(self, targets: UInt64s, start: int, end: int) -> Floats:
+        """Two rows: what these ascending accounts got in each bucket, and what all others got."""
+        if (key := targets.tobytes()) not in self._received:
+            buckets = self.buckets.take(self.rows_to(targets, slice(0, len(self)))) - self.origin
+            own = np.bincount(buckets, minlength=self.end - self.origin)
+            self._received[key] = np.array([own, np.diff(self.edges) - own], np.float64)
+        known = self._received[key][:, max(start - self.origin, 0) : max(end - self.origin, 0)]
+        if known.shape[1] == end - start:
+            return known
+        before = min(max(self.origin - start, 0), end - start)
+        return np.pad(known, ((0, 0), (before, end - start - before - known.shape[1])))
+
+    def in_topic(self, topic: str, rows: Int32s) -> Bools:
+        is_in = np.zeros(len(self.history.topics) + 1, np.bool_)
+        is_in[self.history.numbers(topic)] = True
+        return is_in.take(self.topics.take(rows))
 
     @cached_property
     def by_post(self) -> "Grouped":
         return Grouped.of(self.posts)
 
     @cached_property
-    def by_source(self) -> "Grouped":
-        return Grouped.of(self.sources)
+    def by_target(self) -> "Grouped":
+        return Grouped.of(self.targets, len(self.accounts))
 
     @cached_property
     def opens_visit(self) -> Bools:
         """False within a minute of the account's last repost, of the same author: a thread."""
-        order = self.by_source.order
-        is_same = (np.diff(self.sources[order]) == 0) & (np.diff(self.targets[order]) == 0)
-        opens = np.ones(len(self), np.bool_)
-        opens[order[1:]] = ~(is_same & (np.diff(self.times[order]) <= MINUTE))
+        opens, last = np.empty(len(self), np.bool_), np.full((len(self.accounts), 2), -1)
+        _mark_visits(self.sources, self.targets, self.times, last, opens)
         return opens
 
     @cached_property
     def past(self) -> "Past":
         today, size = self.start // PER_DAY, len(self.accounts)
-        pairs, pair_of = np.unique(self.sources << 32 | self.targets, return_inverse=True)
-        starts = np.searchsorted(pairs, np.arange(size + 1) << 32)
-        first_seen, first_link = np.full(size, 2**31 - 1), np.full(len(pairs), 2**31 - 1)
-        made, total = np.zeros(size, np.int64), 0
+        pairs = distinct(pair_keys(self.sources, self.targets))
+        lookup, sketches = Lookup(pairs), _sketches(pairs, size + 1)
+        # The last entry of each serves the accounts and the pairs that are not recent.
+        first_seen, first_link = (np.full(n + 1, 2**31 - 1, np.int32) for n in (size, len(pairs)))
+        made, total = np.zeros(size + 1, np.int32), 0
         # One day less than is kept, so that yesterday can still be read as it was.
         for each in self.history.segments(today - HISTORY_DAYS + 1, today):
-            known = places_in(self.accounts, each.accounts)
-            ends = each.sources, each.targets, each.buckets
-            _look_back(known, *ends, today * PER_DAY, pairs, starts, first_seen, first_link, made)
-            total += int(np.count_nonzero(each.buckets[:1] < today * PER_DAY)) * len(each.buckets)
+            known, buckets = places_in(self.accounts, each.accounts), each.buckets
+            if buckets.max() <= self.origin - _NEW_FOR:
+                first_seen[known] = 0  # It was too long ago for the bucket to matter.
+            else:
+                np.minimum.at(first_seen, known.take(each.sources), buckets)
+                np.minimum.at(first_seen, known.take(each.targets), buckets)
+            weight = int(buckets[0] < today * PER_DAY)
+            total += weight * len(buckets)
+            keys, rows = np.empty(len(buckets), np.uint64), np.empty(len(buckets), np.int64)
+            n = _look_back(known, each.sources, each.targets, sketches, weight, made, keys, rows)
+            np.minimum.at(first_link, lookup.places(keys[:n]), buckets.take(rows[:n]))
         lately = self.buckets - _NEW_FOR
         return Past(
             is_new=first_seen[self.sources] > lately,
-            is_stranger=first_link[pair_of] > lately,
-            shares=(made + 1) / (total + 1),
+            is_stranger=first_link[lookup.places(pair_keys(self.sources, self.targets))] > lately,
+            shares=(made[:-1] + 1) / (total + 1),
         )
 
 
@@ -111,31 +213,47 @@ class Past(NamedTuple):
     shares: Floats  # of the earlier days' events, that each account made
 
 
+class Tally(NamedTuple):
+    firsts: Int32s  # the first row of each account or post
+    most: int  # the rows of the one that has the most
+    next_most: int
+
+
 class Grouped(NamedTuple):
     """The rows of group g are order[starts[g] : starts[g + 1]], in order of time."""
 
-    order: Int64s
+    order: Int32s
     starts: Int64s
 
     @classmethod
-    def of(cls, groups: Int64s) -> "Grouped":
-        """Rows of the group -1 are left out."""
-        starts = np.append(0, np.cumsum(np.bincount(groups + 1, minlength=1)[1:]))
-        return cls(_sorted_rows(groups, starts.copy()), starts)
+    def of(cls, groups: Int32s, count: int = 0) -> "Grouped":
+        """There are at least `count` groups. Rows of the group -1 are left out."""
+        starts = np.zeros(max(count, groups.max(initial=-1) + 1) + 2, np.int64)
+        order = np.empty(np.count_nonzero(groups >= 0), np.int32)
+        _sort_rows(groups, starts, order)
+        return cls(order, starts[:-1])
 
-    def rows(self, group: int, within: slice) -> Int64s:
+    def rows(self, group: int, within: slice) -> Int32s:
         rows = self.order[self.starts[group] : self.starts[group + 1]]
-        return rows[slice(*np.searchsorted(rows, [within.start, within.stop]))]
+        # With bounds of another type, numpy would convert all the rows.
+        first, last = rows.searchsorted(np.array([within.start, within.stop], np.int32)).tolist()
+        return rows[first:last]
 
 
-@kernel
-def _sorted_rows(groups: Int64s, free: Int64s) -> Int64s:
-    order = np.empty(free[-1], np.int64)
-    for row, group in enumerate(groups):
-        if group >= 0:
-            order[free[group]] = row
-            free[group] += 1
-    return order
+def pair_keys(sources: Int32s, targets: Int32s) -> UInt64s:
+    keys = sources.astype(np.int64)
+    keys <<= 32
+    keys |= targets
+    return keys.view(np.uint64)
+
+
+def _sketches(pairs: UInt64s, accounts: int) -> UInt64s:
+    """For each source, a Bloom filter of its targets: bit `target % 64` is set for each."""
+    sources, sketches = (pairs >> np.uint64(32)).astype(np.int32), np.zeros(accounts, np.uint64)
+    firsts = np.flatnonzero(np.diff(sources, prepend=np.int32(-1)))
+    bits = np.uint64(1) << (pairs & np.uint64(63))
+    sketches[sources[firsts]] = np.bitwise_or.reduceat(bits, firsts)
+    return sketches
 
 
 @kernel
@@ -143,26 +261,62 @@ def _look_back(
     known: Int32s,
     sources: Int32s,
     targets: Int32s,
-    buckets: Int32s,
-    midnight: int,
-    pairs: Int64s,
-    starts: Int64s,
-    first_seen: Int64s,
-    first_link: Int64s,
-    made: Int64s,
+    sketches: UInt64s,
+    weight: int,
+    made: Int32s,
+    keys: UInt64s,
+    rows: Int64s,
+) -> int:
+    """Add to `made`, and list the reposts that may be a recent pair's. `known` renumbers them."""
+    count = 0
+    for row in range(len(sources)):
+        source, target = np.int64(known[sources[row]]), np.int64(known[targets[row]])
+        made[source] += weight
+        keys[count], rows[count] = source << 32 | target, row
+        count += np.int64(sketches[source]) >> (target & 63) & (target >= 0)  # type: ignore[assignment]
+    return count
+
+
+@kernel
+def _sort_rows(groups: Int32s, starts: Int64s, order: Int32s) -> None:
+    """A counting sort. `starts` has a spare entry, and each moves down one place as it fills."""
+    for row in range(len(groups)):
+        starts[groups[row] + 2] += groups[row] >= 0
+    for group in range(1, len(starts)):
+        starts[group] += starts[group - 1]
+    for row in range(len(groups)):
+        if groups[row] >= 0:
+            order[starts[groups[row] + 1]] = row
+            starts[groups[row] + 1] += 1
+
+
+@kernel
+def _mark_visits(
+    sources: Int32s, targets: Int32s, times: Int64s, last: Int64s, opens: Bools
 ) -> None:
-    """Note when each recent account and pair was first seen. `known` renumbers the accounts."""
-    for row, bucket in enumerate(buckets):
-        source, target = known[sources[row]], known[targets[row]]
-        if target >= 0:
-            first_seen[target] = min(first_seen[target], bucket)
-        if source < 0:
-            continue
-        first_seen[source] = min(first_seen[source], bucket)
-        made[source] += bucket < midnight
-        low, high, pair = starts[source], starts[source + 1], np.int64(source) << 32 | target
-        while low < high and target >= 0:
-            middle = (low + high) // 2
-            if pairs[middle] == pair:
-                first_link[middle] = min(first_link[middle], bucket)
-            low, high = (middle + 1, high) if pairs[middle] < pair else (low, middle)
+    """`last` holds each account's latest target and time."""
+    for row in range(len(sources)):
+        if row + AHEAD < len(sources):
+            prefetch(last, sources[row + AHEAD])
+        source = sources[row]
+        opens[row] = (last[source, 0] != targets[row]) | (times[row] - last[source, 1] > MINUTE)
+        last[source, 0], last[source, 1] = targets[row], times[row]
+
+
+@kernel
+def _tally(column: Int32s, rows: Int32s, counts: Int32s, firsts: Int32s) -> tuple[int, int, int]:
+    """`counts` is all zeros before and after."""
+    found = most = next_most = 0
+    for index in range(len(rows)):
+        item = column[rows[index]]
+        firsts[found] = rows[index]
+        found += counts[item] == 0
+        counts[item] += 1
+    for index in range(found):
+        item = column[firsts[index]]
+        if counts[item] > most:
+            most, next_most = counts[item], most
+        elif counts[item] > next_most:
+            next_most = counts[item]
+        counts[item] = 0
+    return found, most, next_most

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.accounts import places_in
+from riftwatch.detectors.accounts import numbered, places_in
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt16s, UInt64s
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
@@ -33,6 +33,13 @@ REPOST = np.dtype(
 )
 
 
+def ranges(starts: Int64s, ends: Int64s) -> Int64s:
+    """The numbers from each start up to its end."""
+    sizes = ends - starts
+    numbers: Int64s = np.arange(sizes.sum()) + (ends - sizes.cumsum()).repeat(sizes)
+    return numbers
+
+
 class Segment(NamedTuple):
     """Reposts of one day in order of topic, packed for the many passes that recount them.
 
@@ -52,30 +59,42 @@ class Segment(NamedTuple):
         # Narrow numbers get a radix sort.
         narrow = reposts["topic"].astype(np.min_scalar_type(reposts["topic"].max()))
         order = np.argsort(narrow, kind="stable")
-        ends = np.concatenate([reposts["source"][order], reposts["target"][order]])
-        accounts, places = np.unique(ends, return_inverse=True)
-        sources, targets = np.split(places.astype(np.int32), 2)
+        accounts, places = numbered(np.concatenate([reposts["source"], reposts["target"]]))
+        sources, targets = places.reshape(2, -1).take(order, axis=1)
         starts = np.append(0, np.cumsum(np.bincount(reposts["topic"])))
         buckets, posts, seconds = (reposts[name][order] for name in ("bucket", "post", "second"))
         return cls(accounts, sources, targets, buckets, posts, starts, seconds)
 
     def rows(self, numbers: Int64s) -> Rows:
-        """The rows of these sets of topics. It is a slice, and copies nothing, where it can be."""
+        """The rows of these ascending sets of topics: if it can be, a slice, which is no copy."""
+        if len(numbers) and numbers.item(-1) - numbers.item(0) < len(numbers):
+            first, last = numbers.item(0), numbers.item(-1) + 1
+            return slice(*self.starts.take((first, last), mode="clip").tolist())
         numbers = numbers[numbers + 1 < len(self.starts)]
         starts, ends = self.starts[numbers], self.starts[numbers + 1]
         starts, ends = starts[starts < ends], ends[starts < ends]
         if (starts[1:] == ends[:-1]).all():
             return slice(starts[0], ends[-1]) if len(starts) else slice(0, 0)
-        sizes = ends - starts
-        return np.arange(sizes.sum()) + np.repeat(ends - np.cumsum(sizes), sizes)
+        return ranges(starts, ends)
 
-    def reposts(self, rows: Rows = slice(None)) -> Records:
-        topics = np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), np.diff(self.starts))
-        reposts = np.empty(len(topics[rows]), REPOST)
+    def topics(self, rows: Int64s) -> Int32s:
+        """The number of each row's set of topics. The rows ascend."""
+        sizes = np.diff(rows.searchsorted(self.starts))
+        return np.arange(len(sizes), dtype=np.int32).repeat(sizes)
+
+    def active(self, rows: Int64s) -> UInt64s:
+        """The accounts at either end of these rows, ascending."""
+        is_active = np.zeros(len(self.accounts), np.bool_)
+        is_active[self.sources[rows]] = is_active[self.targets[rows]] = True
+        return self.accounts[is_active]
+
+    def reposts(self, rows: Int64s | None = None) -> Records:
+        rows = np.arange(len(self.buckets)) if rows is None else rows
+        reposts = np.empty(len(rows), REPOST)
         reposts["source"] = self.accounts[self.sources[rows]]
         reposts["target"] = self.accounts[self.targets[rows]]
         reposts["post"] = self.posts[rows] if len(self.posts) else ABSENT
-        reposts["bucket"], reposts["topic"] = self.buckets[rows], topics[rows]
+        reposts["bucket"], reposts["topic"] = self.buckets[rows], self.topics(rows)
         reposts["second"] = self.seconds[rows]
         return reposts
 
@@ -115,39 +134,50 @@ class Reposts:
     def rows(self, segment: Segment, topic: str) -> Rows:
         return segment.rows(self.numbers(topic))
 
-    def between(self, start: int, end: int, targets: UInt64s | None = None) -> Records:
-        """Each repost in these buckets once, in no order; or those of the ascending `targets`."""
-        parts = [np.empty(0, REPOST)]
+    def during(
+        self, start: int, end: int, targets: UInt64s | None = None
+    ) -> Iterator[tuple[Segment, Int64s]]:
+        """The rows that hold each repost in these buckets once; or of the ascending `targets`."""
         for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
-            chosen = np.zeros(len(segment.buckets), bool)
-            chosen[self.rows(segment, ALL_TOPICS)] = True
-            chosen &= (segment.buckets >= start) & (segment.buckets < end)
+            chosen = (segment.buckets >= start) & (segment.buckets < end)
+            if not chosen.any():
+                continue
             if targets is not None:
-                chosen &= (places_in(targets, segment.accounts) >= 0)[segment.targets]
-            parts.append(segment.reposts(np.flatnonzero(chosen)))
-        return np.concatenate(parts)
+                # The last entry serves the targets that the segment lacks.
+                is_target = np.zeros(len(segment.accounts) + 1, np.bool_)
+                is_target[places_in(segment.accounts, targets)] = True
+                chosen &= is_target.take(segment.targets)
+            in_all = np.zeros_like(chosen)
+            in_all[self.rows(segment, ALL_TOPICS)] = True
+            if len(rows := np.flatnonzero(chosen & in_all)):
+                yield segment, rows
+
+    def between(self, start: int, end: int, targets: UInt64s | None = None) -> Records:
+        """The reposts that `during` finds, in no order."""
+        parts = [segment.reposts(rows) for segment, rows in self.during(start, end, targets)]
+        return np.concatenate(parts) if parts else np.empty(0, REPOST)
+
+    def any_between(self, start: int, end: int) -> bool:
+        return any(self.during(start, end))
 
     def counts(self, start: int, end: int) -> Int64s:
         """The number of reposts in each of these buckets."""
         counts = np.zeros(end - start, np.int64)
-        for segment in self.segments(start // PER_DAY, (end - 1) // PER_DAY):
-            buckets = segment.buckets[self.rows(segment, ALL_TOPICS)] - start
-            counts += np.bincount(
-                buckets[(buckets >= 0) & (buckets < len(counts))], minlength=len(counts)
-            )
+        for segment, rows in self.during(start, end):
+            counts += np.bincount(segment.buckets[rows] - start, minlength=len(counts))
         return counts
 
     def seen_before(self, accounts: UInt64s, bucket: int) -> Bools:
         """Whether each of these ascending accounts reposted, or was reposted, before the bucket."""
-        day = bucket // PER_DAY
-        seen = np.zeros(len(accounts), bool)
-        for segment in self.segments(min(self.by_day, default=day), day - 1):
-            seen |= places_in(segment.accounts, accounts) >= 0
-        for segment in self.segments(day, day):
-            earlier = segment.buckets < bucket
-            was_active = np.zeros(len(segment.accounts), bool)
-            was_active[segment.sources[earlier]] = was_active[segment.targets[earlier]] = True
-            seen |= places_in(segment.accounts[was_active], accounts) >= 0
+        day, unseen = bucket // PER_DAY, np.arange(len(accounts))
+        for segment in self.segments(min(self.by_day, default=day), day):
+            is_earlier = segment.buckets < bucket
+            known = segment.accounts
+            if not is_earlier.all():
+                known = segment.active(np.flatnonzero(is_earlier))
+            unseen = unseen[places_in(known, accounts[unseen]) < 0]
+        seen = np.ones(len(accounts), np.bool_)
+        seen[unseen] = False
         return seen
 
     def post_names_since(self, first_day: int) -> Mapping[int, str]:

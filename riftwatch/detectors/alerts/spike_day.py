@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -61,11 +62,11 @@ class SpikeDay:
         self.midnight = number * PER_DAY
         self.origin = self.midnight - _PAST
         past = list(reposts.segments(number - HISTORY_DAYS, number - 1))
-        self._counts = {
-            topic: np.zeros((3, _BUCKETS))
-            for topic in labels
-            if sum(len(each.buckets[reposts.rows(each, topic)]) for each in past) >= LEAST_HISTORY
-        }
+        self._counts: dict[str, Floats] = {}
+        for topic in labels:
+            sizes = (len(each.buckets[reposts.rows(each, topic)]) for each in past)
+            if any(total >= LEAST_HISTORY for total in accumulate(sizes)):
+                self._counts[topic] = np.zeros((3, _BUCKETS))
         self._counted_segments: dict[int, int] = {}  # by day
         self.catch_up()
         self.flows = [
@@ -109,8 +110,8 @@ class SpikeDay:
             for each in self._episodes
             if (each.topic, 1 - each.camp) == flow
         )
-        expected = self.models[flow].expected(self.counts(flow), rival_is_calm)
-        return expected[start - self.origin : end - self.origin]
+        span = slice(start - self.origin, end - self.origin)
+        return self.models[flow].expected(self.counts(flow), rival_is_calm, span)
 
     def hours(self, start: int, end: int) -> Iterator[tuple[int, str, str, int, float | None]]:
         """A row of FLOW_COLUMNS for each flow and whole hour, from bucket `start` up to `end`."""

@@ -7,6 +7,7 @@ running surplus over a multiple of its expectation is greatest.
 import numpy as np
 
 from riftwatch.detectors.alerts.reposts import LONGEST_SPIKE_DAYS, PER_DAY, PER_HOUR
+from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Floats
 
 STILL_RAISED = 1.4  # about midway, in ratio, between no spike and a doubling
@@ -30,14 +31,23 @@ def follow(
     observed: Floats, expected: Floats, ratio: float, calm_reposts: int = _CALM_REPOSTS
 ) -> tuple[int, int | None]:
     """Follow a spike on from its end. Gives the buckets that it gains, and when it closes."""
-    surplus = np.cumsum(np.append(0, observed - ratio * expected))
-    passed = np.arange(len(surplus))
-    is_record = np.append(True, surplus[1:] > np.maximum.accumulate(surplus)[:-1])
-    end = np.maximum.accumulate(passed * is_record)
-    due = np.cumsum(np.append(0, expected))
-    calm = (passed - end >= _CALM_BUCKETS) & (due - due[end] >= calm_reposts)
-    over = np.flatnonzero(calm | (passed - end >= PER_DAY))
-    return (int(end[over[0]]), int(over[0])) if len(over) else (int(end[-1]), None)
+    gained, over = _follow(observed - ratio * expected, expected, calm_reposts)
+    return gained, over or None
+
+
+@kernel
+def _follow(surpluses: Floats, expected: Floats, calm_reposts: int) -> tuple[int, int]:
+    surplus = record = due = due_at_end = 0.0
+    end = 0
+    for passed in range(1, len(surpluses) + 1):
+        surplus += surpluses[passed - 1]
+        due += expected[passed - 1]
+        if surplus > record:
+            record, end, due_at_end = surplus, passed, due
+        is_calm = passed - end >= _CALM_BUCKETS and due - due_at_end >= calm_reposts
+        if is_calm or passed - end >= PER_DAY:
+            return end, passed
+    return end, 0
 
 
 def deadline(raised: int) -> int:

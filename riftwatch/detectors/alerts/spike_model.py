@@ -15,7 +15,8 @@ from scipy.ndimage import gaussian_filter1d
 from riftwatch.detectors.alerts import spike_scores as scores
 from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR
 from riftwatch.detectors.alerts.spike_extent import STILL_RAISED, onset
-from riftwatch.detectors.alerts.spike_threshold import Tail
+from riftwatch.detectors.alerts.spike_threshold import LOWEST_SCORE, Tail
+from riftwatch.detectors.compiled import kernel
 from riftwatch.schemas.arrays import Bools, Floats, Int64s
 
 # The three counts are the camp's flow; the other camp's flow, or with one camp the other topics'
@@ -55,24 +56,25 @@ class SpikeModel:
         wander = self.noise[scores.OWN_TO_REFERENCE, scores.FOUR_HOURS, scores.WANDER]
         return max(STILL_RAISED, math.exp(1.5 * math.sqrt(wander)))
 
-    def expected(self, counts: Floats, rival_is_calm: Bools) -> Floats:
-        """The flow in each bucket if it kept its usual ratio to the reference.
+    def expected(self, counts: Floats, rival_is_calm: Bools, span: slice) -> Floats:
+        """The flow in each bucket of the span, if it kept its usual ratio to the reference.
 
         A spike in the rival's flow is no reason to expect more.
         """
-        usual, reference = self.usual, counts[_REFERENCE].sum(axis=0)
-        expected: Floats = reference * usual[OWN] / usual[_REFERENCE].sum(axis=0)
+        counts, usual = counts[:, span], self.usual[:, span]
+        expected: Floats = (
+            (counts[RIVAL] + counts[REST]) * usual[OWN] / (usual[RIVAL] + usual[REST])
+        )
         without_rival = usual[OWN] * np.maximum(counts[REST] / usual[REST], 1)
-        np.minimum(expected, without_rival, out=expected, where=~rival_is_calm)
+        np.minimum(expected, without_rival, out=expected, where=~rival_is_calm[span])
         return expected
 
     def scores(
         self, counts: Floats, usable: Bools, after: int, until: int
     ) -> tuple[Floats, Int64s]:
         """The best score and its width for each `end` in `after < end <= until`."""
-        recent = slice(after - PER_DAY, until)
-        sums = _running_sums(counts[:, recent], self.usual[:, recent], usable[recent], self.witness)
-        best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS)
+        sums = _running_sums(counts, self.usual, usable, self.witness, after - PER_DAY, until)
+        best, widths = scores.best_scores(sums, self.noise, LEAST_RATIO, LEAST_EXCESS, LOWEST_SCORE)
         return best[PER_DAY:], widths[PER_DAY:]
 
     def first_spike(
@@ -84,7 +86,10 @@ class SpikeModel:
         if not len(passed):
             return None
         end, width = after + 1 + int(passed[0]), int(widths[passed[0]])
-        seen = (counts[OWN] * usable)[:end], (self.expected(counts, usable) * usable)[:end]
+        seen = (
+            (counts[OWN] * usable)[:end],
+            self.expected(counts, usable, slice(end)) * usable[:end],
+        )
         return Spike(onset(*seen, width), end)
 
 
@@ -97,31 +102,45 @@ def fit_spike_model(counts: Floats, usable: Bools, *, one_camp: bool) -> SpikeMo
     usable = usable & np.repeat(active, PER_DAY)
     usual = usual_counts(counts, usable)
     witness = REST if one_camp else RIVAL
-    sums = _running_sums(counts, usual[:, :-PER_DAY], usable, witness)
+    sums = _running_sums(counts, usual, usable, witness, 0, len(usable))
     noise = scores.measure_noise(sums)
-    history, _ = scores.best_scores(sums, noise, 1.0, 0.0)
+    history, _ = scores.best_scores(sums, noise, 1.0, 0.0, LOWEST_SCORE)
     return SpikeModel(usual, witness, noise, Tail.of(history, usable.sum() / PER_DAY))
 
 
-def _running_sums(counts: Floats, usual: Floats, usable: Bools, witness: int) -> Floats:
-    def pairs(values: Floats) -> tuple[Floats, Floats]:
-        own, other = values[OWN], values[witness]
-        against = [
-            values[_REFERENCE].sum(axis=0),
-            other,
-            _CLOCK * usual[OWN],
-            values[RIVAL + REST - witness],
-            _CLOCK * usual[witness],
-        ]
-        first = np.stack([own, own, own, other, other])
-        return first, first + np.stack(against)
-
-    first, total = pairs(counts)
-    usual_first, usual_total = pairs(usual)
-    sums = np.zeros((len(first), 3, len(usable) + 1))
-    for row, values in enumerate([first, total, total * usual_first / usual_total]):
-        np.cumsum(values * usable, axis=1, out=sums[:, row, 1:])
+def _running_sums(
+    counts: Floats, usual: Floats, usable: Bools, witness: int, start: int, end: int
+) -> Floats:
+    """The `sums` that spike_scores.py describes, for the buckets from `start` up to `end`."""
+    sums = np.empty((5, 3, end - start + 1))
+    sums[:, :, 0] = 0
+    _accumulate(np.ascontiguousarray(counts), usual, usable, witness, start, sums)
     return sums
+
+
+@kernel
+def _accumulate(
+    counts: Floats, usual: Floats, usable: Bools, witness: int, start: int, sums: Floats
+) -> None:
+    third = RIVAL + REST - witness
+    for step in range(sums.shape[2] - 1):
+        at, weight = start + step, 1.0 * usable[start + step]
+        own, other, rest = counts[OWN, at], counts[witness, at], counts[third, at]
+        usual_own, usual_other, usual_rest = usual[OWN, at], usual[witness, at], usual[third, at]
+        # Each comparison's two counts, and then their usual values.
+        comparisons = (
+            (own, other + rest, usual_own, usual_other + usual_rest),
+            (own, other, usual_own, usual_other),
+            (own, _CLOCK * usual_own, usual_own, _CLOCK * usual_own),
+            (other, rest, usual_other, usual_rest),
+            (other, _CLOCK * usual_other, usual_other, _CLOCK * usual_other),
+        )
+        for row in range(5):
+            first, second, usual_first, usual_second = comparisons[row]
+            mean = (first + second) * usual_first / (usual_first + usual_second)
+            sums[row, 0, step + 1] = sums[row, 0, step] + first * weight
+            sums[row, 1, step + 1] = sums[row, 1, step] + (first + second) * weight
+            sums[row, 2, step + 1] = sums[row, 2, step] + mean * weight
 
 
 _HALF_LIFE_DAYS = 3

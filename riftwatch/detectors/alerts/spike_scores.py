@@ -8,10 +8,11 @@ large counts, and keeps the likelihood ratio's accuracy for small ones.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import kernel, summing_kernel
 from riftwatch.schemas.arrays import Floats, Int64s
 
 WIDTHS = np.array([3, 6, 12, 24, 48, 96, 288])  # in buckets: from 15 minutes to a day
@@ -22,168 +23,191 @@ OWN_TO_REFERENCE, OWN_TO_WITNESS, OWN_TO_CLOCK, WITNESS_TO_OTHERS, WITNESS_TO_CL
 # `noise` has shape (comparison, width, 3).
 OVERDISPERSION, WANDER, FREEDOM = range(3)
 
-_OVERDISPERSION_WIDTH = 6
+_HALF_AN_HOUR = 1  # the place in WIDTHS at which the overdispersion is fitted
 _LEAST_WANDER = 0.04**2
 _BUSY = 0.9  # the quantile of size past which a window gains no more weight
 _OUTLIER = 10.0  # a squared residual counts as at most this many variances
 _WITNESS_MOVED = 2.0  # standard deviations
 _WORTH_SCORING = 1.0  # standard deviations
 
-# Each window's squared Pearson residual and binomial variance, and the variance of a busy one.
-Residuals = tuple[Floats, Floats, float]
 
-
-@kernel
 def measure_noise(sums: Floats) -> Floats:
     """Fit a and t, so that a squared Pearson residual has the mean a + t n p (1 - p)."""
     noise = np.empty((len(sums), len(WIDTHS), 3))
-    for comparison in range(len(sums)):
-        residuals = _residuals(sums[comparison], _OVERDISPERSION_WIDTH)
-        overdispersion, wander = 1.0, 0.0
-        for _ in range(8):
-            overdispersion, wander = _refit_both(residuals, overdispersion, wander)
-        for scale, width in enumerate(WIDTHS):
-            residuals = _residuals(sums[comparison], width)
-            for _ in range(4):
-                wander = _refit_wander(residuals, overdispersion, wander)
-            # The windows overlap by half.
-            noise[comparison, scale] = overdispersion, wander, max(len(residuals[0]) / 2 - 1, 2.0)
-        # Short windows of thin data cannot show the wander, which is at least that of longer ones.
-        for scale in range(FOUR_HOURS - 1, -1, -1):
-            wander = noise[comparison, scale + 1, WANDER]
-            noise[comparison, scale, WANDER] = max(noise[comparison, scale, WANDER], wander)
+    residuals = [_residuals(sums, width) for width in WIDTHS.tolist()]
+    # The overdispersion and the wander of each comparison, which each width takes from the last.
+    fitted = np.tile([1.0, 0.0], (len(sums), 1))
+    _refit(*residuals[_HALF_AN_HOUR], 8, True, fitted)
+    for scale, each in enumerate(residuals):
+        _refit(*each, 4, False, fitted)
+        noise[:, scale, :FREEDOM], noise[:, scale, FREEDOM] = fitted, each.counts
+    # The windows overlap by half.
+    noise[:, :, FREEDOM] = np.maximum(noise[:, :, FREEDOM] / 2 - 1, 2.0)
+    # Short windows of thin data cannot show the wander, which is at least that of longer ones.
+    shorter = noise[:, FOUR_HOURS::-1, WANDER]
+    shorter[:] = np.maximum.accumulate(shorter, axis=1)
     return noise
 
 
-@kernel
 def best_scores(
-    sums: Floats, noise: Floats, least_ratio: float, least_excess: float
+    sums: Floats, noise: Floats, least_ratio: float, least_excess: float, least_score: float
 ) -> tuple[Floats, Int64s]:
     """For each bucket, the highest score of a window that ends with it, and that window's width.
 
-    Only windows whose flow passes both floors are scored. Scores below 1 may be given as 0.
+    Only windows whose flow passes both floors are scored. Scores up to `least_score` become 0.
     """
     buckets = sums.shape[2] - 1
-    scores, widths = np.zeros(buckets), np.zeros(buckets, np.int64)
-    for scale, width in enumerate(WIDTHS):
-        overdispersion = noise[OWN_TO_REFERENCE, scale, OVERDISPERSION]
-        wander = noise[OWN_TO_REFERENCE, scale, WANDER]
-        for end in range(width, buckets + 1):
-            own, total, mean = _window(sums, OWN_TO_REFERENCE, end, width)
-            if own <= mean or total <= mean:
+    scores, widths = np.full(buckets, least_score), np.zeros(buckets, np.int64)
+    _score_windows(sums, noise, least_ratio, least_excess, scores, widths)
+    return scores * (widths > 0), widths
+
+
+@kernel
+def _score_windows(
+    sums: Floats,
+    noise: Floats,
+    least_ratio: float,
+    least_excess: float,
+    scores: Floats,
+    widths: Int64s,
+) -> None:
+    """Score against the reference, unless another explanation has support and fits better."""
+    # As literals, these would each compile `_score` again.
+    to_reference, to_witness = int(OWN_TO_REFERENCE), int(OWN_TO_WITNESS)
+    to_clock = int(OWN_TO_CLOCK)
+    witness_to_others, witness_to_clock = int(WITNESS_TO_OTHERS), int(WITNESS_TO_CLOCK)
+    for scale in range(len(WIDTHS)):
+        width = WIDTHS[scale]
+        overdispersion = noise[to_reference, scale, OVERDISPERSION]
+        wander = noise[to_reference, scale, WANDER]
+        for end in range(width, len(scores) + 1):
+            own, total, mean = _window(sums, to_reference, end, width)
+            if total <= mean:
                 continue
             variance = mean * (total - mean) / total
-            if (own - mean) ** 2 < _WORTH_SCORING**2 * variance * (
-                overdispersion + wander * variance
-            ):
+            least = _WORTH_SCORING**2 * variance * (overdispersion + wander * variance)
+            if (own <= mean) | ((own - mean) * (own - mean) < least):
                 continue
             expected = (total - own) * mean / (total - mean)
             if own < least_ratio * expected or own - expected < least_excess:
                 continue
-            score = _window_score(sums, noise, scale, end)
-            if score > scores[end - 1]:
+            if own <= _window(sums, to_clock, end, width)[2]:
+                continue
+            best = scores[end - 1]
+            score = _score(sums, noise, to_reference, scale, end, best)
+            if score <= best:
+                continue
+            if _score(sums, noise, witness_to_others, scale, end, _WITNESS_MOVED) > _WITNESS_MOVED:
+                # The witness has risen too, as the other camp does in a debate.
+                score = min(score, _score(sums, noise, to_witness, scale, end, best))
+            if _score(sums, noise, witness_to_clock, scale, end, _WITNESS_MOVED) < -_WITNESS_MOVED:
+                # The witness has gone quiet, which makes the flow look larger.
+                score = min(score, _score(sums, noise, to_clock, scale, end, best))
+            if score > best:
                 scores[end - 1], widths[end - 1] = score, width
-    return scores, widths
 
 
 @kernel
-def _window_score(sums: Floats, noise: Floats, scale: int, end: int) -> float:
-    """The score against the reference, unless another explanation has support and fits better."""
-    own, _, usual = _window(sums, OWN_TO_CLOCK, end, WIDTHS[scale])
-    if own <= usual:
-        return 0.0
-    score = _score(sums, noise, OWN_TO_REFERENCE, scale, end)
-    if _score(sums, noise, WITNESS_TO_OTHERS, scale, end) > _WITNESS_MOVED:
-        # The witness has risen too, as the other camp does in a debate.
-        score = min(score, _score(sums, noise, OWN_TO_WITNESS, scale, end))
-    if _score(sums, noise, WITNESS_TO_CLOCK, scale, end) < -_WITNESS_MOVED:
-        # The witness has gone quiet, which makes the flow look larger.
-        score = min(score, _score(sums, noise, OWN_TO_CLOCK, scale, end))
-    return score
-
-
-@kernel
-def _score(sums: Floats, noise: Floats, comparison: int, scale: int, end: int) -> float:
+def _score(
+    sums: Floats, noise: Floats, comparison: int, scale: int, end: int, least: float
+) -> float:
+    """A score that is within `least` of 0 may be given as 0, which saves logarithms."""
     first, total, mean = _window(sums, comparison, end, WIDTHS[scale])
     if not 0 < mean < total:
         return 0.0
+    overdispersion = noise[comparison, scale, OVERDISPERSION]
     second, share = total - first, mean / total
-    deviance = 2 * (_deviance_term(first, mean) + _deviance_term(second, total - mean))
     change = math.log((first / share + 1) / (second / (1 - share) + 1))
-    if deviance <= 0 or change == 0:
+    drift = noise[comparison, scale, WANDER] / (change * change) if change else math.inf
+    if drift * least * least >= 1:
         return 0.0
-    overdispersion, wander = (
-        noise[comparison, scale, OVERDISPERSION],
-        noise[comparison, scale, WANDER],
-    )
-    square = 1 / (overdispersion / deviance + wander / change**2)
+    deviance = 2 * first * math.log(first / mean) if first > 0 else 0.0
+    deviance += 2 * second * math.log(second / (total - mean)) if second > 0 else 0.0
+    square = 1 / (overdispersion / deviance + drift) if deviance > 0 else 0.0
+    if square <= least * least:
+        return 0.0
     # The noise was measured on few windows, so this is Student's t. Convert it to a normal score.
     freedom = noise[comparison, scale, FREEDOM]
     return math.copysign(math.sqrt((freedom - 0.5) * math.log1p(square / freedom)), change)
 
 
 @kernel
-def _deviance_term(count: float, mean: float) -> float:
-    return count * math.log(count / mean) if count > 0 else 0.0
-
-
-@kernel
 def _window(sums: Floats, comparison: int, end: int, width: int) -> tuple[float, float, float]:
-    start = end - width
+    last, first = np.uint64(end), np.uint64(end - width)
     return (
-        sums[comparison, 0, end] - sums[comparison, 0, start],
-        sums[comparison, 1, end] - sums[comparison, 1, start],
-        sums[comparison, 2, end] - sums[comparison, 2, start],
+        sums[comparison, 0, last] - sums[comparison, 0, first],
+        sums[comparison, 1, last] - sums[comparison, 1, first],
+        sums[comparison, 2, last] - sums[comparison, 2, first],
     )
 
 
-@kernel
-def _residuals(sums: Floats, width: int) -> Residuals:
-    """The residuals of the windows that hold any reposts."""
-    step = (width + 1) // 2
-    squares, variances = np.empty((2, sums.shape[1] // step + 1))
-    found = 0
-    for end in range(sums.shape[1] - 1, width - 1, -step):
-        total, mean = sums[1, end] - sums[1, end - width], sums[2, end] - sums[2, end - width]
-        if 0 < mean < total:
-            variances[found] = mean * (total - mean) / total
-            squares[found] = (sums[0, end] - sums[0, end - width] - mean) ** 2 / variances[found]
-            found += 1
-    busy = np.quantile(variances[:found], _BUSY) if found else 0.0
-    return squares[:found], variances[:found], float(busy)
+class _Residuals(NamedTuple):
+    """A row for each comparison, which begins with `counts` windows: those with any reposts."""
+
+    squares: Floats  # of Pearson residuals
+    variances: Floats  # binomial
+    counts: Int64s
+    ascending: Floats  # the variances
+
+
+def _residuals(sums: Floats, width: int) -> _Residuals:
+    shape = len(sums), sums.shape[2] // ((width + 1) // 2) + 1
+    squares, variances, counts = np.empty(shape), np.full(shape, np.inf), np.zeros(shape[0], int)
+    _list_residuals(sums, width, squares, variances, counts)
+    return _Residuals(squares, variances, counts, np.sort(variances))
 
 
 @kernel
-def _moments(
-    residuals: Residuals, overdispersion: float, wander: float
-) -> tuple[float, float, float, float, float]:
-    """The weighted sums of 1, v, v^2, s and s v, for one step of reweighted least squares."""
-    squares, variances, busy = residuals
-    ones = v = vv = s = sv = 0.0
-    for index in range(len(squares)):
-        # Both the residual and the weight are capped, so that one burst cannot set the noise.
-        variance = min(variances[index], busy)
-        fitted = overdispersion + wander * variance
-        surprise = squares[index] / (overdispersion + wander * variances[index])
-        weight, square = 1 / fitted**2, min(surprise, _OUTLIER) * fitted
-        ones += weight
-        v += weight * variance
-        vv += weight * variance**2
-        s += weight * square
-        sv += weight * square * variance
-    return ones, v, vv, s, sv
+def _list_residuals(
+    sums: Floats, width: int, squares: Floats, variances: Floats, counts: Int64s
+) -> None:
+    for row in range(len(sums)):
+        found = 0
+        for end in range(sums.shape[2] - 1, width - 1, -((width + 1) // 2)):
+            first, total, mean = _window(sums, row, end, width)
+            if 0 < mean < total:
+                variances[row, found] = variance = mean * (total - mean) / total
+                squares[row, found] = (first - mean) * (first - mean) / variance
+                found += 1
+        counts[row] = found
 
 
-@kernel
-def _refit_both(residuals: Residuals, overdispersion: float, wander: float) -> tuple[float, float]:
-    ones, v, vv, s, sv = _moments(residuals, overdispersion, wander)
-    spread = ones * vv - v * v
-    if spread > 0:
-        overdispersion = max(1.0, min((vv * s - v * sv) / spread, s / ones))
-    return overdispersion, _refit_wander(residuals, overdispersion, wander)
-
-
-@kernel
-def _refit_wander(residuals: Residuals, overdispersion: float, wander: float) -> float:
-    _, v, vv, _, sv = _moments(residuals, overdispersion, wander)
-    return max(_LEAST_WANDER, (sv - overdispersion * v) / vv) if vv > 0 else _LEAST_WANDER
+@summing_kernel
+def _refit(
+    squares: Floats,
+    variances: Floats,
+    counts: Int64s,
+    ascending: Floats,
+    rounds: int,
+    fits_both: bool,
+    fitted: Floats,
+) -> None:
+    """Reweighted least squares for the wander, in turn with the overdispersion if `fits_both`."""
+    for row in range(len(counts)):
+        count, busy = counts[row], 0.0
+        if count:
+            place = _BUSY * (count - 1)
+            below = ascending[row, int(place)]
+            busy = below + (place - int(place)) * (ascending[row, math.ceil(place)] - below)
+        overdispersion, wander = fitted[row, 0], fitted[row, 1]
+        for step in range(rounds * (1 + fits_both)):
+            ones = v = vv = s = sv = 0.0  # the weighted sums of 1, v, v^2, s and s v
+            for index in range(count):
+                # Both the residual and the weight are capped, so one burst cannot set the noise.
+                whole = variances[row, index]
+                surprise = squares[row, index] / (overdispersion + wander * whole)
+                variance = whole if whole < busy else busy
+                mean = overdispersion + wander * variance
+                weight = 1 / (mean * mean)
+                square = (surprise if surprise < _OUTLIER else _OUTLIER) * mean
+                ones += weight
+                v += weight * variance
+                vv += weight * variance * variance
+                s += weight * square
+                sv += weight * square * variance
+            spread = ones * vv - v * v
+            if not fits_both or step % 2:
+                wander = max(_LEAST_WANDER, (sv - overdispersion * v) / vv if vv > 0 else 0.0)
+            elif spread > 0:
+                overdispersion = max(1.0, min((vv * s - v * sv) / spread, s / ones))
+        fitted[row, 0], fitted[row, 1] = overdispersion, wander

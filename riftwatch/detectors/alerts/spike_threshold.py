@@ -18,7 +18,8 @@ from riftwatch.schemas.arrays import Floats
 
 _PEAKS_APART = 3 * PER_HOUR
 _PEAKS_A_DAY = 1.5
-_LOWEST_BASE = 1.5**2 / 2
+LOWEST_SCORE = 1.5  # Lower peaks have no say.
+_LOWEST_BASE = LOWEST_SCORE**2 / 2
 # Higher peaks are censored at this excess, so that one huge spike cannot raise the threshold.
 _CENSORED_AT = 20.0
 _SHAPES = np.linspace(1e-6, 0.5, 21)

@@ -71,10 +71,8 @@ class FlowWatch:
             if not self._day or flow not in self._day.models:
                 continue
             span, expected = recent.span(start, now), self._day.expected(flow, start, now).sum()
-            events = recent.events[span]
-            in_flow = np.isin(events["target"], self.labels[spike.topic].elite_of(spike.camp))
-            in_flow &= np.isin(events["topic"], recent.history.numbers(spike.topic))
-            rows = span.start + np.flatnonzero(in_flow)
+            rows = recent.rows_to(self.labels[spike.topic].elite_of(spike.camp), span)
+            rows = np.sort(rows[recent.in_topic(spike.topic, rows)])
             if is_broad(recent, rows, span, expected, usual, threshold):
                 yield Finding(now, rows, "broad", is_warning=True, start=spike.start)
             elif len(rows) and not age:

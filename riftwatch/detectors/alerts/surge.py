@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riftwatch.detectors.accounts import distinct
 from riftwatch.detectors.alerts.attention import Usual
 from riftwatch.detectors.alerts.base import Members, alert_id
 from riftwatch.detectors.alerts.flow import FlowLabels
 from riftwatch.detectors.alerts.recent import LOOKBACK, Finding, Recent
-from riftwatch.detectors.alerts.reposts import BUCKET, Rows
+from riftwatch.detectors.alerts.reposts import BUCKET
 from riftwatch.detectors.alerts.spike_extent import STILL_RAISED, deadline, follow
 from riftwatch.schemas.alerts import COORDINATION, ROSTER, SPIKE, Alert, Kind, Pattern
-from riftwatch.schemas.arrays import Bools, Floats, Int64s, UInt64s
+from riftwatch.schemas.arrays import Bools, Floats, Int32s, UInt64s
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.events import ALL_TOPICS
 
@@ -64,7 +65,8 @@ class Surge:
         # A long window goes on showing an episode that is over, so its last rows prove little.
         doubted = len(buckets) // (20 if finding.pattern in _EXACT else 2)
         first, last = int(buckets[0]), int(buckets[-1 - doubted])
-        targets = np.unique(recent.events["target"][finding.rows])
+        firsts = recent.tally(recent.targets, finding.rows).firsts
+        targets = recent.accounts[np.sort(recent.targets[firsts])]
         if finding.pattern not in _EXACT:
             targets = _risen(targets, recent, recent.span(first, now), usual)
         warned = now if finding.is_warning else None
@@ -96,37 +98,37 @@ class Surge:
         return Outline((self.warned, self.closed), extent, tuple(self.patterns))
 
     def name(
-        self, rows: Int64s, recent: Recent, labels: Mapping[str, FlowLabels], members: Members
+        self, rows: Int32s, recent: Recent, labels: Mapping[str, FlowLabels], members: Members
     ) -> None:
         """Give a new episode its id and the first kind that fits.
 
         The finding's `rows` decide, since its authors are also reposted on other topics.
         """
         span = recent.span(max(self.start, int(recent.buckets[rows[0]])), self.raised)
-        events, own = recent.events[span], self._is_own(recent, span)
-        found = recent.events[rows[self._is_own(recent, rows)]]
-        excess = own.sum() - (self.odds or 0) * (~own).sum()
-        numbers = {topic: recent.history.numbers(topic) for topic in recent.history.names()}
-        shares = {topic: np.isin(found["topic"], each).mean() for topic, each in numbers.items()}
+        own, found = recent.rows_to(self.targets, span), rows[self._is_own(recent, rows)]
+        excess = len(own) - (self.odds or 0) * (max(span.stop - span.start, 0) - len(own))
+        history = recent.history
+        counts = np.bincount(recent.topics[found], minlength=len(history.topics) + 1)
+        shares = {
+            topic: counts[history.numbers(topic)].sum() / len(found) for topic in history.names()
+        }
         most = [topic for topic, share in shares.items() if share > 0.5]
         most.sort(key=lambda topic: (topic == ALL_TOPICS, -shares[topic], topic))
         self.topic = next((topic for topic in most if topic != ALL_TOPICS), None)
         for topic in (topic for topic in most if topic in labels and self.layer != REPLY):
             for camp in range(labels[topic].camps):
-                aimed, flow = (
-                    np.isin(each["topic"], numbers[topic])
-                    & np.isin(each["target"], labels[topic].elite_of(camp))
-                    for each in (found, events)
-                )
-                has_risen = excess >= _LEAST_FLOW_SHARE * flow.sum()
-                if self.kind != SPIKE and aimed.mean() > 0.5 and has_risen:
-                    self.kind, self.topic, self.camp = SPIKE, topic, camp
-        is_on_roster = np.isin(found["target"], members.ascending).mean() > 0.5
-        if self.kind != SPIKE and is_on_roster and 2 * excess > own.sum():
+                elite = labels[topic].elite_of(camp)
+                aimed = recent.in_topic(topic, found) & recent.marked(elite)[recent.targets[found]]
+                if self.kind != SPIKE and aimed.mean() > 0.5:
+                    flow = recent.in_topic(topic, recent.rows_to(elite, span))
+                    if excess >= _LEAST_FLOW_SHARE * flow.sum():
+                        self.kind, self.topic, self.camp = SPIKE, topic, camp
+        is_on_roster = recent.marked(members.ascending)[recent.targets[found]].mean() > 0.5
+        if self.kind != SPIKE and is_on_roster and 2 * excess > len(own):
             self.kind, self.topic = ROSTER, None
         # A number tells apart two that are raised at once. Pseudonyms would change with the key.
         camp_name = "" if self.camp is None else CAMP_NAMES[self.camp]
-        details = (self.topic or "", camp_name, self.layer, str(recent.times[span][own].sum()))
+        details = (self.topic or "", camp_name, self.layer, str(recent.times[own].sum()))
         self.id = alert_id(self.raised * BUCKET, self.kind, *details)
 
     def is_about(self, finding: Finding, recent: Recent) -> bool:
@@ -138,19 +140,21 @@ class Surge:
         rows = finding.rows
         if self.closed is not None and recent.buckets[rows[len(rows) // 2]] >= self.end:
             return False
-        theirs = recent.events["target"][rows]
-        known = np.isin(theirs[np.isin(theirs, found.targets)], self.targets).mean()
+        known = self._is_own(recent, rows[found._is_own(recent, rows)]).mean()
         goes_on = self.warned and finding.pattern in self.patterns
         if known > (0 if goes_on else 0.5):
             return True
         span = recent.span(max(self.start, finding.bucket - LOOKBACK), self.end)
-        own = recent.events[span][self._is_own(recent, span)]
-        accounts = np.unique(recent.events["source"][rows])
+        own = recent.rows_to(self.targets, span)
+        accounts = recent.sources[recent.tally(recent.sources, rows).firsts]
+        theirs = np.zeros(len(recent.accounts), np.bool_)
+        theirs[accounts] = True
+        shared = own[theirs.take(recent.sources.take(own))]
         # A popular post may chance to be among the finding's, but its crowd is then another one.
-        has_its_crowd = 4 * np.isin(own["source"], accounts).sum() > len(own)
-        if has_its_crowd and 2 * np.isin(own["target"], found.targets).sum() > len(own):
+        if 4 * len(shared) > len(own) and 2 * found._is_own(recent, own).sum() > len(own):
             return True
-        return finding.pattern in _EXACT and bool(np.isin(accounts, own["source"]).mean() > 0.5)
+        in_both = len(recent.tally(recent.sources, shared).firsts)
+        return finding.pattern in _EXACT and 2 * in_both > len(accounts)
 
     def take(self, found: "Surge", recent: Recent, usual: Usual) -> None:
         """Join another finding about this open episode."""
@@ -167,9 +171,8 @@ class Surge:
                 self.start = min(self.start, found.start)
             # Later findings reach back over the episode, and pick up ordinary posts on the way.
             is_early = found.raised <= self.raised + LOOKBACK // 6 or found.patterns[0] in _EXACT
-            if is_early and len(targets := np.union1d(self.targets, found.targets)) > len(
-                self.targets
-            ):
+            targets = distinct(np.concatenate([self.targets, found.targets]))
+            if is_early and len(targets) > len(self.targets):
                 self.targets = targets
                 self.weigh(recent, usual)
 
@@ -190,32 +193,29 @@ class Surge:
         if usual.days:
             self.odds = usual.together(self.targets)
         else:  # On the first day, the hours before it show what is usual.
-            own = self._is_own(
-                recent, recent.span(max(self.raised, self.end) - LOOKBACK, self.start)
-            )
-            self.odds = float((own.sum() + 0.5) / ((~own).sum() + 0.5))
+            span = recent.span(max(self.raised, self.end) - LOOKBACK, self.start)
+            own = len(recent.rows_to(self.targets, span))
+            self.odds = (own + 0.5) / (max(span.stop - span.start, 0) - own + 0.5)
 
     def _gain(self, recent: Recent, until: int) -> tuple[int, int | None]:
         observed, expected = self._series(recent, self.end, max(until, self.end))
         return follow(observed, np.maximum(self.ratio * expected, self.floor), 1.0, calm_reposts=0)
 
-    def _is_own(self, recent: Recent, rows: Rows) -> Bools:
-        return np.isin(recent.events["target"][rows], self.targets)
+    def _is_own(self, recent: Recent, rows: Int32s) -> Bools:
+        return recent.marked(self.targets).take(recent.targets.take(rows))
 
     def _series(self, recent: Recent, start: int, end: int) -> tuple[Floats, Floats]:
         """What the targets got in each bucket, and what the other events lead one to expect."""
-        span = recent.span(start, end)
-        buckets: Int64s = recent.buckets[span] - start
-        observed = np.bincount(buckets, self._is_own(recent, span), end - start).astype(np.float64)
-        return observed, (self.odds or 0) * (np.bincount(buckets, minlength=end - start) - observed)
+        counts = recent.received(self.targets, start, end)
+        return counts[0], (self.odds or 0) * counts[1]
 
 
 def _risen(targets: UInt64s, recent: Recent, span: slice, usual: Usual) -> UInt64s:
     """Those of the targets that got clearly more than usual, or all if none stands out."""
-    got = recent.events["target"][span]
-    counts = np.bincount(
-        np.searchsorted(targets, got[np.isin(got, targets)]), minlength=len(targets)
-    )
-    odds = usual.each(targets)
-    risen = counts >= STILL_RAISED * odds * (len(got) - counts.sum()) + 2
+    if len(targets) == 1:
+        return targets
+    got = recent.accounts[recent.targets[recent.rows_to(targets, span)]]
+    counts = np.bincount(np.searchsorted(targets, got), minlength=len(targets))
+    others = span.stop - span.start - len(got)
+    risen = counts >= STILL_RAISED * usual.each(targets) * others + 2
     return targets[risen] if risen.any() else targets

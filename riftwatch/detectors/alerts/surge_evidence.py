@@ -8,11 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import pdtrik
 
+from riftwatch.detectors.accounts import Lookup, distinct, numbered
 from riftwatch.detectors.alerts.base import Members, moment
 from riftwatch.detectors.alerts.flow import FlowLabels
 from riftwatch.detectors.alerts.groups import SEVERAL
 from riftwatch.detectors.alerts.lockstep import FLANK
-from riftwatch.detectors.alerts.recent import event_times, post_keys
+from riftwatch.detectors.alerts.recent import event_times, pair_keys, post_keys
 from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, PER_HOUR, Reposts
 from riftwatch.detectors.alerts.spike_extent import peak
 from riftwatch.detectors.alerts.surge import Surge
@@ -29,7 +30,7 @@ from riftwatch.schemas.alerts import (
     PostCurve,
     SpikeEvidence,
 )
-from riftwatch.schemas.arrays import Int64s, Records, UInt64s
+from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.catalogue.polarization import CAMP_NAMES
 from riftwatch.schemas.posts import is_nameable
@@ -52,14 +53,15 @@ def surge_alert(
     surge: Surge, history: Reposts, labels: Mapping[str, FlowLabels], members: Members
 ) -> Alert | None:
     """The alert for an episode as it stands, or the one before if its events have been erased."""
-    during = history.between(surge.start, surge.end, surge.targets)
+    around = history.between(surge.start - 1, surge.end, surge.targets)
+    during = around.compress(around["bucket"] >= surge.start)
     ended = None if surge.closed is None else moment(surge.end * BUCKET)
     if not len(during):
         return surge.alert and replace(surge.alert, ended=ended)
     observed = np.bincount(during["bucket"] - surge.start, minlength=surge.end - surge.start)
     expected = (surge.odds or 0) * (history.counts(surge.start, surge.end) - observed)
     flow = labels.get(surge.topic or "") if surge.kind == SPIKE else None
-    evidence = _evidence(during, surge, history, flow, members)
+    evidence = _evidence(during, around, surge, history, flow, members)
     leader = next(iter(evidence.amplified_accounts), None)
     party, most = next(iter(evidence.parties.items()), (None, 0))
     alert = Alert(
@@ -96,17 +98,21 @@ def _patterns(surge: Surge, evidence: SpikeEvidence, events: int) -> tuple[Patte
 
 
 def _evidence(
-    during: Records, surge: Surge, history: Reposts, flow: FlowLabels | None, members: Members
+    during: Records,
+    around: Records,
+    surge: Surge,
+    history: Reposts,
+    flow: FlowLabels | None,
+    members: Members,
 ) -> SpikeEvidence:
     crowd, before = _crowd(during, history), _as_many_before(history, surge.start, len(during))
     usual = _crowd(before, history) if len(before) else None
-    listed = during[np.isin(during["target"], members.pseudonyms)]
+    listed = during.compress(Lookup(members.ascending).places(during["target"]) >= 0)
     accounts = _amplified_accounts(listed, members)
     parties: Counter[str] = Counter()
     for each in accounts:
         parties.update({each.party: each.reposts} if each.party else {})
     posts = _amplified_posts(listed, members, history.post_names_since(surge.start // PER_DAY))
-    around = history.between(surge.start - 1, surge.end, surge.targets)
     busiest, usual_busiest = _busiest_ten_seconds(around, surge.start * BUCKET)
     group_accounts, group_posts = _group(during)
     return SpikeEvidence(
@@ -144,7 +150,7 @@ def _as_many_before(history: Reposts, start: int, count: int) -> Records:
 
 
 def _crowd(reposts: Records, history: Reposts) -> _Crowd:
-    accounts = np.unique(reposts["source"])
+    accounts = distinct(reposts["source"])
     seen = history.seen_before(accounts, int(reposts["bucket"].min()))
     return _Crowd(
         len(accounts),
@@ -169,13 +175,14 @@ def _amplified_posts(
     listed: Records, members: Members, post_names: Mapping[int, str]
 ) -> dict[tuple[int, int], AmplifiedPost]:
     """By the pseudonyms of post and author, the most reposted first."""
-    _, firsts, counts = np.unique(post_keys(listed), return_index=True, return_counts=True)
+    numbers, examples = _posts(listed)
+    counts = np.bincount(numbers)
     posts = {
         (post, target): AmplifiedPost(
             post=post_names[post], account=members.by_pseudonym[target].account, reposts=count
         )
         for (post, target), count in zip(
-            listed[["post", "target"]][firsts].tolist(), counts.tolist(), strict=True
+            listed[["post", "target"]][examples].tolist(), counts.tolist(), strict=True
         )
         if post in post_names
     }
@@ -190,11 +197,12 @@ def _busiest_ten_seconds(events: Records, since: int) -> tuple[int | None, float
     times = event_times(events)
     if not (times % 60).any():
         return None, None  # The times have been rounded.
-    _, posts = np.unique(post_keys(events), return_inverse=True)
+    posts = numbered(post_keys(events))[1].astype(np.int64)
     keys = np.sort(posts << 33 | times)
-    edges = np.searchsorted(keys, keys[:, np.newaxis] + np.array([-FLANK, 0, 10, 10 + FLANK]))
-    before, inside, after = np.diff(edges, axis=1).T
-    most = inside[keys & (1 << 33) - 1 >= since].max()
+    moments = keys[np.diff(keys, prepend=-1) > 0]
+    edges = [np.searchsorted(keys, moments + gap) for gap in (-FLANK, 0, 10, 10 + FLANK)]
+    before, inside, after = np.diff(edges, axis=0)
+    most = inside[moments & (1 << 33) - 1 >= since].max()
     beside = np.maximum(before, after)[inside == most].max()
     # This is the median of the busiest of the twelve such windows in two minutes.
     usual = np.ceil(pdtrik(0.5 ** (10 / FLANK), beside * 10 / FLANK)) if beside else 1
@@ -204,11 +212,12 @@ def _busiest_ten_seconds(events: Records, since: int) -> tuple[int | None, float
 def _group(during: Records) -> tuple[int, int | None]:
     """The accounts that each took up several of the posts, and the posts that they share."""
     has_posts = bool((during["post"] != ABSENT).any())
+    account, post = numbered(during["source"])[1], numbered(post_keys(during))[1]
     if has_posts:
-        _, once = np.unique(during[["source", "target", "post"]], return_index=True)
-        during = during[once]
-    _, account, taken = np.unique(during["source"], return_inverse=True, return_counts=True)
-    _, shared = np.unique(post_keys(during[taken[account] >= SEVERAL]), return_counts=True)
+        once = distinct(pair_keys(account, post)).view(np.int64)
+        account, post = (once >> 32).astype(np.int32), once.astype(np.int32)
+    taken = np.bincount(account)
+    shared = np.bincount(post[taken[account] >= SEVERAL])
     posts = int(np.count_nonzero(shared >= _ACCOUNTS_ON_A_SHARED_POST))
     if posts < (SEVERAL if has_posts else 1):
         return 0, 0 if has_posts else None
@@ -221,10 +230,10 @@ def _curves(
     times = event_times(during)
     step = next((s for s in _STEPS if times.max() // s - times.min() // s < _MOST_BARS), _STEPS[-1])
     bars: Int64s = times // step - times.min() // step
-    _, firsts, posts = np.unique(post_keys(during), return_index=True, return_inverse=True)
+    posts, examples = _posts(during)
     # Ties go by time, because pseudonyms differ from one key to another.
     for top in np.lexsort((np.bincount(posts, times), -np.bincount(posts)))[:_CURVES]:
-        post, target = during[["post", "target"]][firsts[top]].tolist()
+        post, target = during[["post", "target"]][examples[top]].tolist()
         member = members.by_pseudonym.get(target)
         yield PostCurve(
             start=moment(int(times.min()) // step * step),
@@ -233,6 +242,14 @@ def _curves(
             account=member.account if member else None,
             post=named[post, target].post if (post, target) in named else None,
         )
+
+
+def _posts(events: Records) -> tuple[Int32s, Int64s]:
+    """The number of each event's post, and a row of each post."""
+    keys, numbers = numbered(post_keys(events))
+    examples = np.empty(len(keys), np.int64)
+    examples[numbers] = np.arange(len(events))
+    return numbers, examples
 
 
 def _top_share(accounts: UInt64s, how_many: int) -> float:

@@ -5,12 +5,19 @@ decides their kind and severity. docs/alerts.md describes the rules.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from riftwatch.detectors.alerts.attention import Usual, attention_findings, attention_samples
+from riftwatch.detectors.alerts.attention import (
+    USUAL_DAYS,
+    Received,
+    Usual,
+    attention_findings,
+    attention_samples,
+)
 from riftwatch.detectors.alerts.base import Context, Detector, Midnight
 from riftwatch.detectors.alerts.crowds import Spread, crowd_findings, keen_flags, new_flags
 from riftwatch.detectors.alerts.groups import Joins
@@ -58,6 +65,8 @@ class SurgeDetector(Detector[Surge]):
 
     def __post_init__(self) -> None:
         self._usual: dict[tuple[str, int], Usual] = {}
+        # By layer and day, with the number of reposts that were counted. Late ones raise it.
+        self._received: dict[tuple[str, int], tuple[int, Received]] = {}
         self._whole_day: tuple[Recent, Joins] | None = None  # if the last call was for one
         self._attention: list[Sample] = []
         self._is_watching = False
@@ -84,7 +93,7 @@ class SurgeDetector(Detector[Surge]):
         }
         self._attention, self._is_watching = [], False
         for layer, history in _layers(context):
-            self._is_watching |= bool(history.counts(end - PER_DAY, end).any())
+            self._is_watching |= history.any_between(end - PER_DAY, end)
             if start < known:
                 changed |= self._judge_layer(context, layer, Recent(history, start, known))
             if context.members.roster.members:
@@ -99,14 +108,24 @@ class SurgeDetector(Detector[Surge]):
 
     def forget(self, context: Context, accounts: UInt64s) -> None:
         self.flows.forget(context, accounts, self.false_alerts_per_week(context))
-        self._usual, self._whole_day, self._attention = {}, None, []
+        self._usual, self._received, self._whole_day, self._attention = {}, {}, None, []
         for surge in self.episodes:
             surge.targets = np.setdiff1d(surge.targets, accounts)
 
     def _usual_of(self, layer: str, history: Reposts, day: int) -> Usual:
         if (layer, day) not in self._usual:
-            self._usual[layer, day] = Usual(history, day)
+            self._received = {
+                key: each for key, each in self._received.items() if key[1] >= day - USUAL_DAYS
+            }
+            days = range(day - USUAL_DAYS, day)
+            self._usual[layer, day] = Usual([self._received_on(layer, history, n) for n in days])
         return self._usual[layer, day]
+
+    def _received_on(self, layer: str, history: Reposts, day: int) -> Received:
+        size = sum(len(segment.buckets) for segment in history.segments(day, day))
+        if (layer, day) not in self._received or self._received[layer, day][0] != size:
+            self._received[layer, day] = size, Received.on(history, day)
+        return self._received[layer, day][1]
 
     def _judge_layer(self, context: Context, layer: str, recent: Recent) -> bool:
         surges = [
@@ -127,8 +146,9 @@ class SurgeDetector(Detector[Surge]):
             if not finding.is_warning and any(each.is_about(finding, recent) for each in surges):
                 continue
             found = Surge.of(finding, layer, recent, usual)
-            found.name(finding.rows, recent, self.flows.labels, context.members)
-            if _take(found, finding, surges, recent, usual):
+            name = partial(found.name, finding.rows, recent, self.flows.labels, context.members)
+            if _take(found, finding, surges, recent, usual, name):
+                name()
                 surges.append(found)
                 self.episodes.append(found)
         changed = False
@@ -156,7 +176,9 @@ class SurgeDetector(Detector[Surge]):
         if layer != REPLY:
             found += self._acting_together(recent, threshold)
         found = [
-            each for each in found if len(np.unique(recent.sources[each.rows])) >= FEWEST_ACCOUNTS
+            each
+            for each in found
+            if len(recent.tally(recent.sources, each.rows).firsts) >= FEWEST_ACCOUNTS
         ]
         if layer != REPLY:
             found += self.flows.findings(recent, usual, threshold)
@@ -192,21 +214,31 @@ def _begins_in_sight(finding: Finding, recent: Recent, context: Context) -> bool
     first, target = int(recent.buckets[finding.rows[0]]), recent.targets[finding.rows]
     before = recent.targets[recent.span(2 * first - finding.bucket, first)]
     was_watched = any(
-        history.counts(first - PER_DAY, first - PER_HOUR).any() for _, history in _layers(context)
+        history.any_between(first - PER_DAY, first - PER_HOUR) for _, history in _layers(context)
     )
     return was_watched and bool(np.isin(before, target).sum() <= len(target) / 5)
 
 
 def _take(
-    found: Surge, finding: Finding, surges: list[Surge], recent: Recent, usual: Usual
+    found: Surge,
+    finding: Finding,
+    surges: list[Surge],
+    recent: Recent,
+    usual: Usual,
+    name: Callable[[], None],
 ) -> bool:
-    """Let an episode take the finding in. Returns True if it is a new happening instead."""
+    """Let an episode take the finding in. Returns True if it is a new happening instead.
+
+    `name` gives `found` its kind, which only an episode's first warning needs.
+    """
     related = [surge for surge in surges if surge.covers(found, finding, recent)]
     for surge in sorted(related, key=lambda each: (each.warned is None, each.closed is not None)):
         if surge.closed is not None:
             if surge.warned or not finding.is_warning:
                 return False
         elif not finding.is_warning or surge.warned or found.start <= surge.start + PER_HOUR:
+            if found.warned and not surge.warned:
+                name()
             surge.take(found, recent, usual)
             return False
         elif not finding.is_weak:

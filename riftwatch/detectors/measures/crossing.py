@@ -6,13 +6,14 @@ n1 n2 / (n1 + n2) in both weeks, as in Mantel and Haenszel's risk difference. So
 nor a busier week, nor a busier camp can move it.
 """
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Int8s, Int32s
+from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Int64s
 
 # A briefing looks at several topics at once, so the margin is that of 99%.
 _ERRORS_IN_99 = 2.576
@@ -38,8 +39,20 @@ class Crossing(NamedTuple):
         return int(change > self.margin) - int(change < -self.margin)
 
 
-def crossing(sources: Int32s, targets: Int32s, weeks: Int8s, camp: Int8s) -> Crossing | None:
-    """From each repost's two accounts, which index `camp`, and its week: 0 before and 1 after.
+class WeekPart(NamedTuple):
+    """Some of one week's reposts, such as a day's. Each part numbers its own accounts."""
+
+    week: int  # 0 before and 1 after
+    sources: Int32s
+    targets: Int32s
+    is_counted: Bools
+    places: Int32s  # for each number of an account, its place in a common table, or -1
+
+
+def crossing(
+    parts: Sequence[WeekPart], table_size: int, members: Int64s, camp: Int8s
+) -> Crossing | None:
+    """From the reposts between `members`, which are places in the table, and each one's `camp`.
 
     An account's own camp is the one that it reposted more in the two weeks together, and in a tie
     half of its reposts cross. Its fitted camp would favour the earlier week, where the fit began.
@@ -47,44 +60,69 @@ def crossing(sources: Int32s, targets: Int32s, weeks: Int8s, camp: Int8s) -> Cro
     Reposts by one account are not independent, and nor are those of one author. So the variance is
     the larger of the two that take these as clusters. None if no account is in both weeks.
     """
-    before, after, weight, variance, accounts, mixed = _sums(sources, targets, weeks, camp)
-    if not accounts:
+    # Twice a member's number, plus its camp. Here and below, the last entry serves all others.
+    codes = np.full(table_size + 1, -1, np.int32)
+    codes[members] = np.arange(0, 2 * len(camp), 2, dtype=np.int32) + camp
+    counts = np.zeros((len(camp) + 1, 2, 2), np.int32)  # by source, week and the target's camp
+    for part in parts:
+        _count(*part, codes, counts)
+    is_active = counts[:-1].view(np.int64)[:, :, 0] != 0  # It reads a week's two counts as one.
+    panel = np.flatnonzero(is_active[:, 0] & is_active[:, 1])
+    if not len(panel):
         return None
-    margin = _ERRORS_IN_99 * sqrt(variance) / weight
-    return Crossing(before / weight, after / weight, margin, accounts, mixed)
+    a1, b1, a2, b2 = counts.take(panel, axis=0).reshape(-1, 4).T.astype(np.float64, order="C")
+    n1, n2, to_a, to_b = a1 + b1, a2 + b2, a1 + a2, b1 + b2
+    weights = n1 * n2 / (n1 + n2)
+    weight = float(weights.sum())
+
+    # Only the accounts that repost both camps add to anything else.
+    mixed = np.flatnonzero(to_a * to_b)
+    a1, a2, n1, n2, to_a, to_b, weights = (x[mixed] for x in (a1, a2, n1, n2, to_a, to_b, weights))
+    side = np.sign(to_b - to_a)  # 1 where reposts of A cross, -1 where those of B do, 0 in a tie
+    first, second = (0.5 + side * (a / n - 0.5) for a, n in ((a1, n1), (a2, n2)))
+    source_variance = np.square(weights * (second - first)).sum()
+
+    # Each repost's part in the difference, measured from its account's mean, summed by author.
+    effects, scale = np.zeros((len(mixed) + 1, 2, 2)), side / (n1 + n2) ** 2
+    for week, share in enumerate((-n2 * scale, n1 * scale)):
+        effects[:-1, week, 0], effects[:-1, week, 1] = share * to_b, -share * to_a
+    rows, by_author = np.full(table_size + 1, -1, np.int32), np.zeros(len(camp) + 1)
+    rows[members[panel[mixed]]] = np.arange(len(mixed))
+    for part in parts:
+        _add_effects(*part, codes, rows, effects, by_author)
+    variance = max(source_variance, np.square(by_author[:-1]).sum())
+
+    before, after = (float((weights * each).sum()) / weight for each in (first, second))
+    return Crossing(before, after, _ERRORS_IN_99 * sqrt(variance) / weight, len(panel), len(mixed))
 
 
 @kernel
-def _sums(
-    sources: Int32s, targets: Int32s, weeks: Int8s, camp: Int8s
-) -> tuple[float, float, float, float, int, int]:
-    counts = np.zeros((len(camp), 2, 2), np.int32)  # by source, week and the target's camp
+def _count(
+    week: int,
+    sources: Int32s,
+    targets: Int32s,
+    is_counted: Bools,
+    places: Int32s,
+    codes: Int32s,
+    counts: Int32s,
+) -> None:
     for row in range(len(sources)):
-        counts[sources[row], weeks[row], camp[targets[row]]] += 1
-    before = after = weights = source_variance = 0.0
-    accounts = mixed = 0
-    for own in counts:
-        n1, n2 = float(own[0, 0] + own[0, 1]), float(own[1, 0] + own[1, 1])
-        if n1 and n2:
-            to_a, to_b = own[0, 0] + own[1, 0], own[0, 1] + own[1, 1]
-            other, weight = int(to_b < to_a), n1 * n2 / (n1 + n2)
-            first = 0.5 if to_a == to_b else own[0, other] / n1
-            second = 0.5 if to_a == to_b else own[1, other] / n2
-            before, after = before + weight * first, after + weight * second
-            source_variance += (weight * (second - first)) ** 2
-            weights, accounts = weights + weight, accounts + 1
-            mixed += to_a > 0 and to_b > 0
-    # Each repost's part in the difference, measured from its account's mean, summed by author.
-    by_author = np.zeros(len(camp))
+        source, target = codes[places[sources[row]]], codes[places[targets[row]]]
+        counts[source >> 1, week, target & 1] += is_counted[row] & (target >= 0)
+
+
+@kernel
+def _add_effects(
+    week: int,
+    sources: Int32s,
+    targets: Int32s,
+    is_counted: Bools,
+    places: Int32s,
+    codes: Int32s,
+    rows: Int32s,
+    effects: Floats,
+    by_author: Floats,
+) -> None:
     for row in range(len(sources)):
-        own, week = counts[sources[row]], weeks[row]
-        to_a, to_b = own[0, 0] + own[1, 0], own[0, 1] + own[1, 1]
-        if to_a != to_b:
-            crosses = camp[targets[row]] == int(to_b < to_a)
-            residual = crosses - min(to_a, to_b) / (to_a + to_b)
-            share = (own[1 - week, 0] + own[1 - week, 1]) / (to_a + to_b)
-            by_author[targets[row]] += (2 * week - 1) * share * residual
-    author_variance = 0.0
-    for part in by_author:
-        author_variance += part * part
-    return before, after, weights, max(source_variance, author_variance), accounts, mixed
+        source, target = rows[places[sources[row]]], codes[places[targets[row]]]
+        by_author[target >> 1] += effects[source, week, target & 1] * is_counted[row]
