@@ -114,8 +114,7 @@ def topic_links(window):
     }
 
 
-def assert_equal(window, reference):
-    layers = window.layers()
+def assert_layers(layers, reference):
     assert {name: totals.events for name, totals in layers.items()} == Counter(
         event.layer for event in reference.counted()
     )
@@ -128,6 +127,10 @@ def assert_equal(window, reference):
             assert party_modularity(weights) == pytest.approx(expected, abs=1e-12)
         else:
             assert party_modularity(weights) is None
+
+
+def assert_equal(window, reference):
+    assert_layers(window.layers(), reference)
     assert topic_links(window) == reference.topic_links()
     needed = {end for e in reference.held for end in (e.source, e.target)} | set(reference.parties)
     assert set(window.topic_links().table.tolist()) - {0} == needed - {0}
@@ -151,8 +154,11 @@ def play(actions):
             window.add(batch(events))
             reference.add(events)
         elif action == "move":
+            foreseen = window.layers_at(window.end + argument)
+            assert_equal(window, reference)
             window.move_to(window.end + argument)
             reference.move_to(window.end)
+            assert_layers(foreseen, reference)
         elif action == "roster":
             set_parties(window, argument)
             reference.parties = argument

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.engine.window.slots import END, SlotTable, fetch_ahead, find, insert, remove
 from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT
@@ -27,10 +27,12 @@ class Accounts(SlotTable):
     def acquire(self, pseudonyms: UInt64s) -> Int32s:
         """Number these accounts, adding one reference for each mention."""
         self.reserve(len(pseudonyms))
-        return _acquire(*self.parts, np.ascontiguousarray(pseudonyms))
+        numbers = np.full(len(pseudonyms), NOBODY, np.int32)
+        _acquire(self.rows, *self.parts, pseudonyms.copy(), numbers)
+        return numbers
 
     def release(self, numbers: Int32s) -> None:
-        _release(*self.parts, np.ascontiguousarray(numbers))
+        _release(self.rows, *self.parts, np.ascontiguousarray(numbers))
 
     def pseudonyms(self) -> UInt64s:
         """The pseudonym of each number; ABSENT for one that is not in use."""
@@ -42,24 +44,32 @@ class Accounts(SlotTable):
 
 
 @kernel
-def _acquire(rows: Records, heads: Int32s, counters: Int64s, pseudonyms: UInt64s) -> Int32s:
-    numbers = np.full(len(pseudonyms), NOBODY, np.int32)
-    for i, pseudonym in enumerate(pseudonyms):
-        fetch_ahead(rows, heads, pseudonyms, i)
-        if pseudonym != ABSENT:
-            number = find(rows, heads, pseudonym)
-            if number == END:
-                number = insert(rows, heads, counters, pseudonym)
-                rows[number]["party"] = UNALIGNED
-            rows[number]["references"] += 1
-            numbers[i] = number
-    return numbers
+def _acquire(
+    rows: Records,
+    chains: Records,
+    heads: Int32s,
+    counters: Int64s,
+    pseudonyms: UInt64s,
+    numbers: Int32s,
+) -> None:
+    for i in range(len(pseudonyms)):
+        fetch_ahead(chains, heads, pseudonyms, i)
+        if pseudonyms[i] != ABSENT:
+            numbers[i] = find(chains, heads, pseudonyms[i])
+            if numbers[i] == END:
+                numbers[i] = insert(chains, heads, counters, pseudonyms[i])
+                rows[numbers[i]]["party"] = UNALIGNED
+            rows[numbers[i]]["references"] += 1
 
 
 @kernel
-def _release(rows: Records, heads: Int32s, counters: Int64s, numbers: Int32s) -> None:
-    for number in numbers:
-        if number != NOBODY:
-            rows[number]["references"] -= 1
-            if rows[number]["references"] == 0:
-                remove(rows, heads, counters, number)
+def _release(
+    rows: Records, chains: Records, heads: Int32s, counters: Int64s, numbers: Int32s
+) -> None:
+    for i in range(len(numbers)):
+        if i + AHEAD < len(numbers):
+            prefetch(rows, numbers[i + AHEAD])
+        if numbers[i] != NOBODY:
+            rows[numbers[i]]["references"] -= 1
+            if rows[numbers[i]]["references"] == 0:
+                remove(chains, heads, counters, numbers[i])

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from threading import Lock
 
 import numpy as np
 
-from riftwatch.detectors.graph import Graph, link_pairs, pair_graph, ranked
+from riftwatch.detectors.graph import Graph, link_pairs, pair_graph, rank_pairs, ranked
 from riftwatch.schemas.arrays import Int16s, Int32s, Int64s, UInt64s
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR
 
@@ -15,6 +16,7 @@ _SetSpan = tuple[list[str], slice]  # some topics, and the links of the events t
 # Two topics that share under this much of the smaller one are compared as they are.
 _NEGLIGIBLE = 0.02
 _MOST_GROUPS = 4
+_RANKING = Lock()  # Topics are fitted in several threads.
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,18 @@ def is_apart(name: str) -> bool:
     return TOPIC_SEPARATOR in name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TopicLinks:
-    """A copy of each topic's links, as `pair_graph` takes them."""
+    """A copy of each topic's links. A pair holds two indices into `table`.
+
+    The first use sorts the table and ranks the pairs, as `pair_graph` takes them. That takes as
+    long as copying them, and need not hold up the window.
+    """
 
     table: UInt64s
     pairs: Int64s
     spans: dict[str, list[slice]]  # of `pairs`, by the names that `apart_from` reads
+    is_ranked: bool = False
 
     @classmethod
     def of(cls, accounts: UInt64s, ends: Mapping[str, tuple[Int32s, Int32s]]) -> "TopicLinks":
@@ -59,7 +66,7 @@ class TopicLinks:
         pairs = [link_pairs(sources, targets, ranks) for sources, targets in ends.values()]
         bounds = pairwise(accumulate(map(len, pairs), initial=0))
         spans = {topic: [slice(*bound)] for topic, bound in zip(ends, bounds, strict=True)}
-        return cls(table, np.concatenate(pairs), spans)
+        return cls(table, np.concatenate(pairs), spans, is_ranked=True)
 
     @classmethod
     def of_sets(cls, table: UInt64s, pairs: Int64s, sets: Sequence[_SetSpan]) -> "TopicLinks":
@@ -86,6 +93,7 @@ class TopicLinks:
         return sorted(name for name in self.spans if not is_apart(name))
 
     def pairs_of(self, name: str) -> Int64s:
+        self._rank()
         return np.concatenate([self.pairs[span] for span in self.spans.get(name) or [slice(0)]])
 
     def graph(self, name: str) -> Graph:
@@ -93,8 +101,16 @@ class TopicLinks:
 
     def into_graph(self) -> Graph:
         """The graph of all the links, made in their own memory. No links are left afterwards."""
+        self._rank()
         self.spans.clear()
         return pair_graph(self.pairs, self.table)
+
+    def _rank(self) -> None:
+        with _RANKING:
+            if not self.is_ranked:
+                self.table, ranks = ranked(self.table)
+                rank_pairs(self.pairs, ranks)
+                self.is_ranked = True
 
 
 def _overlapping(topic: str, sets: list[_SetSpan], sizes: Mapping[str, int]) -> list[list[str]]:

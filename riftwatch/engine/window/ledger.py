@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from riftwatch.detectors.compiled import kernel
-from riftwatch.detectors.graph import rank_pairs
 from riftwatch.engine.window.accounts import NOBODY
 from riftwatch.engine.window.slots import END, SlotTable, bucket, fetch_ahead, insert, remove
 from riftwatch.engine.window.vocabulary import NO_CODE
@@ -53,27 +52,50 @@ class Ledger(SlotTable):
         It also gives the slot of each duplicate's original, and END for the other events.
         """
         self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
-        return _store(*self.parts, ids, times, sources, targets, layers, topics)
+        slots, originals = np.empty(len(ids), np.int32), np.full(len(ids), END, np.int32)
+        _store(
+            self.rows, *self.parts, ids, times, sources, targets, layers, topics, slots, originals
+        )
+        return slots, originals
+
+    def effect(self, slots: Int32s) -> tuple[Records, Int32s]:
+        """What admitting these would do: the events that would count, and the slots made void."""
+        events = self.rows.take(slots)
+        is_waiting, is_deletion = events["state"] == WAITING, events["layer"] == TOMBSTONE
+        victims, counts = np.empty(0, np.int32), is_waiting & ~is_deletion
+        if len(deletions := slots[is_waiting & is_deletion]):
+            victims = np.empty(_victims(self.rows, self.heads, deletions, victims), np.int32)
+            _victims(self.rows, self.heads, deletions, victims)
+            counts &= ~np.isin(slots, victims)
+        return events if counts.all() else events.compress(counts), victims
 
     def admit(self, slots: Int32s) -> tuple[Records, Records]:
         """Let waiting events take effect. Gives those now counted, and those now deleted."""
-        rows, heads, _ = self.parts
-        counted, deleted = _admit(rows, heads, slots)
-        return self.rows.take(counted), self.rows.take(deleted)
+        (counted, victims), states = self.effect(slots), self.rows["state"]
+        deleted = self.counted(victims)
+        states[slots[states[slots] == WAITING]] = COUNTED
+        states[victims] = VOID
+        return counted, deleted
+
+    def counted(self, slots: Int32s) -> Records:
+        """Those of these events that are in the graph."""
+        events = self.rows.take(slots)
+        return events.compress(is_counted(events))
 
     def discard(self, slots: Int32s) -> Records:
         """Free these slots, and give what they held."""
         events = self.rows.take(slots)
-        _discard(*self.parts, slots)
+        self.free(slots)
+        self.rows["state"][slots] = FREE
         return events
 
-    def links(self, layer: int, ranks: Int32s, codes: int) -> tuple[Int64s, dict[int, slice]]:
-        """The layer's counted events but for loops, as pairs of ranks, and each code's span."""
-        rows = self.rows[: self.extent]
-        bounds = np.append(0, np.cumsum(_count_links(rows, layer, codes)))
+    def links(self, layer: int, codes: int) -> tuple[Int64s, dict[int, slice]]:
+        """The layer's counted events but for loops, as pairs of accounts, and each code's span."""
+        rows, bounds = self.rows[: self.extent], np.zeros(codes - NO_CODE + 1, np.int64)
+        _deal_links(rows, layer, bounds[1:], np.empty(0, np.int64))
+        bounds = np.cumsum(bounds)
         pairs = np.empty(bounds[-1], np.int64)
-        _copy_links(rows, layer, bounds.copy(), pairs)
-        rank_pairs(pairs, ranks)
+        _deal_links(rows, layer, bounds.copy(), pairs)
         spans = enumerate(pairwise(bounds.tolist()), NO_CODE)
         return pairs, {code: slice(a, b) for code, (a, b) in spans if a < b}
 
@@ -93,6 +115,7 @@ def is_counted(events: Records) -> Bools:
 @kernel
 def _store(
     rows: Records,
+    chains: Records,
     heads: Int32s,
     counters: Int64s,
     ids: UInt64s,
@@ -101,78 +124,53 @@ def _store(
     targets: Int32s,
     layers: Int16s,
     topics: Int16s,
-) -> tuple[Int32s, Int32s]:
-    slots, originals = np.empty(len(ids), np.int32), np.full(len(ids), END, np.int32)
+    slots: Int32s,
+    originals: Int32s,
+) -> None:
     for i in range(len(ids)):
-        verdict = WAITING
-        if ids[i]:
-            fetch_ahead(rows, heads, ids, i)
-            verdict, originals[i] = _judge(rows, heads, ids[i], sources[i], targets[i], layers[i])
-        if verdict < 0:
-            slots[i] = verdict
-            continue
-        slots[i] = insert(rows, heads, counters, ids[i])
-        row = rows[slots[i]]
-        row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
-        row["layer"], row["topic"], row["state"] = layers[i], topics[i], verdict
-    return slots, originals
+        fetch_ahead(chains, heads, ids, i)
+        state, same_id = WAITING, 0
+        slot = heads[bucket(heads, ids[i])] if ids[i] else END
+        while slot != END and originals[i] == END:
+            other = rows[slot]
+            if other["key"] == ids[i]:
+                same_id += 1
+                if other["layer"] != TOMBSTONE:
+                    if other["layer"] == layers[i] and other["target"] == targets[i]:
+                        originals[i] = slot
+                elif other["source"] == sources[i]:
+                    if layers[i] == TOMBSTONE:
+                        originals[i] = slot
+                    elif other["state"] == COUNTED:
+                        state = VOID
+            slot = other["next"]
+        if originals[i] != END:
+            slots[i] = DUPLICATE
+        # A deletion gets more room, so that an id at its limit can still be deleted.
+        elif same_id >= MAX_EVENTS_PER_ID * (2 if layers[i] == TOMBSTONE else 1):
+            slots[i] = ID_OVERUSED
+        else:
+            slots[i] = insert(chains, heads, counters, ids[i])
+            row = rows[slots[i]]
+            row["time"], row["source"], row["target"] = times[i], sources[i], targets[i]
+            row["layer"], row["topic"], row["state"] = layers[i], topics[i], state
 
 
 @kernel
-def _judge(
-    rows: Records, heads: Int32s, id_: np.uint64, source: int, target: int, layer: int
-) -> tuple[int, int]:
-    """The state in which an event starts, or why it is not stored; and a copy's original."""
-    verdict, same_id = WAITING, 0
-    slot = heads[bucket(heads, id_)]
-    while slot != END:
-        other, here = rows[slot], slot
-        slot = other["next"]
-        if other["key"] != id_:
-            continue
-        same_id += 1
-        if other["layer"] != TOMBSTONE:
-            if other["layer"] == layer and other["target"] == target:
-                return DUPLICATE, here
-        elif other["source"] == source:
-            if layer == TOMBSTONE:
-                return DUPLICATE, here
-            if other["state"] == COUNTED:
-                verdict = VOID
-    # A deletion gets more room, so that an id at its limit can still be deleted.
-    limit = MAX_EVENTS_PER_ID * (2 if layer == TOMBSTONE else 1)
-    return verdict if same_id < limit else ID_OVERUSED, END
-
-
-@kernel
-def _admit(rows: Records, heads: Int32s, slots: Int32s) -> tuple[Int32s, Int32s]:
-    counted, size = np.empty(len(slots), np.int32), 0
-    deleted = [np.int32(0) for _ in range(0)]
-    for slot in slots:
-        row = rows[slot]
-        if row["state"] != WAITING:
-            continue
-        row["state"] = COUNTED
-        if row["layer"] != TOMBSTONE:
-            counted[size] = slot
-            size += 1
-            continue
-        victim = heads[bucket(heads, row["key"])]
-        while victim != END:
-            other = rows[victim]
-            if victim != slot and other["key"] == row["key"] and other["source"] == row["source"]:
-                if other["state"] == COUNTED:
-                    deleted.append(victim)
-                other["state"] = VOID
-            victim = other["next"]
-    return counted[:size], np.array(deleted, np.int32)
-
-
-@kernel
-def _discard(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
-    for slot in slots:
-        remove(rows, heads, counters, slot)
-        rows[slot]["state"] = FREE
+def _victims(rows: Records, heads: Int32s, deletions: Int32s, victims: Int32s) -> int:
+    """Count the events that these delete, and list their slots if `victims` has room."""
+    count = 0
+    for deletion in deletions:
+        row = rows[deletion]
+        slot = heads[bucket(heads, row["key"])]
+        while slot != END:
+            other = rows[slot]
+            if slot != deletion and other["key"] == row["key"] and other["source"] == row["source"]:
+                if len(victims):
+                    victims[count] = slot
+                count += 1
+            slot = other["next"]
+    return count
 
 
 @kernel
@@ -183,24 +181,15 @@ def _unindex(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> N
 
 
 @kernel
-def _is_link(row: np.void, layer: int) -> bool:
-    return row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]  # type: ignore[no-any-return]
-
-
-@kernel
-def _count_links(rows: Records, layer: int, codes: int) -> Int64s:
-    by_topic = np.zeros(codes - NO_CODE, np.int64)
-    for row in rows:
-        by_topic[row["topic"] - NO_CODE] += _is_link(row, layer)
-    return by_topic
-
-
-@kernel
-def _copy_links(rows: Records, layer: int, free: Int64s, pairs: Int64s) -> None:
-    for row in rows:
-        if _is_link(row, layer):
-            pairs[free[row["topic"] - NO_CODE]] = (np.int64(row["source"]) << 32) | row["target"]
-            free[row["topic"] - NO_CODE] += 1
+def _deal_links(rows: Records, layer: int, places: Int64s, pairs: Int64s) -> None:
+    """Move each topic's place on by its links, and write them there if `pairs` has room."""
+    for slot in range(len(rows)):
+        row = rows[slot]
+        if row["state"] == COUNTED and row["layer"] == layer and row["source"] != row["target"]:
+            topic = row["topic"] - NO_CODE
+            if len(pairs):
+                pairs[places[topic]] = (np.int64(row["source"]) << 32) | row["target"]
+            places[topic] += 1
 
 
 # Events that arrive together lie together, so finding those that are due looks at few blocks.
@@ -226,25 +215,29 @@ class Timeline:
     def take(self, ledger: Ledger, start: int, end: int) -> Int32s:
         """The slots of the events in [start, end). All earlier ones must have been taken."""
         blocks = np.flatnonzero(self.by_block < min(end, _NEVER))
-        return _take(ledger.rows, blocks, self.by_block, start, end)
+        taken = np.empty(len(blocks) * _BLOCK, np.int32)
+        if not len(blocks):
+            return taken
+        self.by_block[blocks] = _NEVER
+        return taken[: _take(ledger.rows, blocks, self.by_block, start, end, taken)]
 
-    def peek(self, ledger: Ledger, start: int) -> Int32s:
-        """The slots of all events from `start` on, without taking them."""
-        return Timeline(self.by_block.copy()).take(ledger, start, _NEVER)
+    def peek(self, ledger: Ledger, start: int, end: int = _NEVER) -> Int32s:
+        """Like `take`, but the events stay to be taken."""
+        return Timeline(self.by_block.copy()).take(ledger, start, end)
 
 
 @kernel
-def _take(rows: Records, blocks: Int64s, earliest: UInt32s, start: int, end: int) -> Int32s:
-    taken, count = np.empty(len(blocks) * _BLOCK, np.int32), 0
+def _take(
+    rows: Records, blocks: Int64s, earliest: UInt32s, start: int, end: int, taken: Int32s
+) -> int:
+    count = 0
     for block in blocks:
-        earliest[block] = _NEVER
-        for slot in range(block * _BLOCK, min((block + 1) * _BLOCK, len(rows))):
-            time = rows[slot]["time"]
-            if rows[slot]["state"] == FREE or time < start:
+        for slot in range(block * _BLOCK, (block + 1) * _BLOCK):
+            if slot >= len(rows) or rows[slot]["state"] == FREE or rows[slot]["time"] < start:
                 continue
-            if time < end:
+            if rows[slot]["time"] < end:
                 taken[count] = slot
                 count += 1
-            else:
-                earliest[block] = min(earliest[block], time)
-    return taken[:count]
+            elif rows[slot]["time"] < earliest[block]:
+                earliest[block] = rows[slot]["time"]
+    return count

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.engine.window.accounts import Accounts
-from riftwatch.engine.window.slots import END, SlotTable, find, insert, remove
-from riftwatch.schemas.arrays import Bools, Int16s, Int32s, Int64s, Records
+from riftwatch.engine.window.slots import END, SlotTable, fetch_ahead, find, insert, remove
+from riftwatch.schemas.arrays import Bools, Int16s, Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.events import PAIR_LAYERS
 from riftwatch.schemas.limits import MAX_LAYERS, MAX_NAMES
 
@@ -25,7 +25,11 @@ class Pairs(SlotTable):
     def count(self, layers: Int16s, sources: Int32s, targets: Int32s, change: int) -> Bools:
         """Add (+1) or take away (-1) events. Marks those that made a pair appear or vanish."""
         self.reserve(len(layers) if change > 0 else 0)
-        return _count(*self.parts, layers, sources, targets, change)
+        keys = (layers.astype(np.int64) << _BITS | sources) << _BITS | targets
+        flipped = np.zeros(len(keys), np.bool_)
+        if len(keys):
+            _count(self.rows, *self.parts, keys.view(np.uint64), change, flipped)
+        return flipped
 
     def listed(self) -> tuple[Int64s, Int64s, Int64s]:
         """Every pair's layer, source and target."""
@@ -93,7 +97,11 @@ def _matrices_for(codes: Sequence[int]) -> Int16s:
 def _weigh(
     weights: Int64s, matrices: Int16s, accounts: Records, events: Records, which: Bools, change: int
 ) -> None:
-    for i, event in enumerate(events):
+    for i in range(len(events)):
+        if i + AHEAD < len(events):
+            prefetch(accounts, events[i + AHEAD]["source"])
+            prefetch(accounts, events[i + AHEAD]["target"])
+        event = events[i]
         if which[i] and matrices[event["layer"]] >= 0:
             source, target = accounts[event["source"]], accounts[event["target"]]
             weights[matrices[event["layer"]], source["party"], target["party"]] += change
@@ -102,22 +110,20 @@ def _weigh(
 @kernel
 def _count(
     rows: Records,
+    chains: Records,
     heads: Int32s,
     counters: Int64s,
-    layers: Int16s,
-    sources: Int32s,
-    targets: Int32s,
+    keys: UInt64s,
     change: int,
-) -> Bools:
-    flipped = np.zeros(len(layers), np.bool_)
-    for i in range(len(layers)):
-        key = np.uint64((np.int64(layers[i]) << _BITS | sources[i]) << _BITS | targets[i])
-        slot = find(rows, heads, key)
+    flipped: Bools,
+) -> None:
+    for i in range(len(keys)):
+        fetch_ahead(chains, heads, keys, i)
+        slot = find(chains, heads, keys[i])
         if slot == END:
-            slot = insert(rows, heads, counters, key)
+            slot = np.int32(insert(chains, heads, counters, keys[i]))
             flipped[i] = True
         rows[slot]["events"] += change
         if rows[slot]["events"] == 0:
-            remove(rows, heads, counters, slot)
+            remove(chains, heads, counters, slot)
             flipped[i] = True
-    return flipped

@@ -48,8 +48,16 @@ class SlotTable:
         return int(self.counters[_EVER_USED])
 
     @property
+    def chains(self) -> Records:
+        """A view of the columns that all tables have. It has one type, so kernels compile once."""
+        return np.ndarray(len(self.rows), _KEYED, self.rows, strides=self.rows.strides)
+
+    @property
     def parts(self) -> tuple[Records, Int32s, Int64s]:
-        return self.rows, self.heads, self.counters
+        return self.chains, self.heads, self.counters
+
+    def free(self, slots: Int32s) -> None:
+        _remove_all(*self.parts, slots)
 
     def reserve(self, count: int, keyed: int | None = None) -> None:
         """Make room for `count` more records, of which `keyed` have a key (by default all)."""
@@ -62,7 +70,7 @@ class SlotTable:
         wanted = indexed if indexed < _VERY_LARGE else max(indexed // 2, _VERY_LARGE)
         if wanted > len(self.heads):
             self.heads = np.full(1 << wanted.bit_length(), END, np.int32)
-            _index_all(self.rows, self.heads)
+            _index_all(self.chains, self.heads)
 
 
 @kernel
@@ -79,11 +87,12 @@ def fetch_ahead(rows: Records, heads: Int32s, keys: UInt64s, now: int) -> None:
         prefetch(heads, bucket(heads, keys[now + AHEAD]))
         prefetch(rows, heads[bucket(heads, keys[now + AHEAD // 2])])
         first = heads[bucket(heads, keys[now + AHEAD // 4])]
-        prefetch(rows, rows[max(first, 0)]["next"])
+        if first != END:
+            prefetch(rows, rows[first]["next"])
 
 
 @kernel
-def find(rows: Records, heads: Int32s, key: np.uint64) -> int:
+def find(rows: Records, heads: Int32s, key: np.uint64) -> np.int32:
     """A slot with this key, or END."""
     slot = heads[bucket(heads, key)]
     while slot != END and rows[slot]["key"] != key:
@@ -104,12 +113,13 @@ def insert(rows: Records, heads: Int32s, counters: Int64s, key: np.uint64) -> in
     rows[slot]["key"] = key
     if key:
         counters[_INDEXED] += 1
-        _link(rows, heads, slot)
+        home = bucket(heads, key)
+        rows[slot]["next"], heads[home] = heads[home], slot
     return slot
 
 
 @kernel
-def remove(rows: Records, heads: Int32s, counters: Int64s, slot: int) -> None:
+def remove(rows: Records, heads: Int32s, counters: Int64s, slot: np.int32) -> None:
     row = rows[slot]
     if row["key"]:
         counters[_INDEXED] -= 1
@@ -128,14 +138,19 @@ def remove(rows: Records, heads: Int32s, counters: Int64s, slot: int) -> None:
 
 
 @kernel
-def _link(rows: Records, heads: Int32s, slot: int) -> None:
-    home = bucket(heads, rows[slot]["key"])
-    rows[slot]["next"] = heads[home]
-    heads[home] = slot
+def _remove_all(rows: Records, heads: Int32s, counters: Int64s, slots: Int32s) -> None:
+    for i in range(len(slots)):
+        if i + AHEAD < len(slots):
+            prefetch(heads, bucket(heads, rows[slots[i + AHEAD]]["key"]))
+            prefetch(rows, heads[bucket(heads, rows[slots[i + AHEAD // 2]]["key"])])
+        remove(rows, heads, counters, slots[i])
 
 
 @kernel
 def _index_all(rows: Records, heads: Int32s) -> None:
     for slot in range(len(rows)):
+        if slot + AHEAD < len(rows):
+            prefetch(heads, bucket(heads, rows[slot + AHEAD]["key"]))
         if rows[slot]["key"]:
-            _link(rows, heads, slot)
+            home = bucket(heads, rows[slot]["key"])
+            rows[slot]["next"], heads[home] = heads[home], slot

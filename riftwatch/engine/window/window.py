@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.graph import ranked
 from riftwatch.engine.window.accounts import UNALIGNED, Accounts
 from riftwatch.engine.window.copies import Interactions, LayerTotals, TopicLinks, WindowTotals
 from riftwatch.engine.window.ledger import (
@@ -30,6 +29,8 @@ from riftwatch.schemas.limits import (
     MAX_TOPIC_SETS,
     MAX_TOPICS,
 )
+
+_PIECE = 1 << 15  # events
 
 TOO_OLD = "older than the window"
 REPEATED = "duplicate: the same id, layer and target again, or the same row in another file"
@@ -178,12 +179,22 @@ class Window:
         if (graph.matrices[codes] < 0).any():
             self._reweigh(graph.party_weights.shape[1] - 1)
         self._note_most(int(graph.events.sum() - graph.events[codes].sum()), TOO_MANY_LAYERS)
-        return {
-            self.layer_codes.names[code]: LayerTotals(
-                int(graph.events[code]), graph.party_weights[graph.matrices[code]].copy()
-            )
-            for code in codes
-        }
+        return self._layer_totals(codes)
+
+    def layers_at(self, end: int) -> dict[str, LayerTotals]:
+        """What `layers` would give after `move_to(end)`. The window stays as it is."""
+        ledger, graph, start, changes = self.ledger, self.graph, end - self.length, self.changes
+        entering, victims = ledger.effect(self.entering.peek(ledger, self.end, end))
+        entering = entering.compress(entering["time"] >= max(start, 0))
+        leaving = ledger.counted(np.union1d(victims, self.leaving.peek(ledger, 0, start)))
+        graph.count(self.accounts, entering, +1)
+        graph.count(self.accounts, leaving, -1)
+        # A layer that is new among the busiest gets its matrix only when the window moves.
+        layers = self._layer_totals(c for c in self._busiest_layers() if graph.matrices[c] >= 0)
+        graph.count(self.accounts, leaving, +1)
+        graph.count(self.accounts, entering, -1)
+        graph.changes = changes
+        return layers
 
     def totals(self) -> WindowTotals:
         active = int(self.active_members().sum()) if len(self.members) else 0
@@ -191,8 +202,9 @@ class Window:
 
     def active_members(self) -> Bools:
         """Which roster accounts have an event here, other than those that wait for the clock."""
-        waiting = self.ledger.rows.take(self.entering.peek(self.ledger, self.end))
-        ends = np.sort(np.concatenate([waiting["source"], waiting["target"]]))
+        waiting, rows = self.entering.peek(self.ledger, self.end), self.ledger.rows
+        ends = np.concatenate([rows["source"][waiting], rows["target"][waiting]])
+        ends = np.sort(ends[self._is_member()[ends]])
         early = ends.searchsorted(self.members, "right") - ends.searchsorted(self.members)
         # The roster itself is one reference.
         active: Bools = self.accounts.rows["references"][self.members] - early > 1
@@ -202,9 +214,8 @@ class Window:
         """The links of each topic, or of those that the settings declare and the busiest."""
         if self.topic_layer is None:
             return TopicLinks.none()
-        table, ranks = ranked(self.accounts.pseudonyms())
         sets = self.topic_codes
-        pairs, by_code = self.ledger.links(self.topic_layer, ranks, len(sets.names))
+        pairs, by_code = self.ledger.links(self.topic_layer, len(sets.names))
         spans, links = [(sets.topics(code), span) for code, span in by_code.items()], Counter[str]()
         for topics, span in spans:
             links.update(dict.fromkeys(topics, span.stop - span.start))
@@ -212,17 +223,17 @@ class Window:
         lacking = (span for topics, span in spans if not kept.issuperset(topics))
         self._note_most(sum(span.stop - span.start for span in lacking), TOO_MANY_TOPICS)
         spans = [([topic for topic in topics if topic in kept], span) for topics, span in spans]
-        return TopicLinks.of_sets(table, pairs, spans)
+        return TopicLinks.of_sets(self.accounts.pseudonyms(), pairs, spans)
 
     def interactions(self, *, whole: bool) -> Interactions:
         rows = self.ledger.rows
+        if not whole:
+            # Pieces stay in the processor's cache, and numpy widens only their indices.
+            is_member, pieces = self._is_member(), np.array_split(rows, len(rows) // _PIECE + 1)
+            by_members = (each.compress(is_member[each["source"]]) for each in pieces)
+            rows = np.concatenate([each.compress(is_member[each["target"]]) for each in by_members])
         chosen = is_counted(rows) & (rows["source"] != rows["target"])
         chosen &= np.isin(rows["layer"], self._busiest_layers())
-        if not whole:
-            on_roster = np.zeros(self.accounts.extent, np.bool_)
-            on_roster[self.members] = True
-            chosen &= on_roster[rows["source"]]
-            chosen &= on_roster[rows["target"]]
         return Interactions(
             self.accounts.pseudonyms(),
             self.members.copy(),
@@ -235,6 +246,15 @@ class Window:
             whole,
         )
 
+    def _layer_totals(self, codes: Iterable[int]) -> dict[str, LayerTotals]:
+        graph = self.graph
+        return {
+            self.layer_codes.names[code]: LayerTotals(
+                int(graph.events[code]), graph.party_weights[graph.matrices[code]].copy()
+            )
+            for code in codes
+        }
+
     def _busiest_layers(self) -> list[int]:
         """Their codes. This depends on the window's events alone, and not on their order."""
         names, events = self.layer_codes.names, self.graph.events
@@ -242,6 +262,12 @@ class Window:
         favoured = {*USUAL_LAYERS, names[self.topic_layer or 0]}
         kept = busiest({name: events[code] for name, code in codes.items()}, favoured, MAX_LAYERS)
         return [code for name, code in codes.items() if name in kept]
+
+    def _is_member(self) -> Bools:
+        """Whether the account of each number is on the roster."""
+        is_member = np.zeros(self.accounts.extent, np.bool_)
+        is_member[self.members] = True
+        return is_member
 
     def _reweigh(self, parties: int) -> None:
         rows = self.ledger.rows
