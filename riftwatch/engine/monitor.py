@@ -3,8 +3,9 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from itertools import compress
@@ -20,7 +21,14 @@ from riftwatch.engine.bookmark import NEVER, Arrival
 from riftwatch.engine.divides import PartyPlaces
 from riftwatch.engine.fits import Fits, Refit, TopicFits
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
-from riftwatch.engine.samples import largest_parties, quick_samples, whole_topics, window_samples
+from riftwatch.engine.samples import (
+    COUNTS,
+    count_samples,
+    largest_parties,
+    quick_samples,
+    whole_topics,
+    window_samples,
+)
 from riftwatch.engine.silences import blinded, without_silent_hours
 from riftwatch.engine.state import State
 from riftwatch.engine.traffic import Traffic
@@ -58,6 +66,15 @@ class _ClosingDay(NamedTuple):
     fits: Future[Fits]
 
 
+class _Judging(NamedTuple):
+    """Work in another thread, which has all of the monitor to itself except for the window."""
+
+    work: Future[None]
+    watermark: int  # that it may reach
+    midnight: int  # the last one that took the window's links
+    arrived: list[tuple[Batch, Batch]]  # meanwhile: the new events, and the retagged ones
+
+
 class Monitor:
     """One election's sliding window and its measures. Use it from one thread at a time.
 
@@ -86,6 +103,7 @@ class Monitor:
         self._weekly: list[Sample] | None = None  # None when they must be counted again
         self._week_end = 0
         self._closing: _ClosingDay | None = None
+        self._judging: _Judging | None = None
         self._awaited: dict[int, Callable[[WindowTotals], None]] = {}  # by midnight
         # It is given each midnight's results, and the monitor as it stands then.
         self.on_midnight: Callable[[Monitor, DayResults], object] | None = None
@@ -102,9 +120,9 @@ class Monitor:
         return self._alerting.state.watermark
 
     @property
-    def is_closing_day(self) -> bool:
-        """Whether the alerts are held at a midnight, until its fits are done."""
-        return self._closing is not None
+    def judging(self) -> Future[None] | None:
+        """What `start_judging` has begun, until `finish_judging`."""
+        return self._judging.work if self._judging else None
 
     @property
     def dropped(self) -> Counter[str]:
@@ -125,29 +143,25 @@ class Monitor:
     def add(self, batch: Batch) -> Arrival:
         """Take events in any order. Late ones count at once; early ones wait for the clock."""
         arrival, start_of_window = Arrival(), max(self.time - self._window.length, 0)
-        judged = self.watermark // BUCKET * BUCKET
-        midnight = self._last_copied
+        judging = self._judging
+        judged = (judging.watermark if judging else self.watermark) // BUCKET * BUCKET
+        midnight = judging.midnight if judging else self._last_copied
         for start in range(0, len(batch), _PIECE):
             piece = self._unforgotten(batch.select(slice(start, start + _PIECE)))
             new, retagged, earlier = self._window.add(piece)
-            self._traffic.add(new, self._window.topic_layer)
-            self._traffic.add(retagged, self._window.topic_layer, again=True)
             arrival.note_too_old(piece, start_of_window)
             arrival.note_late(earlier, NEVER)
             for each in (new, retagged):
                 arrival.new += len(each)
                 # Every event is in a midnight's results, but only some are judged by the bucket.
                 arrival.note_late(each, midnight)
-            if self._topic_layer:
-                for history, events, again in (
-                    (self._alerting.history, self._links(new), False),
-                    (self._alerting.history, self._links(retagged), True),
-                    (self._alerting.replies, self._replies(new), False),
-                ):
-                    history.add(events, again=again)
+            if self._topic_layer and piece.rows["time"].min(initial=judged) < judged:
+                for events in (self._links(new), self._links(retagged), self._replies(new)):
                     arrival.note_late(events, judged, since=midnight)
-        if arrival.new and batch.rows["time"].min() < self._week_end:
-            self._weekly = None
+            if judging:
+                judging.arrived.append((new, retagged))
+            else:
+                self._remember(new, retagged)
         return arrival
 
     def advance(
@@ -159,21 +173,38 @@ class Monitor:
         The clock waits at a midnight until the watermark reaches it. Unless it is to `wait`, the
         last midnight's fits may be left running, and a later call closes that day.
         """
-        end = max(unix_time(time), self.time)
-        watermark = end if watermark is None else min(watermark, end)
-        midnight = self._next_midnight(end)
-        while midnight <= watermark:
-            self._window.move_to(midnight)
-            if midnight > self._last_copied:
-                self._reach_midnight(midnight)
-            midnight += DAY
-        self._window.move_to(min(end, midnight))
-        if self._closing:
-            self._alerting.advance(min(watermark, self._closing.totals.end))
-            if wait or self._closing.fits.done():
-                self.finish_day()
-        if not self._closing:
-            self._alerting.advance(watermark)
+        self._judge(self._move_window(unix_time(time), watermark), wait)
+
+    def start_judging(self, time: int, watermark: int) -> None:
+        """Like `advance`, but the alerts and the closing of a day are left to another thread.
+
+        Until `finish_judging`, use only `add`, `move_clock` and `recounted`.
+        """
+        watermark = self._move_window(time, watermark)
+        midnight, thread = self._last_copied, ThreadPoolExecutor(1, "judging")
+        work = thread.submit(self._judge, watermark, wait=True)
+        self._judging = _Judging(work, watermark, midnight, [])
+        thread.shutdown(wait=False)
+
+    def move_clock(self, time: int) -> None:
+        """Move the window forward, but not past a midnight that has yet to be fitted."""
+        self._window.move_to(min(time, self._next_midnight(time)))
+
+    def finish_judging(self) -> None:
+        """Wait for the other thread, and give the alerts the events that came meanwhile."""
+        if judging := self._judging:
+            judging.work.result()
+            self._judging = None
+            while judging.arrived:
+                self._remember(*judging.arrived.pop(0))
+
+    def recounted(self, snapshot: Snapshot, time: int) -> Snapshot:
+        """The snapshot with the counts and party modularity of `time`, even past the clock."""
+        window = self._window
+        layers = window.layers_at(time) if time > self.time else window.layers()
+        rest = (sample for sample in snapshot.samples if sample.metric not in COUNTS)
+        samples = *count_samples(layers), *rest
+        return replace(snapshot, time=max(time, self.time), samples=samples)
 
     def finish_day(self) -> None:
         """Wait for the fits of a midnight, if any are under way, and close its day."""
@@ -349,6 +380,38 @@ class Monitor:
             return next_multiple(end - 1 if first is None else min(first, end - 1), DAY)
         is_waiting_at_midnight = self.time % DAY == 0 and self.time > self._last_copied
         return self.time if is_waiting_at_midnight else next_multiple(self.time, DAY)
+
+    def _remember(self, new: Batch, retagged: Batch) -> None:
+        """Keep what the window has taken for the silences and the alerts."""
+        self._traffic.add(new, self._window.topic_layer)
+        self._traffic.add(retagged, self._window.topic_layer, again=True)
+        if self._topic_layer:
+            self._alerting.history.add(self._links(new))
+            self._alerting.history.add(self._links(retagged), again=True)
+            self._alerting.replies.add(self._replies(new))
+        if any((each.rows["time"] < self._week_end).any() for each in (new, retagged)):
+            self._weekly = None
+
+    def _move_window(self, time: int, watermark: int | None) -> int:
+        """Returns the time up to which the alerts are to be judged."""
+        end = max(time, self.time)
+        watermark = end if watermark is None else min(watermark, end)
+        midnight = self._next_midnight(end)
+        while midnight <= watermark:
+            self._window.move_to(midnight)
+            if midnight > self._last_copied:
+                self._reach_midnight(midnight)
+            midnight += DAY
+        self._window.move_to(min(end, midnight))
+        return watermark
+
+    def _judge(self, watermark: int, wait: bool) -> None:
+        if self._closing:
+            self._alerting.advance(min(watermark, self._closing.totals.end))
+            if wait or self._closing.fits.done():
+                self.finish_day()
+        if not self._closing:
+            self._alerting.advance(watermark)
 
     def _reach_midnight(self, midnight: int) -> None:
         """Start this midnight's fits, and close the day before while they run."""

@@ -22,6 +22,8 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence, silent_seconds
 
+COUNTS = (metrics.WINDOW_EVENTS, metrics.PARTY_MODULARITY, metrics.PARTY_LINKS)
+
 
 def window_samples(
     window: WindowTotals, silences: Sequence[Silence], first: int
@@ -31,7 +33,12 @@ def window_samples(
         silent = silent_seconds((each for each in silences if each.is_total), start, window.end)
         yield metrics.WINDOW_COVERAGE.sample((window.end - start - silent) / window.length)
     yield from silent_samples(silences, has_events=window.since is not None)
-    for layer, totals in sorted(window.layers.items()):
+    yield from count_samples(window.layers)
+
+
+def count_samples(layers: Mapping[str, LayerTotals]) -> Iterator[Sample]:
+    """These are the COUNTS."""
+    for layer, totals in sorted(layers.items()):
         yield metrics.WINDOW_EVENTS.sample(totals.events, layer)
         aligned = totals.party_weights[1:, 1:]
         if (modularity := party_modularity(aligned)) is not None:

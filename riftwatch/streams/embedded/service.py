@@ -249,7 +249,7 @@ class Service:
             loop, log = self._running
             async with loop.turn:
                 is_shown = loop.shown.snapshot and loop.shown.redoing_from is None
-                if not is_shown or loop.progress.position < inventory.log_end:
+                if not is_shown or loop.is_behind or loop.progress.position < inventory.log_end:
                     continue
                 version, waited = self._version(loop, log), time.monotonic() - self._handed_at
                 if is_due := self._is_due(

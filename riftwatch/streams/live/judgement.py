@@ -22,11 +22,13 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.snapshot import DayResults
-from riftwatch.schemas.times import DAY, next_multiple, seconds
+from riftwatch.schemas.times import DAY, HOUR, next_multiple, seconds
 from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.live.base import Fetch
 
 KEPT_MIDNIGHTS = 8  # History that is up to a week late is redone from its own day.
+# A feed moves on by less than this in a turn. A backlog is judged before more of it is read.
+_SMALL_STEP = HOUR
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,10 @@ class Judgement:
         return True
 
     def apply(self, fetch: Fetch) -> tuple[int, Arrival]:
-        """Take the log's next entries. Gives the number of their events, and what those meant."""
+        """Take the log's next entries. Gives the number of their events, and what those meant.
+
+        The clock is to be moved next.
+        """
         progress, horizon = self.progress, self.progress.horizon
         batch = progress.take(self._setup.entries(fetch), fetch.first, fetch.next)
         arrival = self.monitor.add(batch)
@@ -123,7 +128,6 @@ class Judgement:
             self.ended = self._ended_at = None
         if fetch.next <= self.bookmark.position:  # The stored state has seen these events.
             arrival = Arrival(arrival.new)
-        self.move_clock()
         if arrival.earliest < NEVER:
             self.doubt(arrival, fetch.first)
         return len(batch), arrival
@@ -138,6 +142,39 @@ class Judgement:
         if progress.watermark is not None:
             self.monitor.advance(min(progress.time, at_most), progress.watermark)
             self.monitor.listen_until(min(progress.heard_until, at_most))
+
+    def keep_up(self, *, is_refitting: bool) -> None:
+        """Like `move_clock`, but a small step leaves the alerts to another thread."""
+        monitor, progress = self.monitor, self.progress
+        if monitor.judging:
+            monitor.move_clock(progress.time)
+        elif progress.watermark is None or progress.watermark > monitor.watermark + _SMALL_STEP:
+            self.move_clock()
+        else:
+            # A midnight cannot take its links before a refit has ended.
+            at_most = next_multiple(monitor.watermark, DAY) - 1 if is_refitting else NEVER
+            monitor.listen_until(progress.heard_until)
+            monitor.start_judging(progress.time, min(progress.watermark, at_most))
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the alerts have yet to be judged up to the watermark."""
+        monitor, progress = self.monitor, self.progress
+        due = min(progress.watermark or 0, progress.time)
+        return bool(monitor.judging) or monitor.watermark < due
+
+    @property
+    def counted_time(self) -> int:
+        """Where the window would end if it did not wait at a midnight for late events."""
+        progress, clock = self.progress, self.monitor.time
+        time = min(progress.time, progress.newest + 1)
+        return time if clock < time <= clock + progress.lateness + _SMALL_STEP else clock
+
+    @property
+    def is_near_midnight(self) -> bool:
+        """Whether the window waits at a midnight that the watermark will soon reach."""
+        monitor = self.monitor
+        return self.counted_time > monitor.time and monitor.watermark > monitor.time - _SMALL_STEP
 
     def doubt(self, arrival: Arrival, position: int) -> None:
         """Note that the results must be redone. That is stored, so that a crash cannot lose it."""
@@ -158,7 +195,7 @@ class Judgement:
     def end_if_stopped(self) -> bool:
         """Judge the last minutes of a stopped stream. Returns whether that closed a day."""
         until = self.progress.last_moment
-        if not until or until == self._ended_at or self.bookmark.unjudged:
+        if not until or until == self._ended_at or self.bookmark.unjudged or self.is_behind:
             return False
         self.ended, self._ended_at = self.monitor.ended(self.progress.horizon.newest, until), until
         return self.has_closed_last_day

@@ -5,6 +5,9 @@
 3. store the monitor's state and the record of alerts, if they have changed;
 4. only then show the results;
 5. now and then, write a local checkpoint, or start to redo the results for late events.
+
+In a large election, judging a bucket or closing a day takes a while. That goes on in another
+thread, and the turns meanwhile only take new events into the window and show its counts.
 """
 
 import asyncio
@@ -12,6 +15,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
@@ -45,6 +49,7 @@ from riftwatch.streams.live.rereading import Rereading
 logger = logging.getLogger(__name__)
 
 _MOST_MARKED = 200  # This bounds the series that say which warnings notify.
+_QUICK_JUDGING = 0.5  # A turn waits this many seconds for the alerts that it has started on.
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,9 @@ class LiveLoop:
         self._checkpoint, self._waits_for_pause = checkpoint, waits_for_pause
         self._rebuilding = pipeline.REBUILDING.sample(1, election)
         self.shown = Shown(None, (self._rebuilding,))
-        self.turn = asyncio.Lock()  # Hold it to read the monitor, once results are shown.
+        self.turn = asyncio.Lock()  # Hold it to read the monitor, unless that `is_behind`.
+        self._settled: int | None = None  # the watermark of the alerts that are shown
+        self._marked: tuple[Sample, ...] = ()
         self._notices = Notices(election)
         self._erasures = 0
         # These count each entry of the log once, however often it is judged.
@@ -102,6 +109,11 @@ class LiveLoop:
     def ended(self) -> Monitor | None:
         """For a stream that has stopped, a monitor that has judged it to its end."""
         return self._judgement.ended
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the alerts are not yet level with the counts. Ask once results are shown."""
+        return self._judgement.is_behind
 
     async def run(self, log: Log, store: Store, days: DayReceiver | None = None) -> None:
         """Take the election over, and follow its log. Call this once."""
@@ -123,9 +135,13 @@ class LiveLoop:
         async with aclosing(self._log.follow(self.progress.position)) as fetches:
             async for fetch in fetches:
                 async with self.turn:
+                    patience = 0 if self.monitor.judging else _QUICK_JUDGING
                     await asyncio.to_thread(self._apply, fetch)
                     if fetch.next < self._shows_from:
                         self._show_rebuilding(fetch)
+                        continue
+                    if not await self._has_judged(patience):
+                        await self._show_counts(fetch)
                         continue
                     if redone := self._redoing.finished(self._judgement):
                         return redone
@@ -133,12 +149,26 @@ class LiveLoop:
                     self._redoing.start_if_due(self._judgement)
                     await self._checkpoint_if_due()
         # A log that has ended leaves nothing to wait for.
+        if self.is_behind:
+            async with self.turn:
+                await asyncio.to_thread(self.monitor.finish_judging)
+                await asyncio.to_thread(self._judgement.move_clock)
+                await self._show(fetch)
         if self._judgement.bookmark.unjudged:
             if redone := await self._redoing.finish(self._judgement):
                 return redone
             async with self.turn:
                 await self._show(fetch)
         return None
+
+    async def _has_judged(self, patience: float) -> bool:
+        """Whether no other thread is judging, after at most so many seconds."""
+        if judging := self.monitor.judging:
+            await asyncio.to_thread(wait, [judging], patience)
+            if not judging.done():
+                return False
+            await asyncio.to_thread(self.monitor.finish_judging)
+        return True
 
     async def _take_over(self) -> None:
         setup, log_end, stored = self._setup, self._shows_from, await self._store.load(LATEST)
@@ -177,7 +207,7 @@ class LiveLoop:
         self._use(redone)
 
     def _use(self, judgement: Judgement) -> None:
-        self._judgement, self._events = judgement, 0
+        self._judgement, self._events, self._is_shown = judgement, 0, False
         self._dropped_before = judgement.monitor.dropped.copy()
         self._refits = BackgroundJob[Refit](seconds(self._settings.camps.refit_every))
         self._analyses = BackgroundJob[tuple[Sample, ...]](
@@ -186,8 +216,8 @@ class LiveLoop:
         self._slow_samples: tuple[Sample, ...] = ()
         self._record.name_only(self.monitor.nameable())
 
-    def _apply(self, fetch: Fetch) -> None:
-        judgement, monitor, progress = self._judgement, self.monitor, self.progress
+    def _apply_changes(self) -> None:
+        judgement, monitor = self._judgement, self.monitor
         if refit := self._refits.finished():
             monitor.accept(refit, draft=True)
         if (samples := self._analyses.finished()) is not None:
@@ -200,8 +230,16 @@ class LiveLoop:
             self._refits.reset()
             self._erasures, self._checkpointed_at = judgement.erasures, float("-inf")
 
+    def _apply(self, fetch: Fetch) -> None:
+        judgement, monitor, progress = self._judgement, self.monitor, self.progress
+        if not monitor.judging:
+            self._apply_changes()
         for part in fetch.cut(judgement.bookmark.position, self._counted_until):
             events, arrival = judgement.apply(part)
+            if self._is_shown:
+                judgement.keep_up(is_refitting=bool(self._refits.running))
+            else:
+                judgement.move_clock()
             self._events += arrival.new
             if part.first >= self._counted_until:
                 self._received, self._late = self._received + events, self._late + arrival.late
@@ -237,13 +275,25 @@ class LiveLoop:
         if snapshot and not self.shown.snapshot:
             waited = time.monotonic() - self._began
             logger.info("%s: showing results, after %.1f s", self.election, waited)
-        samples = *self._lag(fetch), *self._health_samples(), *self._marks(episodes, record)
-        unjudged = judgement.bookmark.unjudged
-        redoing_from = unjudged.events.earliest if unjudged else None
-        self.shown = Shown(snapshot, samples, record, redoing_from)
+        self._settled = self.monitor.watermark if self.is_behind else self.progress.watermark
+        self._marked, self._is_shown = tuple(self._marks(episodes, record)), bool(snapshot)
+        self._publish(fetch, snapshot, record)
         if snapshot:
             self._notices.of_results(self.monitor, snapshot)
             await self._start_background_work(fetch.caught_up)
+
+    async def _show_counts(self, fetch: Fetch) -> None:
+        """The log alone gives the counts, so nothing has to be stored for them."""
+        if snapshot := self.shown.snapshot:
+            time = self._judgement.counted_time
+            snapshot = await asyncio.to_thread(self.monitor.recounted, snapshot, time)
+        self._publish(fetch, snapshot, self.shown.record)
+
+    def _publish(self, fetch: Fetch, snapshot: Snapshot | None, record: tuple[Alert, ...]) -> None:
+        samples = *self._lag(fetch), *self._health_samples(), *self._marked
+        unjudged = self._judgement.bookmark.unjudged
+        redoing_from = unjudged.events.earliest if unjudged else None
+        self.shown = Shown(snapshot, samples, record, redoing_from)
 
     def _update_record(self, caught_up: bool) -> list[AlertStatus]:
         judgement, now = self._judgement, int(time.time())
@@ -293,6 +343,8 @@ class LiveLoop:
         if not self.monitor.time:
             return None
         snapshot = self.monitor.snapshot(episodes).extended(self._slow_samples)
+        if (time := self._judgement.counted_time) > snapshot.time:
+            snapshot = self.monitor.recounted(snapshot, time)
         return replace(snapshot, alerts=tuple(each for each in record if not each.is_withdrawn))
 
     def _lag(self, fetch: Fetch) -> list[Sample]:
@@ -312,8 +364,8 @@ class LiveLoop:
         yield pipeline.REDOING.sample(self._redoing.waited(self._judgement), election)
         if progress.newest:
             yield pipeline.LAST_EVENT_TIME.sample(progress.newest, election)
-        if progress.watermark is not None:
-            yield pipeline.SETTLED_TIME.sample(progress.watermark, election)
+        if self._settled is not None:
+            yield pipeline.SETTLED_TIME.sample(self._settled, election)
         for reason, count in self._dropped.items():
             yield pipeline.EVENTS_DROPPED.sample(count, election, reason)
 
@@ -332,6 +384,8 @@ class LiveLoop:
 
     async def _start_background_work(self, caught_up: bool) -> None:
         progress = self.progress
+        if self.is_behind or self._judgement.is_near_midnight:
+            return  # A midnight's fits are near, and need the memory.
         now = StreamStatus(
             event_time=min(progress.newest, self.monitor.time),
             events=self._events,
