@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.targets import GROUPS
+from benchmarks.targets import GROUPS, ONLY_IF_NAMED
 
 
 def main(names: list[str]) -> int:
@@ -12,7 +12,7 @@ def main(names: list[str]) -> int:
         sys.exit(f"No such group: {', '.join(unknown)}. There are: {', '.join(GROUPS)}")
     print("| work | measured | target | met |\n|---|---|---|---|")
     missed = False
-    for name in names or GROUPS:
+    for name in names or [name for name in GROUPS if name not in ONLY_IF_NAMED]:
         with tempfile.TemporaryDirectory() as folder:
             for row in GROUPS[name](Path(folder)):
                 print(row, flush=True)

@@ -75,7 +75,8 @@ def one_day(count: int, seed: int) -> pl.DataFrame:
 
 
 @contextmanager
-def _site(folder: Path, **settings) -> Iterator[Site]:
+def default_site(folder: Path, **settings) -> Iterator[Site]:
+    """A broker of its own, and the default settings in place of the quick ones of the tests."""
     defaults = {key: getattr(KafkaSettings(), key) for key in QUICK}
     kafka = defaults | settings.pop("kafka", {})
     with (
@@ -121,7 +122,7 @@ def _wait_for_camps(worker: Worker) -> None:
 def throughput(folder: Path, count: int = 3_000_000, seed: int = 11) -> Throughput:
     """One JSON event a message, through both agents, until /metrics counts them all."""
     messages = as_messages(one_day(WARM_UP + count, seed))
-    with _site(folder, kafka={"takeover_after": "5m"}, camps={"refit_every": "2d"}) as site:
+    with default_site(folder, kafka={"takeover_after": "5m"}, camps={"refit_every": "2d"}) as site:
         site.send(messages[:WARM_UP])
         worker = site.start_worker()
         _wait_for_camps(worker)
@@ -152,7 +153,7 @@ def _plain_faust(site: Site, count: int) -> Rate:
 def overload(folder: Path, seed: int = 14) -> dict[int, float]:
     """A worker's resident bytes after each million of a backlog that adds nothing to its window."""
     messages, marks = as_messages(one_day(250_000, seed)), range(10**6, 5 * 10**6, 10**6)
-    with _site(folder, camps={"enabled": False}) as site:
+    with default_site(folder, camps={"enabled": False}) as site:
         site.send(messages * (marks[-1] // len(messages)))
         worker = site.start_worker()
 
@@ -171,7 +172,7 @@ def second_worker(folder: Path, count: int = 2_000_000, seed: int = 12) -> dict[
 
 
 def _intake(folder: Path, messages: list[bytes], count: int) -> list[Rate]:
-    with _site(folder, kafka={"takeover_after": "5m"}, camps={"refit_every": "2d"}) as site:
+    with default_site(folder, kafka={"takeover_after": "5m"}, camps={"refit_every": "2d"}) as site:
         workers = [site.start_worker() for _ in range(count)]
 
         def scrape_when(read: int) -> list[dict]:
@@ -204,7 +205,7 @@ def freshness(folder: Path, rate: int = 20_000, seconds: int = 90, seed: int = 1
     """
     events = one_day(WARM_UP + rate * seconds, seed).drop("time")
     undated = [b"," + message[1:] for message in as_messages(events)]
-    with _site(folder, analyses={}, camps={"refit_every": "5s"}) as site:
+    with default_site(folder, analyses={}, camps={"refit_every": "5s"}) as site:
         site.send(_dated(undated[:WARM_UP]))
         worker = site.start_worker()
         _wait_for_camps(worker)

@@ -1,7 +1,6 @@
 """A national election in one Monitor, and a year in which its memory must stay flat."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -9,14 +8,13 @@ from typing import NamedTuple
 import polars as pl
 from pyarrow.parquet import ParquetFile
 
-from benchmarks.timing import in_fresh_process, peak_bytes, resident_bytes, timed
+from benchmarks.timing import in_fresh_process, peak_bytes, timed
 from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
-from riftwatch.engine.analyses import WindowView, slow_samples
-from riftwatch.schemas.times import DAY, HOUR, next_multiple
+from riftwatch.schemas.times import DAY, next_multiple
 from riftwatch.streams.simulator import CALM, Topic
 
 SHARES = (0.1, 1)
-_DAYS = 62
+_DAYS = 61
 _PIECE = 100_000  # events
 PLAIN = CALM | {"campaigns": (), "news": (), "outages": (), "growth": 1}
 TOPICS = tuple(Topic(f"topic{number}", camp_share=0.55 + number / 60) for number in range(20))
@@ -26,7 +24,6 @@ class Load(NamedTuple):
     events: int  # in the last window
     accounts: int  # in its largest repost component
     cpu: float  # in the Monitor, with every midnight's fits
-    peak_bytes: int  # of the whole process and, while it runs, of the slow measures' child
 
 
 def national(folder: Path, seed: int, share: float) -> Load:
@@ -75,35 +72,10 @@ def _write_days(scenario: Scenario, folder: Path) -> tuple[list[Path], Roster]:
 
 def _load(files: list[Path], roster: Roster) -> Load:
     monitor = Monitor(roster=roster)
-    cpu = sum(seconds for _, seconds in _days(map(_pieces, files[:-1]), monitor))
-    peak = _day_of_a_worker(monitor, files[-1])
-    snapshot = monitor.snapshot()
+    days = list(_days(map(_pieces, files), monitor))
+    snapshot, cpu = days[-1][0], sum(seconds for _, seconds in days)
     events = sum(sample.value for sample in snapshot.select("window_events"))
-    return Load(events, snapshot.value("topic_accounts", topic="all"), cpu, peak)
-
-
-def _day_of_a_worker(monitor: Monitor, file: Path) -> int:
-    """All that a worker asks of its Monitor, overlapping as it may there. Gives the peak memory."""
-    midnight = monitor.time + DAY
-    for piece in _pieces(file):
-        monitor.add_frame(piece)
-    with ThreadPoolExecutor(1) as background:
-        for hour in (8, 16):
-            monitor.advance(midnight - DAY + hour * HOUR)
-            refit = background.submit(monitor.refit_job())
-            monitor.state().to_bytes()
-            with TemporaryFile(dir=file.parent) as checkpoint:
-                monitor.state(with_events=True).write(checkpoint)
-            monitor.accept(refit.result())
-        child = in_fresh_process(_slow_measures, monitor.view(live=True))
-        with_child = resident_bytes() + child.peak_bytes
-        background.submit(monitor.refit_job())
-        monitor.advance(midnight)
-    return max(peak_bytes(), with_child)
-
-
-def _slow_measures(view: WindowView) -> None:
-    list(slow_samples(view, live=False))
+    return Load(events, snapshot.value("topic_accounts", topic="all"), cpu)
 
 
 def _year(scenario: Scenario) -> tuple[float, float]:

@@ -7,6 +7,7 @@ from benchmarks import analyses, collector, commands, files, fits, kafka_speed, 
 from benchmarks.accuracy_targets import analysis_rows, spike_rows
 from benchmarks.briefing import briefing_rows
 from benchmarks.divides import divide_rows
+from benchmarks.full_size import full_size_rows
 from benchmarks.real import real_rows
 from benchmarks.row import Row
 from benchmarks.shifts import shift_rows
@@ -91,10 +92,6 @@ def fit_rows(folder: Path) -> Iterator[Row]:
 
 def scale_rows(folder: Path) -> Iterator[Row]:
     small, large = (scale.national(folder, SEED, share) for share in scale.SHARES)
-    size, accounts = large.peak_bytes / large.events, f"{large.accounts / 1e6:.1f} million accounts"
-    work = f"Peak memory, {large.events / 1e6:.0f} million events, {accounts}, 20 topics"
-    measured = f"{size:.1f} bytes an event: {large.peak_bytes / 1e9:.2f} GB"
-    yield Row(work, measured, "64", size <= 64)
     growth = large.cpu / small.cpu * 10 / (large.events / small.events)
     measured = f"{growth:.1f} times the time: {large.cpu:.0f} against {small.cpu:.0f} s CPU"
     yield Row("Ten times the events", measured, "12", growth <= 12)
@@ -152,4 +149,6 @@ GROUPS = {
     "briefing": briefing_rows,
     "analyses": analysis_rows,
     "divides": divide_rows,
+    "full-size": full_size_rows,
 }
+ONLY_IF_NAMED = {"full-size"}  # It takes 20 minutes, and the machine to itself.

@@ -39,13 +39,9 @@ def timed(function: Callable[..., Any], *arguments: Any) -> Timing:
 
 def peak_bytes() -> int:
     # Not getrusage, whose peak a new process inherits from its parent.
-    return _status_bytes("VmHWM")
+    return status_bytes("VmHWM")
 
 
-def resident_bytes() -> int:
-    return _status_bytes("VmRSS")
-
-
-def _status_bytes(name: str) -> int:
-    status = Path("/proc/self/status").read_text(encoding="utf-8")
+def status_bytes(name: str, process: int | str = "self") -> int:
+    status = Path(f"/proc/{process}/status").read_text(encoding="utf-8")
     return 1024 * int(re.findall(rf"{name}:\s*(\d+)", status)[0])
