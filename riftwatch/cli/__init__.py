@@ -1,5 +1,7 @@
 """The command line: wiring only. Each command imports what it needs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -54,5 +56,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="riftwatch")
 def main() -> None:
     """Monitor political polarization, live or from files. Start with `riftwatch demo`."""
+    atexit.register(gc.freeze)  # Python would otherwise search all its objects again as it ends.
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a topic's letters

@@ -1,5 +1,8 @@
 """The commands that turn files into results: `replay`, `network` and `report`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +24,17 @@ if TYPE_CHECKING:
 _DATE = click.DateTime(["%Y-%m-%d"])
 
 
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Imports make objects that last, so the collector need not search them, now or later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @click.command()
 @input_files
 @out_folder
@@ -37,7 +51,8 @@ def replay(
     files: tuple[Path, ...], out: Path, settings: "Settings", graphml: str | None, **options: str
 ) -> None:
     """Compute every measure over time from files of events."""
-    from riftwatch.cli.replaying import replay_into
+    with _loading():
+        from riftwatch.cli.replaying import replay_into
 
     replay_into(out, files, overridden(settings, **options), graphml=graphml)
 
@@ -54,9 +69,10 @@ def network(
     files: tuple[Path, ...], out: Path, settings: "Settings", labels: bool, seed: int | None
 ) -> None:
     """Find camps, elites and blocs in source,target lists, one topic a file."""
-    from riftwatch.sinks.folder import OutputFolder
-    from riftwatch.sinks.summary import print_summary
-    from riftwatch.streams.networks import Networks
+    with _loading():
+        from riftwatch.sinks.folder import OutputFolder
+        from riftwatch.sinks.summary import print_summary
+        from riftwatch.streams.networks import Networks
 
     networks = Networks(files, overridden(settings, seed=seed))
     with OutputFolder(out, networks.files) as folder:

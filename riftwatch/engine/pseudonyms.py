@@ -24,21 +24,30 @@ def pseudonyms(texts: pl.Series, key: bytes) -> UInt64s:
     """The pseudonym of each text; ABSENT for one that is null or empty."""
     if texts.null_count() == len(texts):
         return np.full(len(texts), ABSENT, np.uint64)
-    column = texts.fill_null("").to_arrow(compat_level=pl.CompatLevel.oldest())
+    column = texts.to_arrow(compat_level=pl.CompatLevel.oldest())
     _, offsets, characters = column.buffers()
     words = np.frombuffer(blake2b(key, digest_size=16).digest(), "<u8")
-    return siphash_each(
-        np.frombuffer(characters, np.uint8),
-        np.frombuffer(offsets, np.int64, len(texts) + 1, 8 * column.offset),
+    hashes = np.empty(len(texts), np.uint64)
+    # Both arrays are made read-only, so that the kernel has one signature.
+    siphash_each(
+        np.frombuffer(memoryview(characters).toreadonly(), np.uint8),
+        np.frombuffer(
+            memoryview(offsets).toreadonly(), np.int64, len(texts) + 1, 8 * column.offset
+        ),
         words[0],
         words[1],
+        hashes,
     )
+    if texts.has_nulls():
+        hashes[texts.is_null().to_numpy()] = ABSENT
+    return hashes
 
 
 @kernel
-def siphash_each(characters: UInt8s, offsets: Int64s, key0: _Word, key1: _Word) -> UInt64s:
-    """Hash characters[offsets[i]:offsets[i + 1]] for each i."""
-    hashes = np.empty(len(offsets) - 1, np.uint64)
+def siphash_each(
+    characters: UInt8s, offsets: Int64s, key0: _Word, key1: _Word, hashes: UInt64s
+) -> None:
+    """Hash characters[offsets[i]:offsets[i + 1]] into hashes[i], for each i."""
     for i in range(len(hashes)):
         start, end = offsets[i], offsets[i + 1]
         state = (
@@ -54,7 +63,6 @@ def siphash_each(characters: UInt8s, offsets: Int64s, key0: _Word, key1: _Word) 
         v0, v1, v2, v3 = _absorb(state, length | _little_endian(characters, tail, end - tail))
         v0, v1, v2, v3 = _round(_round(_round(_round((v0, v1, v2 ^ np.uint64(0xFF), v3)))))
         hashes[i] = v0 ^ v1 ^ v2 ^ v3 if end > start else np.uint64(ABSENT)
-    return hashes
 
 
 @kernel

@@ -22,9 +22,10 @@ def may_name_post(post: str, account: str) -> bool:
     >>> may_name_post("https://x.com/jane/status/18", "annlee")
     False
     """
-    if link := _LINK.fullmatch(post.lower()):
+    post = post.lower()
+    if post.count("/") > 1 and (link := _LINK.fullmatch(post)):
         return account in (link["author"], f"{link['author']}@{link['host']}")
-    return bool(_BARE_ID.fullmatch(post.lower().removeprefix(f"{account}/")))
+    return bool(_BARE_ID.fullmatch(post.removeprefix(f"{account}/")))
 
 
 def is_nameable(post: AmplifiedPost) -> bool:

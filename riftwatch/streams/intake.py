@@ -1,6 +1,7 @@
 """Raw events become batches: validated, tagged and pseudonymised. No event depends on another."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -64,22 +65,26 @@ class Intake:
         if not len(self._public) or events["post"].null_count() == len(events):
             return {}
         is_repost = (events["layer"] == "repost").fill_null(False).to_numpy()
-        is_public = pl.Series(rows["target"]).is_in(self._public.implode()).to_numpy()
-        named = np.flatnonzero(is_repost & is_public & (rows["post"] != ABSENT))
-        reposts = events.select("target", text="post")[named].with_columns(
-            post=rows["post"][named], source=rows["source"][named]
+        hashes = pl.DataFrame({field: rows[field] for field in ("post", "source", "target")})
+        is_public = pl.col("target").is_in(self._public.implode())
+        reposts = hashes.with_row_index("row").filter(
+            is_repost, is_public, pl.col("post") != ABSENT
         )
         source = pl.col("source")
         posts = reposts.group_by("post", "target", maintain_order=True).agg(
-            pl.first("text"), one=source.min(), other=source.max()
+            pl.first("row"), one=source.min(), other=source.max()
         )
         if len(self._reposters) > _MOST_POSTS_REMEMBERED:
             self._reposters.clear()
-        names = {}
-        for post, target, text, one, other in posts.iter_rows():
-            # A post that only one account has reposted may be that account's own repost.
-            if self._reposters.setdefault(post, one) != other and may_name_post(text, target):
-                names[post], self._reposters[post] = text, ABSENT
+        first = map(self._reposters.setdefault, posts["post"].to_list(), posts["one"].to_list())
+        # A post that only one account has reposted may be that account's own repost.
+        posts = posts.filter(posts["other"] != pl.Series(list(first), dtype=pl.UInt64))
+        texts, targets = (
+            events[name].gather(posts["row"]).to_list() for name in ("post", "target")
+        )
+        named = zip(posts["post"].to_list(), texts, strict=True)
+        names = dict(compress(named, map(may_name_post, texts, targets)))
+        self._reposters |= dict.fromkeys(names, ABSENT)
         return names
 
 

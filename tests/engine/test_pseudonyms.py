@@ -37,8 +37,9 @@ def plain_siphash(key, message):
 
 
 def compiled_siphash(key, message):
-    characters = np.frombuffer(message, np.uint8)
-    return siphash_each(characters, np.array([0, len(message)]), *np.frombuffer(key, "<u8"))[0]
+    characters, hashes = np.frombuffer(message, np.uint8), np.empty(1, np.uint64)
+    siphash_each(characters, np.array([0, len(message)]), *np.frombuffer(key, "<u8"), hashes)
+    return hashes[0]
 
 
 def test_the_example_in_the_siphash_paper_gives_its_published_hash():

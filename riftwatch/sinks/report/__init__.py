@@ -106,13 +106,15 @@ def write_report(
     results = Results(folder, settings, since, until)
     files = [file] if file else [folder / REPORT, folder / BRIEFING]
     kept = {(folder / name).resolve() for name in (RUN, VERDICTS, NOTIFIED, *results.run.outputs)}
+    report = None
     for each in files:
         if each.resolve() in kept:
             raise InputError(f"{each} is one of the results: choose another --out")
         if each.suffix.lower() == ".md":
-            text = Briefing(results).markdown()
+            text = (report.briefing if report else Briefing(results)).markdown()
         else:
-            text = Report(results).page(verdict_journal(folder).read())
+            report = Report(results)
+            text = report.page(verdict_journal(folder).read())
         each.parent.mkdir(parents=True, exist_ok=True)
         with writing(each):
             each.write_bytes(text.encode())

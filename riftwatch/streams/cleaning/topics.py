@@ -44,7 +44,8 @@ class TopicMatcher:
         topics = no_text(len(texts)).alias("topic")
         if not self._kinds or texts.null_count() == len(texts):
             return topics
-        table = words.normal(words.reposted(as_text(texts))).to_frame("text").with_row_index("row")
+        distinct = as_text(texts).unique()  # Reposts have their original's text.
+        table = words.normal(words.reposted(distinct)).to_frame("text").with_row_index("row")
         table = _with_clue(table.with_columns(unaccented=_UNACCENTED), self._keywords)
         if table.is_empty():
             return topics
@@ -55,7 +56,14 @@ class TopicMatcher:
             .group_by("row", maintain_order=True)
             .agg("topic")
         )
-        return topics.scatter(matched["row"], matched["topic"].list.join(TOPIC_SEPARATOR))
+        found = matched.select(
+            pl.col("topic").list.join(TOPIC_SEPARATOR), text=distinct[matched["row"]]
+        )
+        return (
+            as_text(texts)
+            .to_frame("text")
+            .join(found, "text", "left", maintain_order="left")["topic"]
+        )
 
 
 def _with_clue(table: pl.DataFrame, keywords: pl.DataFrame) -> pl.DataFrame:

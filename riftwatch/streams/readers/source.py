@@ -171,7 +171,7 @@ def count_lines(block: bytes) -> int:
 def _in_few_lines(block: bytes) -> Iterator[bytes]:
     """Split a block of very short lines, since each line costs far more memory than its bytes."""
     codes, start = np.frombuffer(block, np.uint8), 0
-    if max(np.count_nonzero(codes == code) for code in b"\r\n") > _MOST_LINES:
+    if any(code in block and np.count_nonzero(codes == code) > _MOST_LINES for code in b"\r\n"):
         while (end := _LINE_END.search(block, start + _MOST_LINES)) and end.end() < len(block):
             yield block[start : end.end()]
             start = end.end()

@@ -20,6 +20,7 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.run import REFUSED_SCHEMA, first_of_each_reason, refusals
 from riftwatch.schemas.settings import DEFAULT_ELECTION, Settings
 from riftwatch.schemas.times import DAY, seconds
+from riftwatch.streams.cleaning import Cleaned
 from riftwatch.streams.copies import row_digests
 from riftwatch.streams.intake import OTHER_ELECTION, Intake
 from riftwatch.streams.readers import EventFiles
@@ -85,8 +86,12 @@ class Reading:
         """Yield the share of the file that has been read. `number` tells it from the others."""
         usable = 0
         refused_before = len(self._refused)
-        for chunk in one_ahead(files.chunks(path)):
-            usable += self._take(chunk.frame, number, printable_path(path), chunk.unit)
+        # Parsing, cleaning and the rest each have a thread, and each works on another chunk.
+        chunks = one_ahead(files.chunks(path))
+        for chunk, cleaned in one_ahead((each, self._clean(each.frame)) for each in chunks):
+            self.last_place = int(chunk.frame[PLACE].to_numpy().max(initial=0))
+            self.unit = chunk.unit
+            usable += self._take(cleaned, number, printable_path(path), chunk.unit)
             yield chunk.progress
         # A file with no events and no refusals is fine: it may cover a quiet hour.
         if not usable and any(map(len, self._refused[refused_before:])):
@@ -109,11 +114,12 @@ class Reading:
                 "choose one with --election, or with `election` in the settings"
             )
 
-    def _take(self, frame: pl.DataFrame, source: int, name: str, unit: str) -> int:
+    def _clean(self, frame: pl.DataFrame) -> Cleaned:
+        return self._intake.cleaner.clean(frame, int(wall_clock.time()), keep_text=True)
+
+    def _take(self, cleaned: Cleaned, source: int, name: str, unit: str) -> int:
         self._origins.append((name, unit))
         origin = len(self._origins) - 1
-        self.last_place, self.unit = int(frame[PLACE].to_numpy().max(initial=0)), unit
-        cleaned = self._intake.cleaner.clean(frame, int(wall_clock.time()), keep_text=True)
         prepared = self._intake.pseudonymise(cleaned)
         self._refused.append(refusals(prepared.refused, name, unit))
         self._elections |= dict.fromkeys(prepared.batches)
@@ -179,7 +185,8 @@ class Recording(Reading):
                 for share in self.read_file(self.files, Path(source), number):
                     on_progress((number + share) / len(sources))
             else:
-                self._take(intake.cleaner.numbered(source), number, "the frame", "row")
+                cleaned = self._clean(intake.cleaner.numbered(source))
+                self._take(cleaned, number, "the frame", "row")
         for day in stray_days(
             most_in_one_file(self._days_of_files.values()), seconds(settings.window)
         ):

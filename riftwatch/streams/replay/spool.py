@@ -36,6 +36,7 @@ class Spool:
         self._layers: dict[str, int] = {}
         self._topics: dict[str, int] = {}
         self._post_names: dict[int, str] = {}
+        self._named = np.empty(0, np.uint64)  # the keys of the names, in order
 
     def add(self, batch: Batch, origin: int, digested_in: int | None = None) -> None:
         """`origin` says which input the rows' places refer to."""
@@ -77,15 +78,24 @@ class Spool:
             # On a day that only one file covers, nothing can be a copy, and no id is quicker.
             is_alone = len(by_file) == 1 and taken is None
             rows["id"][places] = ABSENT if is_alone else numbered(rows["id"][places], taken)
-        rows = rows.take(np.argsort(rows["time"], kind="stable"))
-        posts = np.unique(rows["post"]).tolist() if self._post_names else []
-        names = {post: self._post_names[post] for post in self._post_names.keys() & posts}
-        return Batch(rows, tuple(self._layers), tuple(self._topics), names)
+        if (rows["time"][1:] < rows["time"][:-1]).any():
+            rows = rows.take(np.argsort(rows["time"], kind="stable"))
+        return Batch(rows, tuple(self._layers), tuple(self._topics), self._names_in(rows))
 
     def remove_day(self, day: int) -> Iterator[tuple[int, Records]]:
         """Take a day out, and give its rows by origin."""
         for piece in self._pieces.pop(day):
             yield piece.origin, self._read([piece])
+
+    def _names_in(self, rows: Records) -> dict[int, str]:
+        if not (self._post_names and len(rows)):
+            return {}
+        if len(self._named) < len(self._post_names):
+            self._named = np.sort(np.fromiter(self._post_names, np.uint64))
+        posts = np.sort(rows["post"])  # Searches in order stay in the processor's cache.
+        posts = posts[np.append(True, posts[1:] != posts[:-1])]
+        is_named = self._named.take(self._named.searchsorted(posts), mode="clip") == posts
+        return {post: self._post_names[post] for post in posts[is_named].tolist()}
 
     def _read(self, pieces: list[_Piece]) -> Records:
         rows = np.empty(sum(piece.events for piece in pieces), EVENT)
