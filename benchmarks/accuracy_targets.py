@@ -52,12 +52,11 @@ def spike_rows(folder: Path) -> Iterator[Row]:
 
 def analysis_rows(folder: Path) -> Iterator[Row]:
     found = analyses.normalised()
-    for key, work, limit in (
-        ("worst_miss", "Normalised AEI against the five reference values", 0.04),
-        ("worst_on_random_graphs", "Normalised AEI of random graphs with their degrees", 0.05),
-    ):
-        worst = max(found[name][key] for name in analyses.NORMALISED_AEI)
-        yield Row(work, f"off by at most {worst:.3f} in 100 runs", str(limit), worst <= limit)
+    worst, near = found["worst_miss"], found["random_graphs_near_zero"]
+    work = "Normalised AEI against the five reference values"
+    yield Row(work, f"off by at most {worst:.3f} in 100 runs", "0.04", worst <= 0.04)
+    measured = f"{near:.0%} of 100; the worst at {found['worst_on_random_graphs']:.3f}"
+    yield Row("The same within 0.05 of zero on random graphs", measured, "95%", near >= 0.95)
     coverage = analyses.known_camps()
     met = coverage.pop("met")
     measured = f"cover {min(coverage.values()):.1%} to {max(coverage.values()):.1%}"

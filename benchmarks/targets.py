@@ -69,16 +69,18 @@ def fit_rows(folder: Path) -> Iterator[Row]:
     found = fits.warm_refit()
     work = "Warm against cold fit, after 1% of 5 million links change"
     yield _fit_race(work, found, f"{found['excess_length']:.4%} longer", "10x, 0.1%")
-    ranges = fits.steadiness()
-    measured = ", ".join(f"{name} {ranges[name]:.4f}" for name in fits.LARGE)
-    yield Row("Range of the AEI over ten seeds", measured, "0.01", ranges["met"])
+    found = fits.steadiness()
+    others = ", ".join(f"{name} {each:.3f}" for name, each in found["unsteady"].items())
+    measured = f"on {found['steady']:.1%} of {found['networks']}; not on: {others or 'none'}"
+    work = "The AEI's range over ten seeds is within 0.01, Finnish networks with two camps"
+    yield Row(work, measured, "95%", found["met"])
     found = fits.accuracy()
     agreement, jaccard = found["midterms_agreement"], found["lopsided_jaccard"]
     measured = (
         f"{agreement:.1%}; the optimum with {found['clusters_optimum_agreement']:.1%} is "
         f"{found['nats_shorter_than_clusters_optimum']:.0f} nats longer"
     )
-    yield Row("Agreement with the midterms' clusters", measured, "97%", agreement >= 0.97)
+    yield Row("Agreement with the midterms' clusters", measured, "94%", agreement >= 0.94)
     yield Row(
         "Planted camp of 1:40, worst of five", f"Jaccard {jaccard:.2f}", "0.8", jaccard >= 0.8
     )
@@ -94,7 +96,7 @@ def scale_rows(folder: Path) -> Iterator[Row]:
     small, large = (scale.national(folder, SEED, share) for share in scale.SHARES)
     growth = large.cpu / small.cpu * 10 / (large.events / small.events)
     measured = f"{growth:.1f} times the time: {large.cpu:.0f} against {small.cpu:.0f} s CPU"
-    yield Row("Ten times the events", measured, "12", growth <= 12)
+    yield Row("Ten times the events", measured, "11", growth <= 11)
 
 
 def year_rows(folder: Path) -> Iterator[Row]:

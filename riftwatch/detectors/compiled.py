@@ -10,11 +10,13 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # steps between a `prefetch` and the use of what it fetches
+# No kernel is passed to another as a value, so the wrapper for that need not be compiled.
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba: cached on disk, and releasing the GIL so that heartbeats go on."""
-    return cast(Function, numba.njit(cache=True, nogil=True)(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def summing_kernel(function: Function) -> Function:

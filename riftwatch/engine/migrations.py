@@ -279,10 +279,18 @@ def _from_5(state: Fields, settings: Settings) -> Fields:
     return state
 
 
+def _from_6(state: Fields, settings: Settings) -> Fields:
+    """Version 6 always searched the whole graph."""
+    for fit in (*state["fits"]["daily"].values(), *state["fits"]["provisional"].values()):
+        fit["core_turnover"] = 0.0
+    return state
+
+
 STEPS: tuple[Callable[[Fields, Settings], Fields], ...] = (
     _from_1,
     _from_2,
     _from_3,
     _from_4,
     _from_5,
+    _from_6,
 )

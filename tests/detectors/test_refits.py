@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks import graphs
+from riftwatch.detectors.camps.core import busiest_core
 from riftwatch.detectors.camps.fit import fit_topic
 from riftwatch.detectors.camps.levels import finest_level
 from riftwatch.detectors.camps.split import measure
@@ -21,6 +22,12 @@ NOTHING = np.empty((0, 2), np.int64)
 LINKS, CAMP = graphs.planted((600, 400), 6, 0.05, 0, hubs=True)
 HUBS_OF_BOTH = [0, 1, 2, 3, 600, 601, 602, 603]
 SHUFFLE = np.random.default_rng(0).permutation(1000)
+
+
+@pytest.fixture
+def small_core(monkeypatch):
+    for module in ("core", "fit"):
+        monkeypatch.setattr(f"riftwatch.detectors.camps.{module}.CORE_LINKS", 1000)
 
 
 def replay(windows, step=DAY, previous=None):
@@ -192,13 +199,33 @@ def test_a_slow_realignment_is_followed_though_each_step_is_small():
 
 
 @pytest.mark.parametrize("hubs", [True, False])
-def test_a_graph_that_can_afford_one_attempt_a_search_still_follows_new_camps(monkeypatch, hubs):
-    monkeypatch.setattr("riftwatch.detectors.camps.search._LINK_BUDGET", 100)
+def test_a_graph_far_larger_than_its_core_still_follows_new_camps(small_core, hubs):
     old, new = (graphs.planted((600, 400), 12, 0.05, seed, hubs=hubs)[0] for seed in (0, 1))
     turn = np.random.default_rng(0).random((len(old), 1))
     fits = replay(np.where(turn < day / 60, SHUFFLE[new], old) for day in range(46))
     truth = CAMP[np.argsort(SHUFFLE)]
     assert graphs.agreement(fits[45].camp, truth[fits[45].accounts]) > 0.9
+
+
+def test_a_search_of_the_core_alone_finds_camps_that_appear(small_core, monkeypatch):
+    monkeypatch.setattr("riftwatch.detectors.camps.fit._WHOLE_TURNOVER", 1.0)
+    mixed = graphs.planted((500, 500), 20, 0.5, 0, hubs=True)[0]
+    divided, camp = graphs.planted((500, 500), 20, 0.05, 1, hubs=True)
+    before, after = replay([mixed, np.concatenate((mixed[::4], divided))])
+    assert (before.camps, before.core_turnover, after.camps) == (1, 0, 2)
+    assert after.core_turnover > 0
+    assert graphs.agreement(after.camp, camp[after.accounts]) > 0.97
+
+
+@pytest.mark.parametrize("links", [10, 500, 10_000])
+def test_the_core_is_the_first_links_among_the_busiest_accounts(links):
+    graph = graphs.graph_of(LINKS)
+    rank = np.argsort(np.argsort(-graph.degrees, kind="stable"))
+    later_first = [sorted(link, key=lambda node: -rank[node]) for link in graphs.links_of(graph)]
+    first = sorted(later_first, key=lambda link: (rank[link[0]], link[1]))[:links]
+    core, expected = busiest_core(finest_level(graph), links), graphs.graph_of(first)
+    assert core.accounts.tolist() == expected.accounts.tolist()
+    assert core.neighbours.tolist() == expected.neighbours.tolist()
 
 
 def test_a_large_topic_that_returns_with_few_of_its_people_has_the_same_camps(monkeypatch):

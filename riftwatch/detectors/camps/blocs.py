@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riftwatch.detectors.camps.communities import louvain, settle
-from riftwatch.detectors.camps.contest import with_newcomers
 from riftwatch.detectors.camps.length import block_length, split_length
-from riftwatch.detectors.camps.levels import Level, contract, finest_level, renumber
+from riftwatch.detectors.camps.levels import Level, contract, finest_level, renumber, with_newcomers
 from riftwatch.detectors.camps.names import UNKNOWN
 from riftwatch.detectors.graph import Graph, group_links
 from riftwatch.schemas.arrays import Int8s, Int32s, Int64s, UInt8s
@@ -91,10 +90,9 @@ def named_blocs(groups: Int8s, links: Int64s, known: Int8s, turnover: float) -> 
     A group continues a bloc if they share most of the smaller one's accounts. The largest overlaps
     choose first. New blocs are numbered by size, and avoid a number that has just ended.
     """
-    sizes = np.bincount(groups, minlength=len(links))
-    cells = groups.astype(np.int16) * MAX_BLOCS + known
-    shared = np.bincount(cells[known != UNKNOWN], minlength=len(links) * MAX_BLOCS)
-    shared = shared.reshape(-1, MAX_BLOCS)
+    cells = groups.astype(np.int16) * (MAX_BLOCS + 1) + (known - UNKNOWN)
+    counts = np.bincount(cells, minlength=len(links) * (MAX_BLOCS + 1)).reshape(len(links), -1)
+    sizes, shared = counts.sum(axis=1), counts[:, 1:]
     continues = 2 * shared > np.minimum.outer(shared.sum(axis=1), shared.sum(axis=0))
     numbers = np.full(len(links), UNKNOWN, np.int8)
     for group, bloc in np.argwhere(continues)[np.argsort(-shared[continues], kind="stable")]:
@@ -106,8 +104,8 @@ def named_blocs(groups: Int8s, links: Int64s, known: Int8s, turnover: float) -> 
             numbers[group] = next(free)
     table = np.zeros((MAX_BLOCS, MAX_BLOCS), np.int64)
     table[np.ix_(numbers, numbers)] = links
-    sizes = np.bincount(bloc := numbers[groups])
-    return Blocs(packed_blocs(bloc), table[: len(sizes), : len(sizes)].copy(), sizes, turnover)
+    sizes, labels = np.bincount(numbers, sizes).astype(np.int64), packed_blocs(numbers.take(groups))
+    return Blocs(labels, table[: len(sizes), : len(sizes)].copy(), sizes, turnover)
 
 
 def packed_blocs(known: Int8s) -> UInt8s:

@@ -15,7 +15,7 @@ from riftwatch.detectors.camps.levels import (
     renumber,
 )
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
-from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 _SWEEPS = 3
 _LARGE = 1 << 20  # link ends
@@ -35,9 +35,9 @@ def settle(level: Level, groups: Int32s, sweeps: int = _SWEEPS) -> Int32s:
     """Move single nodes between these groups to raise modularity, and number the groups anew."""
     groups, size = renumber(groups)[0], len(groups)
     nodes, sides = np.arange(size, dtype=np.int32), np.zeros(size, np.int8)
-    totals, scratch = group_volumes(level, groups, size), np.zeros((2, size + 1), np.int32)
+    totals = group_volumes(level, groups, size)
     _join_neighbours(
-        level.links, level.volumes, sides, nodes, nodes, groups, totals, sweeps, *scratch
+        level.links, level.volumes, sides, nodes, nodes, groups, totals, sweeps, *_scratch(size)
     )
     return renumber(groups)[0]
 
@@ -65,12 +65,17 @@ def _joined(
 ) -> tuple[Int32s, int]:
     """Run one Louvain round. A unit's nodes move together, and are adjacent in `order`."""
     groups, volumes = units.copy(), group_volumes(level, units, count)
-    scratch = np.zeros((2, count + 1), np.int32)
+    scratch = _scratch(len(units))
     sides, totals = lift(side, units, count), volumes.copy()
     _join_neighbours(
         level.links, volumes, sides, units[order], order, groups, totals, _SWEEPS, *scratch
     )
     return renumber(groups)
+
+
+def _scratch(size: int) -> tuple[Int32s, Int32s, Int32s, Bools]:
+    ties, touched, seen = np.zeros((3, size + 1), np.int32)
+    return ties, touched, seen, np.ones(size, np.bool_)
 
 
 @kernel
@@ -85,24 +90,33 @@ def _join_neighbours(
     sweeps: int,
     ties: Int32s,
     touched: Int32s,
+    seen: Int32s,
+    is_due: Bools,
 ) -> None:
     """Move each unit in turn to the neighbouring group of its side that raises modularity most.
 
     A group is numbered after the unit that it began with, so it has that unit's side. `totals`
-    has the volume of each group.
+    has the volume of each group. A unit is looked at again only once a neighbour has moved, as in
+    the Leiden method (Traag et al. 2019).
     """
     starts, columns, counts = links
-    whole, moving = volumes.sum(), len(volumes)
-    last, seen = len(order) - 1, np.empty_like(groups)
-    for _ in range(sweeps):
+    whole, moving, last = 0, len(volumes), len(order) - 1
+    for volume in volumes:
+        whole += volume
+    for sweep in range(1, sweeps + 1):
         end, has_moved = 0, False
         while end <= last:
             prefetch(volumes, units[min(end + AHEAD, last)])
             prefetch(totals, groups[order[min(end + AHEAD // 2, last)]])
-            first, unit, best = end, units[end], groups[order[end]]
+            first, unit, own = end, units[end], groups[order[end]]
+            due = False
             while end <= last and units[end] == unit:
-                groups[order[end]] = moving
+                due |= is_due[order[end]]
                 end += 1
+            if not due:
+                continue
+            for index in range(first, end):
+                groups[order[index]] = moving
             found, ties[moving] = 0, 1  # Links inside the unit tie it to no group.
             for index in range(first, end):
                 prefetch(groups, order[min(index + AHEAD, last)])
@@ -118,8 +132,8 @@ def _join_neighbours(
                     touched[found] = group
                     found += ties[group] == 0
                     ties[group] += counts[entry] if len(counts) else 1
-            totals[best] -= volumes[unit]
-            share = volumes[unit] / whole
+            totals[own] -= volumes[unit]
+            share, best = volumes[unit] / whole, own
             best_gain = ties[best] - share * totals[best]
             for index in range(found):
                 group = touched[index]
@@ -129,6 +143,10 @@ def _join_neighbours(
                     best, best_gain, has_moved = group, gain, True
             totals[best] += volumes[unit]
             for index in range(first, end):
-                groups[order[index]] = best
+                if best != own and sweep < sweeps:
+                    for entry in range(starts[order[index]], starts[order[index] + 1]):
+                        is_due[columns[entry]] = True
+            for index in range(first, end):
+                groups[order[index]], is_due[order[index]] = best, False
         if not has_moved:
             return

@@ -32,8 +32,8 @@ def find_elite(graph: Graph, camp: Int8s) -> Bools:
     deterministic: it starts from the best threshold on degree, and from elites of twice and half
     that size, and moves single accounts.
     """
-    degrees = np.empty(len(camp), np.int32)
-    _degrees_inside(graph.starts, graph.neighbours, camp, degrees)
+    degrees = graph.degrees.astype(np.int32)
+    _drop_links_across(graph.starts, graph.neighbours, camp, degrees)
     elite = np.zeros(len(camp), np.bool_)
     for name in (0, 1):
         members = np.flatnonzero(camp == name)
@@ -88,12 +88,14 @@ def _length(size: int, links: int, core: int, core_links: int, core_volume: int)
 
 
 @kernel
-def _degrees_inside(starts: Int64s, neighbours: Int32s, camp: Int8s, degrees: Int32s) -> None:
+def _drop_links_across(starts: Int64s, neighbours: Int32s, camp: Int8s, degrees: Int32s) -> None:
+    """Every such link has an end in camp B, which is usually the smaller."""
     for node in range(len(camp)):
-        degree = 0
-        for entry in range(starts[node], starts[node + 1]):
-            degree += camp[neighbours[entry]] == camp[node]
-        degrees[node] = degree
+        if camp[node]:
+            for entry in range(starts[node], starts[node + 1]):
+                if not camp[neighbours[entry]]:
+                    degrees[node] -= 1
+                    degrees[neighbours[entry]] -= 1
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from riftwatch.detectors.accounts import Subset, on_one_table, places_in
 from riftwatch.detectors.camps.blocs import Blocs, find_blocs, named_blocs, packed_blocs
 from riftwatch.detectors.camps.contest import Contest, contest, evidence
+from riftwatch.detectors.camps.core import CORE_LINKS
 from riftwatch.detectors.camps.elite import find_elite
 from riftwatch.detectors.camps.names import (
     UNKNOWN,
@@ -26,6 +27,8 @@ from riftwatch.schemas.arrays import Bools, Int8s, Int64s, UInt8s, UInt32s, UInt
 # A refit searches afresh once this share of the links has changed since the last search,
 # and after any change at all once `patience` has run out.
 _SEARCH_TURNOVER = 0.1
+# Of a large graph only the core is searched, until the changes add up to this much.
+_WHOLE_TURNOVER = 0.5
 # A side is a swarm if accounts with several links are under this fraction as common as overall.
 _SWARM_SHARE = 0.25
 # Camps are kept for as many absent accounts as the graph has shrunk by, plus up to this many.
@@ -58,6 +61,7 @@ class TopicFit:
     rival_since: int | None  # when the rival first beat the established split and one block
     searched_links: UInt32s  # a sketch of the graph at the last search
     searched_at: int | None
+    core_turnover: float  # the sum of the changes that only a search of the core has followed
 
     @property
     def accounts(self) -> UInt64s:
@@ -127,13 +131,16 @@ def fit_topic(
     cutoff = _or(previous.rival_since, time) - patience
     veterans = present.veterans(cutoff)
     sketch = link_sketch(graph)
-    effort = _effort(previous, sketch, time, patience)
+    changed = _unsearched_turnover(previous, sketch, time, patience)
+    core_turnover = previous.core_turnover + changed
+    in_core = len(graph.neighbours) > 2 * CORE_LINKS and core_turnover < _WHOLE_TURNOVER
     result = contest(
         graph,
         present.camp,
         veterans,
         _old_rival(previous, graph),
-        effort=effort,
+        effort=changed**2,
+        in_core=in_core,
         min_share=min_camp_share,
         seed=seed,
     )
@@ -180,8 +187,9 @@ def fit_topic(
         published_at=time if camps == 2 else previous.published_at,
         rival=rival.side if rival else _NO_FIT.rival,
         rival_since=rival_since,
-        searched_links=sketch if effort else previous.searched_links,
-        searched_at=time if effort else previous.searched_at,
+        searched_links=sketch if changed else previous.searched_links,
+        searched_at=time if changed else previous.searched_at,
+        core_turnover=core_turnover if in_core else 0.0,
     )
 
 
@@ -204,11 +212,11 @@ def _old_rival(previous: TopicFit, graph: Graph) -> Int8s:
     return carry(previous.rival, places_in(previous.accounts, graph.accounts))
 
 
-def _effort(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> float:
-    """Return the share of a full search to spend: the square of the share of changed links."""
+def _unsearched_turnover(previous: TopicFit, sketch: UInt32s, time: int, patience: int) -> float:
+    """The share of the links that has changed since the last search, or 0 if none is due."""
     changed = turnover(previous.searched_links, sketch)
     overdue = time - _or(previous.searched_at, time) > patience
-    return changed**2 if overdue or changed >= _SEARCH_TURNOVER else 0.0
+    return changed if overdue or changed >= _SEARCH_TURNOVER else 0.0
 
 
 def _is_swarm(split: Split | None, graph: Graph) -> bool:
@@ -263,6 +271,7 @@ _NO_FIT = TopicFit(
     rival_since=None,
     searched_links=EMPTY_SKETCH,
     searched_at=None,
+    core_turnover=0.0,
 )
 
 

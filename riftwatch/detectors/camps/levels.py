@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from riftwatch.detectors.camps.names import UNKNOWN
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.detectors.graph import Graph
-from riftwatch.schemas.arrays import Int8s, Int32s, Int64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 SHRINKAGE = 0.9  # Coarsening stops when a level would keep more than this share of the nodes.
 
@@ -39,10 +40,11 @@ def finest_level(graph: Graph) -> Level:
 
 def renumber(labels: Int32s | Int64s) -> tuple[Int32s, int]:
     """The labels as 0, 1, 2, ... in the same order, and how many there are."""
-    used = np.bincount(labels).nonzero()[0]
-    numbers = np.empty(used[-1] + 1, np.int32)
+    is_used = np.zeros(labels.max() + 1, np.bool_)
+    is_used[labels] = True
+    used, numbers = np.flatnonzero(is_used), np.empty(len(is_used), np.int32)
     numbers[used] = np.arange(len(used), dtype=np.int32)
-    return numbers[labels], len(used)
+    return numbers.take(labels), len(used)
 
 
 def fold_leaves(finest: Level) -> tuple[Level, Int32s]:
@@ -59,6 +61,16 @@ def patches(level: Level, colours: Int8s) -> tuple[Int32s, int]:
     """Label the connected components of nodes that share a colour, and count them."""
     groups = np.full(len(colours), -1, np.int32)
     return groups, _flood(level.links, colours, groups, np.zeros_like(groups))
+
+
+def with_newcomers(finest: Level, known: Int8s) -> Int8s:
+    """Give each UNKNOWN account its neighbours' commonest label, breadth-first from known ones."""
+    labels, newcomers = known.copy(), np.flatnonzero(known == UNKNOWN)
+    queue, queued = np.empty_like(newcomers), np.zeros(len(labels), np.bool_)
+    votes = np.zeros(known.max() + 1, np.int64)
+    starts, neighbours, _ = finest.links
+    _place_newcomers(starts, neighbours, labels, newcomers, queue, queued, votes)
+    return labels
 
 
 def lift(side: Int8s, groups: Int32s, count: int) -> Int8s:
@@ -185,3 +197,40 @@ def _flood(links: Rows, colours: Int8s, groups: Int32s, queue: Int32s) -> int:
                     tail += 1
         count += 1
     return count
+
+
+@kernel
+def _place_newcomers(
+    starts: Int64s,
+    neighbours: Int32s,
+    labels: Int8s,
+    newcomers: Int64s,
+    queue: Int64s,
+    queued: Bools,
+    votes: Int64s,
+) -> None:
+    head = tail = 0
+    for node in newcomers:
+        for entry in range(starts[node], starts[node + 1]):
+            if labels[neighbours[entry]] != UNKNOWN:
+                queue[tail], queued[node] = node, True
+                tail += 1
+                break
+    while head < tail:
+        node = queue[head]
+        head += 1
+        vote = 3  # A tie goes to the first neighbour, so that it favours no name.
+        for entry in range(starts[node], starts[node + 1]):
+            other = neighbours[entry]
+            if labels[other] != UNKNOWN:
+                votes[labels[other]] += vote
+                vote = 2
+            elif not queued[other]:
+                queue[tail], queued[other] = other, True
+                tail += 1
+        labels[node] = 0
+        for label in range(1, len(votes)):
+            if votes[label] > votes[labels[node]]:
+                labels[node] = label
+        for label in range(len(votes)):
+            votes[label] = 0

@@ -27,7 +27,7 @@ class KnownAccounts(NamedTuple):
     def recall(self, accounts: UInt64s, time: int) -> "KnownAccounts":
         """Look up these accounts, and mark them as last seen at `time`."""
         places = places_in(self.accounts, accounts)
-        first_seen = np.append(self.first_seen, np.uint32(time))[places]
+        first_seen = np.append(self.first_seen, np.uint32(time)).take(places)
         camp, former_camp = carry(self.camp, places), carry(self.former_camp, places)
         last_seen = np.full(len(accounts), time, np.uint32)
         return KnownAccounts(accounts, camp, former_camp, first_seen, last_seen)
@@ -37,8 +37,9 @@ class KnownAccounts(NamedTuple):
 
         Splits are compared on these, so that a swarm of new accounts cannot outvote them.
         """
-        labelled = [self.first_seen[self.camp == camp] for camp in (0, 1)]
-        time = max(time, *(times.min() if len(times) else time for times in labelled))
+        for in_camp in (self.camp == 0, self.camp == 1):
+            if in_camp.any() and not (in_camp & (self.first_seen <= time)).any():
+                time = self.first_seen[in_camp].min()
         return np.where(self.first_seen <= time, self.camp, np.int8(UNKNOWN))
 
     def superseded(self) -> "KnownAccounts":
@@ -55,7 +56,7 @@ class KnownAccounts(NamedTuple):
 
 def carry(labels: Int8s, places: Int32s) -> Int8s:
     """The labels at those places, and UNKNOWN at place -1."""
-    return np.append(labels, np.int8(UNKNOWN))[places]
+    return np.append(labels, np.int8(UNKNOWN)).take(places)
 
 
 def alike(first: Int8s, second: Int8s) -> bool:

@@ -19,54 +19,33 @@ from riftwatch.detectors.camps.split import Split, anneal, descend
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Floats, Int8s, Int64s
 
-_MOST_ROUNDS = 48
-_LINKS_PER_ROUND = 16  # Tiny graphs have few local optima, so they get few rounds.
-_LINK_BUDGET = 1_400_000  # This caps rounds times links, as large graphs have clear optima.
-_GREAT_EFFORT = 0.25  # A refit gets this effort once half of the links have changed.
-# A late improvement suggests many local optima. The search then runs to this multiple of the
-# rounds so far, but not beyond the same multiple of the rounds that it planned.
-_PERSISTENCE = 6
-_LINKS_PER_NAT = 10_000  # An improvement must exceed one nat, plus one for this many links.
+_MOST_ATTEMPTS = 48
+_LINKS_PER_ATTEMPT = 16  # Tiny graphs have few local optima, so they get few attempts.
+_LINK_BUDGET = 1_400_000  # This caps attempts times links, as large graphs have clear optima.
 _LEADERS = 2  # Keeping a runner-up lets it improve over several attempts, and perhaps win.
 _SMALL = 10  # A camp below this multiple of the minimum share is checked for padding.
-_SPECTRAL_EVERY, _REWORK_EVERY, _LATE_ATTEMPT_EVERY = 6, 3, 4  # rounds
-_RANDOM_STARTS = 2  # More would lead every attempt to the same coarse split.
+_SPECTRAL_EVERY = 6  # attempts
 _MOST_RANDOM_NODES = 50_000  # On more, random starts are slow and split hubs from their audience.
-_SHAKEN_LEVEL, _SHAKEN_SHARE = 2, 0.2
 _COOLING = np.linspace(1.6, 0.3, 10)
 
 
 def search(finest: Level, effort: float, min_share: float, seed: int) -> list[Split]:
     """Find the shortest allowed local optima that differ. They may be longer than one block.
 
-    `effort` is the share of a full search to spend. Half of it goes to fresh attempts, and half to
-    improving the leaders.
+    `effort` is the share of a full search to spend. The least is one attempt of each kind.
     """
     random = np.random.default_rng(seed)
     links = len(finest.links.columns) // 2
-    rounds = effort * min(_MOST_ROUNDS, links / _LINKS_PER_ROUND, _LINK_BUDGET / links)
-    attempts = max(2, math.floor(rounds / 2))
-    turn, end = 0, attempts + math.floor(rounds / 2)
-    if 2 * links > _LINK_BUDGET and effort < _GREAT_EFFORT:
-        # Two attempts are far over budget, so make one: either multilevel or spectral.
-        turn, end = links % 2, links % 2 + 1
+    attempts = effort * min(_MOST_ATTEMPTS, links / _LINKS_PER_ATTEMPT, _LINK_BUDGET / links)
     level, groups = fold_leaves(finest)
     leaders: list[Split] = []
-    best = 0.0
-    while turn < end:
-        found: Split | None
-        if turn < attempts or not leaders or (turn >= rounds and turn % _LATE_ATTEMPT_EVERY == 1):
-            found = _attempt(level, turn, min_share, random)
-        elif (turn - attempts) % _REWORK_EVERY:
-            found = _shake(level, leaders[0].side, random)
+    for turn in range(max(2, math.floor(attempts))):
+        if turn % _SPECTRAL_EVERY == 1:
+            found: Split | None = _from_spectrum(level, random)
         else:
-            found = _rework(level, leaders[turn % len(leaders)].side, random)
+            found = _from_communities(level, min_share, random)
         if found and found.allowed(min_share):
             leaders = _admit(level, leaders, found, min_share, random)
-        if leaders and leaders[0].evidence > best + 1 + links / _LINKS_PER_NAT:
-            best = leaders[0].evidence
-            end = max(end, math.floor(_PERSISTENCE * min(turn, rounds)))
-        turn += 1
     splits = (descend(finest, leader.side[groups]) for leader in leaders)
     return [split for split in splits if split.allowed(min_share)]
 
@@ -108,14 +87,6 @@ def _admit(
     return distinct[:_LEADERS]
 
 
-def _attempt(
-    level: Level, turn: int, min_share: float, random: np.random.Generator
-) -> Split | None:
-    if turn % _SPECTRAL_EVERY == 1:
-        return _from_spectrum(level, random)
-    return _from_communities(level, min_share, random)
-
-
 def _from_spectrum(level: Level, random: np.random.Generator) -> Split:
     return anneal(level, spectral_sides(level, random), _COOLING, random)
 
@@ -133,8 +104,7 @@ def _from_communities(level: Level, min_share: float, random: np.random.Generato
             )
     if size > _MOST_RANDOM_NODES:
         return shortest([_from_spectrum(level, random)], min_share)
-    starts = random.integers(2, size=(_RANDOM_STARTS, size), dtype=np.int8)
-    return shortest((descend(level, side) for side in starts), min_share)
+    return shortest([descend(level, random.integers(2, size=size, dtype=np.int8))], min_share)
 
 
 def _rework(level: Level, side: Int8s, random: np.random.Generator) -> Split:
@@ -144,20 +114,6 @@ def _rework(level: Level, side: Int8s, random: np.random.Generator) -> Split:
         coarse_side = lift(side, groups, len(coarse_level.volumes))
         side = _rework(coarse_level, coarse_side, random).side[groups]
     return anneal(level, side, _COOLING, random)
-
-
-def _shake(level: Level, side: Int8s, random: np.random.Generator) -> Split:
-    """Move some communities to the other side at random, and anneal single nodes only.
-
-    Moving a community may shorten the description only after its border nodes have adjusted.
-    Annealing a coarser level first would undo the move.
-    """
-    coarse, groups = level, np.arange(len(side), dtype=np.int32)
-    for _ in range(_SHAKEN_LEVEL):
-        if coarser := coarsen(coarse, lift(side, groups, len(coarse.volumes)), random):
-            coarse, groups = coarser[0], coarser[1][groups]
-    crosses = random.random(len(coarse.volumes)) < _SHAKEN_SHARE
-    return anneal(level, side ^ crosses[groups], _COOLING, random)
 
 
 _SWEEPS = 30

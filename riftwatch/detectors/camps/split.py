@@ -18,6 +18,10 @@ from riftwatch.schemas.arrays import Floats, Int8s, Int32s, Int64s
 _ROUNDING = 1e-6  # A move must save more nats than this, or rounding errors could cause a loop.
 _MAX_DESCENT = 100  # sweeps
 _HOPELESS = 12  # A move that costs this many temperatures has under one chance in 100,000.
+# A light node's move is priced by the slopes of the length. They are off by under _DOUBT nats
+# while the square of its volume, and of the drift since they were taken, is below _LIGHT of the
+# least count of links.
+_LIGHT, _DOUBT = 0.02, 0.2
 _MEMO = 64  # Refused moves are cached for accounts below this degree.
 
 
@@ -121,7 +125,9 @@ def _sweep(
     member_starts, ranks, member_counts = members
     if totals[0] == 0 or totals[1] == 0:
         return
-    length = link_length(totals[0], totals[1], totals[2])
+    length = per_volume = per_cut = light = 0.0
+    sloped_volume = sloped_cut = 0
+    is_stale = True
     for sweep in range(1, len(temperatures) + 1):
         temperature, moved = temperatures[sweep - 1], False
         memo = temperature == 0 and not len(member_counts)
@@ -133,13 +139,21 @@ def _sweep(
             left, joined = totals[own] - volume, totals[other] + volume
             if left == 0:
                 continue
-            new_length = link_length(left, joined, totals[2] - pull[node])
-            change = new_length - length
+            if is_stale:
+                per_volume, per_cut, light = _slopes(totals[0], totals[1], totals[2])
+                sloped_volume, sloped_cut, is_stale = totals[0], totals[2], False
+            census_change = 0.0
             for entry in range(member_starts[node], member_starts[node + 1]):
                 count = member_counts[entry] if len(member_counts) else 1
                 here, there = census[own, ranks[entry]], census[other, ranks[entry]]
-                change += log_factorial(here) - log_factorial(here - count)
-                change += log_factorial(there) - log_factorial(there + count)
+                census_change += log_factorial(here) - log_factorial(here - count)
+                census_change += log_factorial(there) - log_factorial(there + count)
+            change = census_change + (own - other) * volume * per_volume - pull[node] * per_cut
+            new_length = 0.0  # This stands for a length that has not been worked out.
+            if volume >= light or (temperature == 0 and change < _DOUBT):
+                length = length or link_length(totals[0], totals[1], totals[2])
+                new_length = link_length(left, joined, totals[2] - pull[node])
+                change = census_change + new_length - length
             if change > -_ROUNDING:
                 if memo and volume < _MEMO:
                     refused[own, volume, across] = sweep
@@ -152,6 +166,8 @@ def _sweep(
             length = new_length
             totals[own], totals[other] = left, joined
             totals[2] -= pull[node]
+            drift = abs(totals[0] - sloped_volume) + abs(totals[2] - sloped_cut)
+            is_stale = drift > light
             side[node] = other
             pull[node] = -pull[node]
             for entry in range(starts[node], starts[node + 1]):
@@ -163,3 +179,15 @@ def _sweep(
                 census[other, ranks[entry]] += count
         if temperature == 0 and not moved:
             return
+
+
+@kernel
+def _slopes(volume: int, other_volume: int, cut: int) -> tuple[float, float, float]:
+    """The slopes of `link_length` in the first volume and the cut, and how far they hold."""
+    inside, other_inside = (volume - cut) / 2, (other_volume - cut) / 2
+    light = math.sqrt(_LIGHT * min(cut, inside, other_inside))
+    if light <= 1:
+        return 0.0, 0.0, 0.0
+    per_volume = math.log(volume / other_volume * math.sqrt(other_inside / inside))
+    per_volume += math.pi / math.sqrt(6) * (1 / math.sqrt(volume) - 1 / math.sqrt(other_volume))
+    return per_volume, math.log(2 * math.sqrt(inside * other_inside) / cut), light

@@ -1,7 +1,8 @@
 """The AEI beyond what the degrees alone explain (Salloum, Chen and Kivelä 2022)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +37,30 @@ def has_metis() -> bool:
     return find_spec("pymetis") is not None
 
 
-def normalised_aeis(graphs: Iterable[Graph], seed: int) -> list[NormalisedAei | None]:
+Draw = tuple[Graph, int]  # Draw 0 is the graph itself, and the others are random ones like it.
+
+
+def bisection_aeis(draws: Sequence[Draw], seed: int) -> list[float | None]:
     """Call it in a child process: METIS holds the GIL, and a SIGTERM can hang it for good."""
-    return [normalised_aei(graph, seed) for graph in graphs]
+    aeis = []
+    for graph, number in draws:
+        random, links = np.random.default_rng([seed, number]), len(graph.neighbours) // 2
+        mean_degree = 2 * links // len(graph.accounts)
+        wanted = max(_LINKS_IN_ALL_TRIES // links, mean_degree // _DEGREE_PER_TRY)
+        tries = min(max(wanted, _FEWEST_TRIES), _MOST_TRIES)
+        aeis.append(_bisection_aei(_rewired(graph, random) if number else graph, tries, random))
+    return aeis
+
+
+def normalised_aeis(
+    graphs: Sequence[Graph],
+    seed: int,
+    bisect: Callable[[Sequence[Draw], int], list[float | None]] = bisection_aeis,
+) -> list[NormalisedAei | None]:
+    """`normalised_aei` of each graph. `bisect` may share the work out among processes."""
+    draws = [[(graph, number) for number in range(_bisections(graph))] for graph in graphs]
+    aeis = iter(bisect([draw for own in draws for draw in own], seed))
+    return [_normalised(*islice(aeis, len(own))) for own in draws]
 
 
 def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
@@ -46,16 +68,17 @@ def normalised_aei(graph: Graph, seed: int) -> NormalisedAei | None:
 
     None for a graph that is too small.
     """
+    return normalised_aeis([graph], seed)[0]
+
+
+def _bisections(graph: Graph) -> int:
     if len(graph.accounts) < _FEWEST_ACCOUNTS:
-        return None
-    random = np.random.default_rng(seed)
+        return 0
     links = len(graph.neighbours) // 2
-    draws = min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
-    mean_degree = 2 * links // len(graph.accounts)
-    wanted = max(_LINKS_IN_ALL_TRIES // links, mean_degree // _DEGREE_PER_TRY)
-    tries = min(max(wanted, _FEWEST_TRIES), _MOST_TRIES)
-    observed = _bisection_aei(graph, tries, random)
-    drawn = [_bisection_aei(_rewired(graph, random), tries, random) for _ in range(draws)]
+    return 1 + min(max(_LINKS_IN_ALL_DRAWS // links, _FEWEST_DRAWS), _MOST_DRAWS)
+
+
+def _normalised(observed: float | None = None, *drawn: float | None) -> NormalisedAei | None:
     nulls = np.array([aei for aei in drawn if aei is not None])
     if observed is None or len(nulls) < _FEWEST_DRAWS:
         return None

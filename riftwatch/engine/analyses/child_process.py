@@ -1,4 +1,4 @@
-"""Run one function in a child process.
+"""Run a function in child processes.
 
 The pools of `multiprocessing` will not do. They run the caller's script again, refuse a daemonic
 caller, and outlive a parent that is killed.
@@ -9,16 +9,47 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
 def call_in_child(function: Callable[..., Result], *arguments: Any) -> Result:
     """Raises ChildProcessError if the child fails. The child ends with its parent."""
-    child = subprocess.Popen(
+    return call_in_children(function, [arguments])[0]
+
+
+def call_in_children(
+    function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]
+) -> list[Result]:
+    """Like `call_in_child`, with a child for each tuple of arguments, all running at once."""
+    results: list[Result] = []
+    children = [_start_child() for _ in calls]
+    with suppress(OSError), ExitStack() as stack:  # A child that dies early breaks the pipe.
+        for child in children:
+            stack.enter_context(child)
+            stack.callback(child.kill)
+        # The function goes first, so that all children import its module at the same time.
+        for messages in ([function] * len(calls), calls):
+            for child, message in zip(children, messages, strict=True):
+                assert child.stdin
+                pickle.dump(message, child.stdin, pickle.HIGHEST_PROTOCOL)
+                child.stdin.flush()
+        for child in children:
+            assert child.stdout
+            result = child.stdout.read()
+            if child.wait() != 0:
+                break
+            results.append(pickle.loads(result))
+        else:
+            return results
+    raise ChildProcessError(f"the process for slow measures ended with status {child.wait()}")
+
+
+def _start_child() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
         [sys.executable, "-P", __file__],  # Run as a file, it imports only what the call needs.
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -26,17 +57,6 @@ def call_in_child(function: Callable[..., Result], *arguments: Any) -> Result:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
-    assert child.stdin and child.stdout
-    with suppress(OSError), child:  # A child that dies early breaks the pipe.
-        try:
-            pickle.dump((function, arguments), child.stdin, pickle.HIGHEST_PROTOCOL)
-            child.stdin.flush()
-            result = child.stdout.read()
-            if child.wait() == 0:
-                return cast(Result, pickle.loads(result))
-        finally:
-            child.kill()
-    raise ChildProcessError(f"the process for slow measures ended with status {child.wait()}")
 
 
 def _exit_with_parent(pipe: int) -> None:
@@ -51,7 +71,8 @@ if __name__ == "__main__":
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     try:
-        function, arguments = pickle.load(os.fdopen(from_parent, "rb", closefd=False))
+        with os.fdopen(from_parent, "rb", closefd=False) as messages:
+            function, arguments = pickle.load(messages), pickle.load(messages)
     except (EOFError, pickle.UnpicklingError):
         sys.exit(1)  # The parent has gone already.
     threading.Thread(target=_exit_with_parent, args=[from_parent], daemon=True).start()

@@ -1,9 +1,10 @@
 """The measures that need the whole graph. Their libraries load only when they are asked for."""
 
 import logging
+import math
 import os
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,8 +13,14 @@ from riftwatch.detectors.measures.alignment import (
     alignment_interval,
     alignment_regression,
 )
-from riftwatch.detectors.measures.normalised_aei import NO_METIS, has_metis, normalised_aeis
-from riftwatch.engine.analyses.child_process import call_in_child
+from riftwatch.detectors.measures.normalised_aei import (
+    NO_METIS,
+    Draw,
+    bisection_aeis,
+    has_metis,
+    normalised_aeis,
+)
+from riftwatch.engine.analyses.child_process import call_in_child, call_in_children
 from riftwatch.engine.analyses.view import WindowView
 from riftwatch.engine.samples import alignment_tables, defined, impact_samples
 from riftwatch.engine.window import TopicLinks
@@ -24,6 +31,8 @@ from riftwatch.schemas.catalogue.polarization import TIERS
 from riftwatch.schemas.settings import Settings
 
 _NICENESS = 5
+# Each process holds the graphs, and is worth starting only for this many links to bisect.
+_MOST_PROCESSES, _LINKS_PER_PROCESS = 4, 50_000
 _warn_once = cache(logging.getLogger(__name__).warning)
 _NORMALISED = (
     metrics.AEI_NORMALISED,
@@ -59,7 +68,7 @@ def network_samples(
     """The measures, quick and slow, that need neither a roster nor the direction of links."""
     yield from impact_samples(fits)
     if settings.analyses.enabled:
-        yield from _topic_samples(links, fits, settings.seed)
+        yield from _topic_samples(links, fits, settings.seed, live=False)
 
 
 def _live_values(view: WindowView) -> list[tuple[str, tuple[str, ...], float]]:
@@ -75,15 +84,19 @@ def _computed(view: WindowView, *, live: bool) -> Iterator[Sample]:
 
     if view.roster.members:
         yield from layer_samples(view, live=live)
-    yield from _topic_samples(view.links, view.fits, view.settings.seed)
+    yield from _topic_samples(view.links, view.fits, view.settings.seed, live=live)
     yield from check_samples(view)
 
 
-def _topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -> Iterator[Sample]:
+def _topic_samples(
+    links: TopicLinks, fits: Mapping[str, TopicFit], seed: int, *, live: bool
+) -> Iterator[Sample]:
     if (topics := links.topics) and not has_metis():
         _warn_once(NO_METIS)
     elif topics:
-        results = call_in_child(normalised_aeis, [links.graph(topic) for topic in topics], seed)
+        # A worker keeps its other cores for the events.
+        bisect = partial(_bisect_in_children, 1 if live else _MOST_PROCESSES)
+        results = normalised_aeis([links.graph(topic) for topic in topics], seed, bisect)
         for topic, result in zip(topics, results, strict=True):
             yield from defined(_NORMALISED, result, topic)
 
@@ -100,3 +113,13 @@ def _topic_samples(links: TopicLinks, fits: Mapping[str, TopicFit], seed: int) -
         yield from defined(_INTERCEPT, line.intercept)
         yield from defined([metrics.ALIGNMENT_BASELINE], [line.baseline])
         yield metrics.ALIGNMENT_PAIRS.sample(line.pairs)
+
+
+def _bisect_in_children(most: int, draws: Sequence[Draw], seed: int) -> list[float | None]:
+    links = sum(len(graph.neighbours) // 2 for graph, _ in draws)
+    count = min(most, os.cpu_count() or 1, math.ceil(links / _LINKS_PER_PROCESS))
+    calls = [(draws[first::count], seed) for first in range(count)]
+    aeis: list[float | None] = [None] * len(draws)
+    for first, share in enumerate(call_in_children(bisection_aeis, calls)):
+        aeis[first::count] = share
+    return aeis

@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import networkx as nx
 import numpy as np
@@ -10,9 +11,9 @@ from benchmarks import graphs
 from benchmarks.fits import LABELLED, one_block_length
 from benchmarks.reference import camps_length, count_partitions
 from riftwatch.detectors.camps.communities import coarsen
-from riftwatch.detectors.camps.length import log_factorial, log_partitions
+from riftwatch.detectors.camps.length import link_length, log_factorial, log_partitions
 from riftwatch.detectors.camps.levels import finest_level, fold_leaves
-from riftwatch.detectors.camps.split import anneal, descend, measure
+from riftwatch.detectors.camps.split import _DOUBT, _slopes, anneal, descend, measure
 
 
 @pytest.mark.parametrize("total", [1, 2, 17, 255, 256, 343, 1001, 3000])
@@ -80,3 +81,18 @@ def test_by_the_plain_formula_no_single_move_shortens_a_descended_split(seed):
     length = camps_length(links, side)
     # The moves use q's limit for sparse graphs, which is slightly off.
     assert min(camps_length(links, side ^ (nodes == node)) for node in nodes) > length - 0.1
+
+
+@pytest.mark.parametrize(
+    "totals", [(4000, 3000, 300), (900_000, 40_000, 9000), (10**7,) * 2 + (4 * 10**6,)]
+)
+def test_the_slopes_price_a_light_move_within_their_doubt_after_any_allowed_drift(totals):
+    per_volume, per_cut, light = _slopes(*totals)
+    step = int(light) // 2 * 2  # The counts keep their parity.
+    assert step > 0
+    drifts = [(step, 0), (-step, 0), (0, step), (0, -step)]
+    for (more, across), moved, crossing in product(drifts, (step, -step), (step, 0, -step)):
+        volume, other, cut = totals[0] + more, totals[1] - more, totals[2] + across
+        exact = link_length(volume + moved, other - moved, cut + crossing)
+        exact -= link_length(volume, other, cut)
+        assert moved * per_volume + crossing * per_cut == pytest.approx(exact, abs=_DOUBT)
