@@ -25,7 +25,7 @@ def summing_kernel(function: Function) -> Function:
     Division by zero is not checked.
     """
     options: Any = {"fastmath": {"reassoc"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:

@@ -39,6 +39,15 @@ def test_camps_too_diffuse_for_small_communities_are_found(seed):
     assert graphs.agreement(result.camp, camp[result.accounts]) > 0.9
 
 
+def test_a_small_camp_with_half_of_its_links_scrambled_is_not_melted_by_annealing():
+    links, camp = graphs.planted((37_000, 3000), 10, 0.05, 81, hubs=True)
+    random = np.random.default_rng(81)
+    others = random.permutation(links[:, 1])
+    links[:, 1] = np.where(random.random(len(links)) < 29 / 60, links[:, 1], others)
+    result = fit(graphs.graph_of(links))
+    assert graphs.jaccard(result.camp, camp[result.accounts]) > 0.5
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_camp_below_the_least_share_is_refused_and_not_padded(seed):
     graph = graphs.graph_of(graphs.planted((3000, 45), 6, 0.05, seed, hubs=seed > 1)[0])

@@ -88,7 +88,9 @@ def _admit(
 
 
 def _from_spectrum(level: Level, random: np.random.Generator) -> Split:
-    return anneal(level, spectral_sides(level, random), _COOLING, random)
+    """Annealing usually shortens the split, but it can melt a small and faint camp."""
+    cold = descend(level, spectral_sides(level, random))
+    return max(anneal(level, cold.side, _COOLING, random), cold, key=lambda split: split.evidence)
 
 
 def _from_communities(level: Level, min_share: float, random: np.random.Generator) -> Split | None:
