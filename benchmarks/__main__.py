@@ -2,8 +2,13 @@
 
 import sys
 import tempfile
+import time
+import traceback
+from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.released import CHECKOUT, run_riftwatch
+from benchmarks.row import Row
 from benchmarks.targets import GROUPS, ONLY_IF_NAMED
 
 
@@ -11,13 +16,29 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - GROUPS.keys():
         sys.exit(f"No such group: {', '.join(unknown)}. There are: {', '.join(GROUPS)}")
     print("| work | measured | target | met |\n|---|---|---|---|")
-    missed = False
-    for name in names or [name for name in GROUPS if name not in ONLY_IF_NAMED]:
-        with tempfile.TemporaryDirectory() as folder:
-            for row in GROUPS[name](Path(folder)):
-                print(row, flush=True)
-                missed |= row.met is not None and not row.met
+    began, missed = time.monotonic(), False
+    for row in _rows(names or [name for name in GROUPS if name not in ONLY_IF_NAMED]):
+        print(row, flush=True)
+        missed |= row.met is not None and not row.met
+    if not names:
+        minutes = (time.monotonic() - began) / 60
+        print(Row("All of the above", f"{minutes:.0f} minutes", "60", minutes < 60))
+        missed |= minutes >= 60
     return int(missed)
+
+
+def _rows(names: list[str]) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:  # This compiles the kernels for every group.
+        run_riftwatch(CHECKOUT, Path(folder), "demo", "--exit", "--port", "0", "--out", "demo")
+    for name in names:
+        began = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                yield from GROUPS[name](Path(folder))
+        except Exception as error:  # One broken group must not cost the hour's other figures.
+            traceback.print_exc()
+            yield Row(f"The group `{name}`", f"failed with {type(error).__name__}", "", False)
+        yield Row(f"The group `{name}` took", f"{time.monotonic() - began:.0f} s")
 
 
 if __name__ == "__main__":

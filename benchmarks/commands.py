@@ -1,23 +1,19 @@
 """Each command as a user runs it, on small and large inputs, start-up included."""
 
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from benchmarks.released import CHECKOUT, run_riftwatch
 
 DATA = Path("../shared/data").resolve()
 
 
 def command_times(folder: Path) -> Iterator[tuple[str, float, float]]:
-    """The work, and its CPU and wall seconds. The first compiles into an empty cache."""
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "compiled")}
+    """The work, and its CPU and wall seconds."""
     (folder / "tiny.csv").write_text("time,source,target,layer\n2024-05-01,a,b,repost\n")
     demo = ["demo", "--exit", "--port", "0", "--out", "demo"]
     networks = DATA / "finland-2019/networks"
     for work, arguments in {
-        "`demo`, first run": demo,
         "`demo`, 1.4 million events to a report": demo,
         "`--help`": ["--help"],
         "`init`": ["init"],
@@ -29,10 +25,7 @@ def command_times(folder: Path) -> Iterator[tuple[str, float, float]]:
         "`network`, CLIMATE_p1": ["network", networks / "CLIMATE_p1.csv", "--out", "network"],
         "`grafana render`": ["grafana", "render", "--out", "grafana"],
     }.items():
-        cpu, wall = sum(os.times()[2:4]), time.perf_counter()
-        command = [sys.executable, "-m", "riftwatch", *arguments]
-        subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
-        yield work, sum(os.times()[2:4]) - cpu, time.perf_counter() - wall
+        yield work, *run_riftwatch(CHECKOUT, folder, *arguments)
 
 
 def _replay(name: str) -> list[str | Path]:

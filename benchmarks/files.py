@@ -1,5 +1,6 @@
 """From a file to windows against Raphtory, and to a modularity series against igraph."""
 
+from concurrent.futures import Future, wait
 from pathlib import Path
 from unittest.mock import patch
 
@@ -32,8 +33,8 @@ def write_roster(path: Path, events: Path) -> None:
     pl.DataFrame({"account": accounts, "party": parties}).write_csv(path)
 
 
-def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing, Timing]:
-    """For about 10 million events: a replay without its fits, the whole of it, and Raphtory."""
+def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing]:
+    """For about 10 million events: a replay without its fits, and Raphtory."""
     scenario = Scenario(seed=seed, reposts_per_hour=720, accounts=1_000_000, **CALM)
     events = folder / "ten-million.csv"
     write_events(events, scenario)
@@ -44,14 +45,20 @@ def file_to_windows(folder: Path, seed: int) -> tuple[Timing, Timing, Timing]:
         wall=whole.wall - sum(fit.wall for fit in fits),
         result=rows,
     )
-    return rest, whole, in_fresh_process(load_in_raphtory, events)
+    return rest, in_fresh_process(load_in_raphtory, events)
 
 
 def replay_and_time_fits(events: Path, roster: Roster) -> tuple[int, list[Timing]]:
     """A real replay, alerts included. The fits are timed apart, since Raphtory makes none."""
-    fits, fit_midnight = [], TopicFits.fit_midnight
+    fits, start_midnight = [], TopicFits.start_midnight
+
+    def fit_and_wait(*arguments: object) -> Future:
+        fit = timed(lambda: wait([start_midnight(*arguments)]).done.pop())
+        fits.append(fit._replace(result=None))
+        return fit.result
+
     settings = Settings(analyses=AnalysisSettings(enabled=False))
-    with patch.object(TopicFits, "fit_midnight", lambda *it: fits.append(timed(fit_midnight, *it))):
+    with patch.object(TopicFits, "start_midnight", fit_and_wait):
         replay = Replay(events, roster=roster, settings=settings)
         *_, last = replay
     assert last.select("flow_expected")

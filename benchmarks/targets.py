@@ -9,6 +9,7 @@ from benchmarks.briefing import briefing_rows
 from benchmarks.divides import divide_rows
 from benchmarks.full_size import full_size_rows
 from benchmarks.real import real_rows
+from benchmarks.replays import replay_rows
 from benchmarks.row import Row
 from benchmarks.shifts import shift_rows
 from benchmarks.timing import Timing
@@ -34,10 +35,9 @@ def _fit_race(work: str, figures: dict, quality: str, target: str) -> Row:
 
 
 def file_rows(folder: Path) -> Iterator[Row]:
-    ours, whole, peer = files.file_to_windows(folder, SEED)
+    ours, peer = files.file_to_windows(folder, SEED)
     rate = f"{ours.result / 1e6:.1f} million events ({ours.result / ours.wall:,.0f} a second)"
     yield _race(f"CSV to windows and alerts, {rate}, against Raphtory", ours, peer, 3)
-    yield Row("The same replay with its fits", _times(whole.cpu, whole.wall))
     series = files.modularity_series(folder, SEED)
     yield _race("180 daily party modularities, loading included, against igraph", *series, 20)
 
@@ -135,6 +135,7 @@ def command_rows(folder: Path) -> Iterator[Row]:
 
 
 GROUPS = {
+    "replays": replay_rows,
     "files": file_rows,
     "kafka": kafka_rows,
     "graph-tool": graph_tool_rows,
