@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 RELEASE = "1628006"
+_SINCE_DROPPED = "scikit-network==0.33.5"  # The release needs it for its last snapshot.
 CHECKOUT = Path(__file__).parents[1]
 
 
@@ -24,6 +25,8 @@ def unpack_release(folder: Path) -> Path:
     source = subprocess.check_output(["git", "archive", RELEASE, "riftwatch"], cwd=CHECKOUT)
     (release := folder / "release").mkdir()
     subprocess.run(["tar", "-x", "-C", release], input=source, check=True)
+    install = ["pip", "install", "--quiet", "--no-deps", "--target", str(release), _SINCE_DROPPED]
+    subprocess.run([sys.executable, "-m", *install], check=True)
     return release
 
 
