@@ -13,6 +13,7 @@ from benchmarks.replays import replay_rows
 from benchmarks.row import Row
 from benchmarks.shifts import shift_rows
 from benchmarks.timing import Timing
+from benchmarks.together import together_rows
 
 SEED = 2027
 
@@ -147,6 +148,7 @@ GROUPS = {
     "measures": measure_rows,
     "commands": command_rows,
     "real": real_rows,
+    "together": together_rows,
     "spikes": spike_rows,
     "shifts": shift_rows,
     "briefing": briefing_rows,

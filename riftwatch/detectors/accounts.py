@@ -94,7 +94,8 @@ class Lookup:
     def places(self, values: UInt64s) -> Int32s:
         """Each value's index in the table, or -1."""
         places = np.full(len(values), -1, np.int32)
-        _look_up(self._table, self._starts, self._shift, np.ascontiguousarray(values), places)
+        if len(self._table):
+            _look_up(self._table, self._starts, self._shift, np.ascontiguousarray(values), places)
         return places
 
 
@@ -110,12 +111,16 @@ def _look_up(
         value = values[index]
         slot = np.int64(value >> shift & last)
         low, size = np.int64(starts[slot]), np.int64(starts[slot + 1] - starts[slot])
-        while size > 1:
+        while size > 3:
             half = size >> 1
             low += half * (table[low + half] <= value)
             size -= half
-        if size and table[low] == value:
-            places[index] = low
+        # Few slots hold more than three, and these steps need no branch that the CPU must guess.
+        place = -1
+        for step in range(3):
+            near = min(int(low + step), len(table) - 1)
+            place = near if table[np.uint64(near)] == value else place
+        places[index] = place
 
 
 @kernel

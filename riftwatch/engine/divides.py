@@ -1,6 +1,7 @@
 """A topic's divide and its blocs as samples: first the structure, then what a roster adds."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import combinations, product
 from weakref import WeakKeyDictionary
 
@@ -77,7 +78,8 @@ class PartyPlaces:
         places, parties = places[places >= 0], self._parties[places >= 0]
         if fit.camps == 2:
             yield metrics.DIVIDE_ROSTER_ACCOUNTS.sample(len(places), topic)
-            political = is_political(party_make_up(fit.camp[places], parties, count), seed)
+            make_up = party_make_up(fit.camp[places], parties, count)
+            political = _is_political(tuple(map(tuple, make_up.tolist())), seed)
             if political is not None:
                 yield metrics.DIVIDE_POLITICAL.sample(int(political), topic)
         if blocs := _several_blocs(fit):
@@ -98,6 +100,12 @@ class PartyPlaces:
             if in_each.argmax() == bloc:
                 share = accounts[party] / int(in_each.sum())
                 yield metrics.PARTY_BLOC_SHARE.sample(share, *labels, name)
+
+
+@lru_cache(maxsize=256)
+def _is_political(make_up: tuple[tuple[int, ...], ...], seed: int) -> bool | None:
+    """The test takes a thousand draws, and a make-up often stays the same from day to day."""
+    return is_political(np.array(make_up), seed)
 
 
 def _several_blocs(fit: TopicFit) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from riftwatch.detectors.accounts import distinct
+from riftwatch.detectors.accounts import Lookup, distinct
 from riftwatch.detectors.alerts.reposts import (
     AGAIN,
     BUCKET,
@@ -128,4 +128,6 @@ def _joined(parts: list[Records]) -> Records:
 
 
 def _names_of(names: Mapping[int, str], posts: Iterable[UInt64s]) -> dict[int, str]:
-    return {post: names[post] for some in posts for post in names.keys() & distinct(some).tolist()}
+    named = np.fromiter(names, np.uint64, len(names))
+    found = (named[Lookup(distinct(some)).places(named) >= 0].tolist() for some in posts)
+    return {post: names[post] for some in found for post in some}

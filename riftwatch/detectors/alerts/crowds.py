@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,6 +30,9 @@ _LEAST_CONCENTRATION, _MOST_CONCENTRATION = 2.0, 50.0
 _EACH_OF_A_FEW = 1.5
 _KEEN_TIMES = 4.0
 _KEEN_WITHIN = (20 * MINUTE, HOUR, 3 * HOUR)
+
+# A replay tests a day, and then learns from the same day.
+_keen_flags: WeakKeyDictionary[Recent, Bools] = WeakKeyDictionary()
 
 
 class Spread(NamedTuple):
@@ -63,12 +67,15 @@ def new_flags(recent: Recent) -> Bools:
 
 def keen_flags(recent: Recent) -> Bools:
     """Which visits are by an account that has lately made several times its usual share."""
-    keen = np.zeros(len(recent), np.bool_)
+    if recent in _keen_flags:
+        return _keen_flags[recent]
+    keen = _keen_flags[recent] = np.zeros(len(recent), np.bool_)
     events = recent.times, recent.sources, recent.opens_visit
     for seconds in _KEEN_WITHIN:
         visits = np.zeros(len(recent.accounts), np.int32)
         _mark_keen(*events, recent.past.shares, seconds, visits, keen)
-    return keen & recent.opens_visit
+    keen &= recent.opens_visit
+    return keen
 
 
 def crowd_findings(
@@ -82,6 +89,7 @@ def crowd_findings(
     changes = np.empty((recent.end - recent.start + 2, len(widths)), np.int64)
     table = rows_from(_odd_posts, 4, *by_post, widths, *span, *spread.shape, least, changes)
     posts_seen = changes.cumsum(axis=0)
+    table = table[_most_evidence(table, posts_seen, recent.start) >= threshold / 2]
     odd = sorted((int(now), int(scale), log, int(post)) for now, scale, log, post in table.tolist())
     for bucket, in_bucket in groupby(odd, key=lambda each: each[0]):
         nats, rows = 0.0, np.empty(0, np.int32)
@@ -104,6 +112,15 @@ def crowd_findings(
             or len(rows) >= _EACH_OF_A_FEW * len(recent.tally(recent.sources, rows).firsts)
         ):
             yield Finding(bucket, rows, pattern, True, is_weak=nats < threshold)
+
+
+def _most_evidence(odd: Floats, posts_seen: Int64s, start: int) -> Floats:
+    """For each odd post, an upper bound on `_joint` in its window. Most windows end here."""
+    windows = ((odd[:, 0] - start) * posts_seen.shape[1] + odd[:, 1]).astype(np.int64)
+    counts = np.bincount(windows)[windows]
+    least_cost = np.log((posts_seen.ravel()[windows] - counts + 1) / counts)
+    gains = np.maximum(np.minimum(-odd[:, 2], _MOST_NATS) - least_cost, 0)
+    return np.where(counts >= _FEWEST_POSTS, np.bincount(windows, gains)[windows] + 1e-9, 0)
 
 
 def _against_the_moment(

@@ -57,7 +57,7 @@ class Joins:
         earlier = (so_far - counts)[LOOKBACK:] - so_far[LOOKBACK - _MEMORY : -_MEMORY]
         counts = counts[LOOKBACK:]
         couples = (counts * earlier + counts * (counts - 1) // 2).sum()
-        joins = np.count_nonzero(self._joins & (1 << _BUCKET_BITS) - 1 >= LOOKBACK)
+        joins = np.count_nonzero(self._joins.astype(np.uint16) % (1 << _BUCKET_BITS) >= LOOKBACK)
         return float(joins / couples) if couples else None
 
     def findings(self, chance: float) -> Iterator[Finding]:

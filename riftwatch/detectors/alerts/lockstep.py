@@ -90,8 +90,8 @@ def _surprise(
         return 0.0
     left = first - bisect(own, low, first, begin - FLANK)
     right = bisect(own, last, high, end + FLANK) - last
-    if inside * FLANK < width * (left if left > right else right):
-        return 0.0  # It is not even above the post's own rate.
+    if inside * FLANK < _UNEVEN * width * (left if left > right else right):
+        return 0.0  # This saves the searches of the whole stream, which can only raise the odds.
     opens, closes = bisect(times, zero, len(times), begin), bisect(times, zero, len(times), end)
     others_left = opens - bisect(times, zero, opens, begin - FLANK) - left
     others_right = bisect(times, closes, len(times), end + FLANK) - closes - right

@@ -13,6 +13,7 @@ from riftwatch.detectors.alerts.reposts import (
     PER_DAY,
     PER_HOUR,
     Reposts,
+    Segment,
     ranges,
 )
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
@@ -25,6 +26,7 @@ LOOKBACK = 6 * PER_HOUR  # No test reads further back than this many buckets.
 # Any longer, and those whom one popular post brought would still be new on the next.
 _NEW_FOR = 3 * PER_HOUR
 FEWEST_ACCOUNTS = 15  # Fewer are a handful of keen people, whatever they do.
+_SCATTER = 0x2545F4914F6CDD1D  # It is odd, so no two products are the same.
 
 
 class Finding(NamedTuple):
@@ -84,6 +86,7 @@ class Recent:
         self.history, self.start, self.end = history, start, end
         self.origin = start - LOOKBACK
         parts = list(history.during(self.origin, end))
+        self._held_whole = [each for each, rows in parts if len(rows) == len(each.buckets)]
         active = [np.empty(0, np.uint64), *(segment.active(rows) for segment, rows in parts)]
         self.accounts = distinct(np.concatenate(active))
         size = sum(len(rows) for _, rows in parts)
@@ -95,7 +98,7 @@ class Recent:
         while parts:
             segment, rows = parts.pop()
             here, size = slice(size - len(rows), size), size - len(rows)
-            places = places_in(self.accounts, segment.accounts)
+            places = self._places(segment)
             sources, targets = segment.sources[rows], segment.targets[rows]
             self.sources[here], self.targets[here] = places.take(sources), places.take(targets)
             posts = segment.posts[rows] if len(segment.posts) else np.full(len(rows), ABSENT, "u8")
@@ -181,30 +184,48 @@ class Recent:
     @cached_property
     def past(self) -> "Past":
         today, size = self.start // PER_DAY, len(self.accounts)
-        pairs = distinct(pair_keys(self.sources, self.targets))
-        lookup, sketches = Lookup(pairs), _sketches(pairs, size + 1)
+        pairs = distinct(_pair_keys(self.sources, self.targets))
+        lookup, sketches = Lookup(pairs), np.zeros(size + 1, np.int64)
+        _sketch(self.sources, self.targets, sketches)
+        pair_of = lookup.places(_pair_keys(self.sources, self.targets))
         # The last entry of each serves the accounts and the pairs that are not recent.
         first_seen, first_link = (np.full(n + 1, 2**31 - 1, np.int32) for n in (size, len(pairs)))
+        np.minimum.at(first_link, pair_of, self.buckets)
         made, total = np.zeros(size + 1, np.int32), 0
         # One day less than is kept, so that yesterday can still be read as it was.
         for each in self.history.segments(today - HISTORY_DAYS + 1, today):
-            known, buckets = places_in(self.accounts, each.accounts), each.buckets
+            known, buckets = self._places(each), each.buckets
             if buckets.max() <= self.origin - _NEW_FOR:
                 first_seen[known] = 0  # It was too long ago for the bucket to matter.
             else:
-                np.minimum.at(first_seen, known.take(each.sources), buckets)
-                np.minimum.at(first_seen, known.take(each.targets), buckets)
+                firsts = np.full(len(known), 2**31 - 1, np.int32)
+                np.minimum.at(firsts, each.sources, buckets)
+                np.minimum.at(firsts, each.targets, buckets)
+                np.minimum.at(first_seen, known, firsts)
             weight = int(buckets[0] < today * PER_DAY)
             total += weight * len(buckets)
+            if not weight and any(each is held for held in self._held_whole):
+                continue
             keys, rows = np.empty(len(buckets), np.uint64), np.empty(len(buckets), np.int64)
             n = _look_back(known, each.sources, each.targets, sketches, weight, made, keys, rows)
             np.minimum.at(first_link, lookup.places(keys[:n]), buckets.take(rows[:n]))
+        del pairs, lookup
         lately = self.buckets - _NEW_FOR
         return Past(
             is_new=first_seen[self.sources] > lately,
-            is_stranger=first_link[lookup.places(pair_keys(self.sources, self.targets))] > lately,
+            is_stranger=first_link[pair_of] > lately,
             shares=(made[:-1] + 1) / (total + 1),
         )
+
+    def _places(self, segment: Segment) -> Int32s:
+        """A live day has hundreds of small segments, whose accounts lie too far apart to merge."""
+        if 32 * len(segment.accounts) < len(self.accounts):
+            return self._lookup.places(segment.accounts)
+        return places_in(self.accounts, segment.accounts)
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.accounts)
 
 
 class Past(NamedTuple):
@@ -240,20 +261,20 @@ class Grouped(NamedTuple):
         return rows[first:last]
 
 
-def pair_keys(sources: Int32s, targets: Int32s) -> UInt64s:
+def _pair_keys(sources: Int32s, targets: Int32s) -> UInt64s:
+    """A number for each pair. They are spread evenly, which makes a `Lookup` quick."""
     keys = sources.astype(np.int64)
     keys <<= 32
     keys |= targets
+    keys *= _SCATTER
     return keys.view(np.uint64)
 
 
-def _sketches(pairs: UInt64s, accounts: int) -> UInt64s:
+@kernel
+def _sketch(sources: Int32s, targets: Int32s, sketches: Int64s) -> None:
     """For each source, a Bloom filter of its targets: bit `target % 64` is set for each."""
-    sources, sketches = (pairs >> np.uint64(32)).astype(np.int32), np.zeros(accounts, np.uint64)
-    firsts = np.flatnonzero(np.diff(sources, prepend=np.int32(-1)))
-    bits = np.uint64(1) << (pairs & np.uint64(63))
-    sketches[sources[firsts]] = np.bitwise_or.reduceat(bits, firsts)
-    return sketches
+    for row in range(len(sources)):
+        sketches[sources[row]] |= 1 << (targets[row] & 63)
 
 
 @kernel
@@ -261,7 +282,7 @@ def _look_back(
     known: Int32s,
     sources: Int32s,
     targets: Int32s,
-    sketches: UInt64s,
+    sketches: Int64s,
     weight: int,
     made: Int32s,
     keys: UInt64s,
@@ -270,10 +291,13 @@ def _look_back(
     """Add to `made`, and list the reposts that may be a recent pair's. `known` renumbers them."""
     count = 0
     for row in range(len(sources)):
+        if row + AHEAD < len(sources):
+            prefetch(sketches, known[sources[row + AHEAD]])
+            prefetch(made, known[sources[row + AHEAD]])
         source, target = np.int64(known[sources[row]]), np.int64(known[targets[row]])
         made[source] += weight
-        keys[count], rows[count] = source << 32 | target, row
-        count += np.int64(sketches[source]) >> (target & 63) & (target >= 0)  # type: ignore[assignment]
+        keys[count], rows[count] = (source << 32 | target) * _SCATTER, row
+        count += sketches[source] >> (target & 63) & (target >= 0)
     return count
 
 
@@ -281,10 +305,15 @@ def _look_back(
 def _sort_rows(groups: Int32s, starts: Int64s, order: Int32s) -> None:
     """A counting sort. `starts` has a spare entry, and each moves down one place as it fills."""
     for row in range(len(groups)):
+        if row + AHEAD < len(groups):
+            prefetch(starts, groups[row + AHEAD] + 2)
         starts[groups[row] + 2] += groups[row] >= 0
     for group in range(1, len(starts)):
         starts[group] += starts[group - 1]
     for row in range(len(groups)):
+        if row + 2 * AHEAD < len(groups):
+            prefetch(starts, groups[row + 2 * AHEAD] + 1)
+            prefetch(order, starts[groups[row + AHEAD] + 1])
         if groups[row] >= 0:
             order[starts[groups[row] + 1]] = row
             starts[groups[row] + 1] += 1

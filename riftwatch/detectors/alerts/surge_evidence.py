@@ -13,7 +13,7 @@ from riftwatch.detectors.alerts.base import Members, moment
 from riftwatch.detectors.alerts.flow import FlowLabels
 from riftwatch.detectors.alerts.groups import SEVERAL
 from riftwatch.detectors.alerts.lockstep import FLANK
-from riftwatch.detectors.alerts.recent import event_times, pair_keys, post_keys
+from riftwatch.detectors.alerts.recent import event_times, post_keys
 from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, PER_HOUR, Reposts
 from riftwatch.detectors.alerts.spike_extent import peak
 from riftwatch.detectors.alerts.surge import Surge
@@ -214,7 +214,7 @@ def _group(during: Records) -> tuple[int, int | None]:
     has_posts = bool((during["post"] != ABSENT).any())
     account, post = numbered(during["source"])[1], numbered(post_keys(during))[1]
     if has_posts:
-        once = distinct(pair_keys(account, post)).view(np.int64)
+        once = distinct((account.astype(np.int64) << 32 | post).view(np.uint64))
         account, post = (once >> 32).astype(np.int32), once.astype(np.int32)
     taken = np.bincount(account)
     shared = np.bincount(post[taken[account] >= SEVERAL])

@@ -164,7 +164,7 @@ class SurgeDetector(Detector[Surge]):
         self, context: Context, layer: str, recent: Recent, usual: Usual
     ) -> list[Finding]:
         """Those of every test, in the order in which they are to be taken."""
-        threshold = math.log(_TESTS_A_WEEK / self.false_alerts_per_week(context))
+        threshold = least_evidence(self.false_alerts_per_week(context))
         found: list[Finding] = []
         if layer == REPLY or usual.days:
             new_share = _median(self.nulls.new).mean if self.nulls.new else 1.0
@@ -174,7 +174,9 @@ class SurgeDetector(Detector[Surge]):
             if not usual.days:
                 found = [each for each in found if _begins_in_sight(each, recent, context)]
         if layer != REPLY:
-            found += self._acting_together(recent, threshold)
+            joins = Joins(recent)
+            self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
+            found += acting_together(recent, joins, self.nulls, threshold)
         found = [
             each
             for each in found
@@ -194,19 +196,24 @@ class SurgeDetector(Detector[Surge]):
             ),
         )
 
-    def _acting_together(self, recent: Recent, threshold: float) -> Iterator[Finding]:
-        yield from lockstep_findings(recent, threshold)
-        joins, nulls = Joins(recent), self.nulls
-        self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
-        yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
-        if nulls.new:
-            flags = new_flags(recent)
-            yield from crowd_findings(
-                recent, flags, _median(nulls.new), "new_accounts", threshold * _NEW_MARGIN
-            )
-        if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
-            flags = keen_flags(recent)
-            yield from crowd_findings(recent, flags, _median(nulls.keen), "few_accounts", threshold)
+
+def least_evidence(false_per_week: float) -> float:
+    """The threshold of every test, in nats."""
+    return math.log(_TESTS_A_WEEK / false_per_week)
+
+
+def acting_together(
+    recent: Recent, joins: Joins, nulls: Nulls, threshold: float
+) -> Iterator[Finding]:
+    """The findings of lockstep, of the same group, and of unusual crowds."""
+    yield from lockstep_findings(recent, threshold)
+    yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
+    if nulls.new:
+        flags, spread = new_flags(recent), _median(nulls.new)
+        yield from crowd_findings(recent, flags, spread, "new_accounts", threshold * _NEW_MARGIN)
+    if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
+        flags, spread = keen_flags(recent), _median(nulls.keen)
+        yield from crowd_findings(recent, flags, spread, "few_accounts", threshold)
 
 
 def _begins_in_sight(finding: Finding, recent: Recent, context: Context) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.compiled import kernel
+from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Int64s
 
 # A briefing looks at several topics at once, so the margin is that of 99%.
@@ -64,8 +64,8 @@ def crossing(
     codes = np.full(table_size + 1, -1, np.int32)
     codes[members] = np.arange(0, 2 * len(camp), 2, dtype=np.int32) + camp
     counts = np.zeros((len(camp) + 1, 2, 2), np.int32)  # by source, week and the target's camp
-    for part in parts:
-        _count(*part, codes, counts)
+    for week, sources, targets, is_counted, places in parts:
+        _count(week, sources, targets, is_counted, codes.take(places), counts)
     is_active = counts[:-1].view(np.int64)[:, :, 0] != 0  # It reads a week's two counts as one.
     panel = np.flatnonzero(is_active[:, 0] & is_active[:, 1])
     if not len(panel):
@@ -88,8 +88,9 @@ def crossing(
         effects[:-1, week, 0], effects[:-1, week, 1] = share * to_b, -share * to_a
     rows, by_author = np.full(table_size + 1, -1, np.int32), np.zeros(len(camp) + 1)
     rows[members[panel[mixed]]] = np.arange(len(mixed))
-    for part in parts:
-        _add_effects(*part, codes, rows, effects, by_author)
+    for week, sources, targets, is_counted, places in parts:
+        own = codes.take(places), rows.take(places)
+        _add_effects(week, sources, targets, is_counted, *own, effects, by_author)
     variance = max(source_variance, np.square(by_author[:-1]).sum())
 
     before, after = (float((weights * each).sum()) / weight for each in (first, second))
@@ -102,12 +103,13 @@ def _count(
     sources: Int32s,
     targets: Int32s,
     is_counted: Bools,
-    places: Int32s,
     codes: Int32s,
     counts: Int32s,
 ) -> None:
     for row in range(len(sources)):
-        source, target = codes[places[sources[row]]], codes[places[targets[row]]]
+        if row + AHEAD < len(sources):
+            prefetch(counts, codes[sources[row + AHEAD]] >> 1)
+        source, target = codes[sources[row]], codes[targets[row]]
         counts[source >> 1, week, target & 1] += is_counted[row] & (target >= 0)
 
 
@@ -117,12 +119,14 @@ def _add_effects(
     sources: Int32s,
     targets: Int32s,
     is_counted: Bools,
-    places: Int32s,
     codes: Int32s,
     rows: Int32s,
     effects: Floats,
     by_author: Floats,
 ) -> None:
     for row in range(len(sources)):
-        source, target = rows[places[sources[row]]], codes[places[targets[row]]]
+        if row + AHEAD < len(sources):
+            prefetch(effects, rows[sources[row + AHEAD]])
+            prefetch(by_author, codes[targets[row + AHEAD]] >> 1)
+        source, target = rows[sources[row]], codes[targets[row]]
         by_author[target >> 1] += effects[source, week, target & 1] * is_counted[row]
