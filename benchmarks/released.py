@@ -33,6 +33,7 @@ def unpack_release(folder: Path) -> Path:
 def run_python(source: Path, folder: Path, *arguments: str | Path, **variables: str) -> Cost:
     """Run Python in `folder`, with the Riftwatch that lies in `source`."""
     environment = os.environ | {"PYTHONPATH": str(source), "PYTHONSAFEPATH": "1"} | variables
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed copy has its bytecode.
     cpu, wall = sum(os.times()[2:4]), time.perf_counter()
     command = [sys.executable, *arguments]
     subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)

@@ -5,18 +5,17 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core.types import unliteral
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # steps between a `prefetch` and the use of what it fetches
-# No kernel is passed to another as a value, so the wrapper for that need not be compiled.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba: cached on disk, and releasing the GIL so that heartbeats go on."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def summing_kernel(function: Function) -> Function:
@@ -24,8 +23,17 @@ def summing_kernel(function: Function) -> Function:
 
     Division by zero is not checked.
     """
-    options: Any = {"fastmath": {"reassoc"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    return _compiled(function, fastmath={"reassoc"}, error_model="numpy")
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    # No kernel is passed to another as a value, so the wrapper for that need not be compiled.
+    options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
+    # numba would compile a kernel again for each constant that another kernel passes to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
+    return cast(Function, compiled)
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:

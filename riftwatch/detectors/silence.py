@@ -12,7 +12,7 @@ import numpy as np
 
 from riftwatch.detectors.alerts.reposts import PER_DAY
 from riftwatch.detectors.compiled import kernel
-from riftwatch.schemas.arrays import Floats, Int32s
+from riftwatch.schemas.arrays import Floats, Int32s, Int64s
 
 REFERENCE_DAYS = 7
 # One event outweighs this many missing ones, so a stream is silent below a twentieth of the usual.
@@ -39,8 +39,21 @@ def follow_day(
     Returns the start and end of each silence that has ended, and the stretch under way.
     """
     usual, least = _usual(earlier_days)
-    ended, last = _follow(*stretch, counts, midnight, usual, least)
-    return ended, Stretch(*last)
+    ended = np.empty((len(counts), 2), np.int64)
+    start, end, score, peak, is_silence = stretch
+    found, *last = _follow(
+        start,
+        end,
+        float(score),
+        float(peak),
+        is_silence,
+        counts,
+        midnight,
+        usual,
+        float(least),
+        ended,
+    )
+    return [(a, b) for a, b in ended[:found].tolist()], Stretch._make(last)
 
 
 def _usual(days: Sequence[Int32s]) -> tuple[Floats, float]:
@@ -68,16 +81,18 @@ def _follow(
     midnight: int,
     usual: Floats,
     least: float,
-) -> tuple[list[tuple[int, int]], tuple[int, int, float, float, bool]]:
-    ended = [(start, end) for _ in range(0)]
+    ended: Int64s,
+) -> tuple[int, int, int, float, float, bool]:
+    found = 0
     for bucket, count in enumerate(counts):
         score += usual[bucket] - _WEIGHT * count
         if count and (score <= 0 or peak - score > _WEIGHT * (_EVENTS_TO_END - 1)):
             if is_silence:
-                ended.append((start, end))
+                ended[found, 0], ended[found, 1] = start, end
+                found += 1
             start = end = midnight + bucket + 1
             score, peak, is_silence = 0.0, 0.0, False
         elif score >= peak:
             end, peak = midnight + bucket + 1, score
             is_silence |= peak >= least
-    return ended, (start, end, score, peak, is_silence)
+    return found, start, end, score, peak, is_silence

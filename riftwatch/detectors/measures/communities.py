@@ -40,7 +40,9 @@ def _louvain(links: Layer, random: np.random.Generator) -> Int64s:
     while gain > _LEAST_GAIN:
         both = links + links.T
         rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
-        moved, gain = _move_nodes(rows, neighbours, both.data, links.sum(axis=1), links.sum(axis=0))
+        moved, sent, received = np.arange(len(rows) - 1), links.sum(axis=1), links.sum(axis=0)
+        totals = np.stack([sent, received, np.zeros_like(sent)])
+        gain = _move_nodes(rows, neighbours, both.data, sent, received, sent.sum(), moved, *totals)
         names, moved = np.unique(moved, return_inverse=True)
         members = membership(moved, len(names))
         links, groups = (members.T @ links @ members).tocsr(), moved[groups]
@@ -49,20 +51,26 @@ def _louvain(links: Layer, random: np.random.Generator) -> Int64s:
 
 @kernel
 def _move_nodes(
-    rows: Int64s, neighbours: Int64s, weights: Int64s, sent: Int64s, received: Int64s
-) -> tuple[Int64s, float]:
-    """Each node's group, and the gain in Q. `weights` counts the links in both directions.
+    rows: Int64s,
+    neighbours: Int64s,
+    weights: Int64s,
+    sent: Int64s,
+    received: Int64s,
+    total: int,
+    groups: Int64s,
+    group_sent: Int64s,
+    group_received: Int64s,
+    shared: Int64s,
+) -> float:
+    """Change `groups`, and return the gain in Q. `weights` counts the links in both directions.
 
     Node i adds (m w_ic - out_i in_c - in_i out_c) / m^2 to Q by joining group c, where w_ic is the
     weight between them. The numerator is an integer, so every platform makes the same moves.
     """
-    size, total = len(sent), sent.sum()
-    groups, group_sent, group_received = np.arange(size), sent.copy(), received.copy()
-    shared = np.zeros(size, np.int64)
     gain, sweep_gain = 0.0, 1.0
     while sweep_gain > _LEAST_GAIN:
         sweep_gain = 0.0
-        for node in range(size):
+        for node in range(len(groups)):
             own, out, into = groups[node], sent[node], received[node]
             group_sent[own] -= out
             group_received[own] -= into
@@ -82,9 +90,9 @@ def _move_nodes(
             groups[node] = best
             group_sent[best] += out
             group_received[best] += into
-            sweep_gain += (most - stay) / total**2
+            sweep_gain += (most - stay) / (total * total)
         gain += sweep_gain
-    return groups, gain
+    return gain
 
 
 def _by_size(groups: Int64s) -> Int64s:
