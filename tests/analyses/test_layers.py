@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.analyses import view_of
 from riftwatch import Member, Roster, Snapshot, measures
-from riftwatch.detectors.measures.communities import _move_nodes
+from riftwatch.detectors.measures.communities import _moved_nodes
 from riftwatch.engine.analyses import slow_samples
 from tests.analyses import plain
 from tests.analyses.plain import ACCOUNTS, FULL_PARTIES, LAYERS, PARTIES
@@ -114,9 +114,7 @@ def plain_moves(weights):
 @pytest.mark.parametrize("seed", range(20))
 def test_louvain_moves_nodes_as_the_definition_of_modularity_says(seed):
     weights = np.random.default_rng(seed).poisson(0.25, (14, 14))  # Loops stand for merged groups.
-    both = csr_array(weights + weights.T)
-    rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
-    groups, gain = _move_nodes(rows, neighbours, both.data, weights.sum(1), weights.sum(0))
+    groups, gain = _moved_nodes(csr_array(weights))
     expected_groups, expected_gain = plain_moves(weights)
     assert groups.tolist() == expected_groups
     assert gain == pytest.approx(expected_gain)

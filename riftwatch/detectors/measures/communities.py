@@ -38,15 +38,21 @@ def _louvain(links: Layer, random: np.random.Generator) -> Int64s:
     order = np.random.RandomState(random.integers(2**31)).permutation(links.shape[0])
     links, groups, gain = among(links, order), np.argsort(order), 1.0
     while gain > _LEAST_GAIN:
-        both = links + links.T
-        rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
-        moved, sent, received = np.arange(len(rows) - 1), links.sum(axis=1), links.sum(axis=0)
-        totals = np.stack([sent, received, np.zeros_like(sent)])
-        gain = _move_nodes(rows, neighbours, both.data, sent, received, sent.sum(), moved, *totals)
+        moved, gain = _moved_nodes(links)
         names, moved = np.unique(moved, return_inverse=True)
         members = membership(moved, len(names))
         links, groups = (members.T @ links @ members).tocsr(), moved[groups]
     return groups
+
+
+def _moved_nodes(links: Layer) -> tuple[Int64s, float]:
+    """Each node's group after one round of moves, and the gain in Q."""
+    both = links + links.T
+    rows, neighbours = both.indptr.astype(np.int64), both.indices.astype(np.int64)
+    groups, sent, received = np.arange(len(rows) - 1), links.sum(axis=1), links.sum(axis=0)
+    totals = np.stack([sent, received, np.zeros_like(sent)])
+    gain = _move_nodes(rows, neighbours, both.data, sent, received, sent.sum(), groups, *totals)
+    return groups, gain
 
 
 @kernel
