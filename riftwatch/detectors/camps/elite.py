@@ -16,6 +16,7 @@ import math
 
 import numpy as np
 
+from riftwatch.detectors.camps.length import log_factorial
 from riftwatch.detectors.compiled import kernel
 from riftwatch.detectors.graph import Graph
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
@@ -67,7 +68,7 @@ def _elite_of(graph: Graph, members: Int64s, degrees: Int32s) -> Bools:
 @kernel
 def _block_length(links: int, pairs: int) -> float:
     """-ln B(m + 1, M - m + 1), which is also the length of an Erdős-Rényi graph."""
-    return math.lgamma(pairs + 2.0) - math.lgamma(links + 1.0) - math.lgamma(pairs - links + 1.0)
+    return log_factorial(pairs + 1) - log_factorial(links) - log_factorial(pairs - links)
 
 
 @kernel
