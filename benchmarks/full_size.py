@@ -61,7 +61,7 @@ _START, _END = _MIDNIGHT - 5 * MINUTE, _MIDNIGHT + 8 * MINUTE
 _RATE = 20_000
 _TICKS = 10  # a second. Each sends its events and one probe.
 _ENTRY = 12_000  # events, which with their posts' names fit in one message
-_STALL = 2  # seconds
+_STALL = 2.5  # seconds
 _PATIENCE = 30 * MINUTE  # for the rebuild, and again for the worker to catch up at the end
 _GAUGE = re.compile(
     r"^riftwatch_(window_events|settled_time_seconds|rebuilding|topic_links|late_events_total)"
@@ -97,6 +97,11 @@ class Night(NamedTuple):
 
 def election_night(folder: Path, share: float = 1, pace: int = 1) -> Night:
     """It prints what happens and when, to standard error."""
+    _play(folder, 0.002, pace=60)  # This compiles the kernels.
+    return _measured(*_play(folder, share, pace), pace)
+
+
+def _play(folder: Path, share: float, pace: int) -> tuple["_Watch", float, float]:
     began, roster, night = time.monotonic(), folder / "roster.csv", folder / "night.parquet"
     every = seconds(Settings().kafka.checkpoint_every) // pace
     with default_site(folder, analyses={}, kafka={"checkpoint_every": f"{every}s"}) as site:
@@ -113,7 +118,7 @@ def election_night(folder: Path, share: float = 1, pace: int = 1) -> Night:
             watch.stop()
             _say(worker.log[-4000:])
     _say(f"The night began after {started - began:.0f} s")
-    return _measured(watch, started, rate, pace)
+    return watch, started, rate
 
 
 def full_size_rows(folder: Path, share: float = 1, pace: int = 1) -> Iterator[Row]:
@@ -192,7 +197,7 @@ class _Watch:
         cache = Path(site.environment["XDG_CACHE_HOME"], "riftwatch")
         self._checkpoint = cache / checkpoint_folder(site.settings).name / "election-0.npz"
         self._stopped = threading.Event()
-        for look, pause in ((self._scrape, 0.4), (self._weigh, 0.2)):
+        for look, pause in ((self._scrape, 0.7), (self._weigh, 0.2)):
             threading.Thread(target=self._repeat, args=(look, pause), daemon=True).start()
 
     def stop(self) -> None:

@@ -120,6 +120,11 @@ class Monitor:
         return self._alerting.state.watermark
 
     @property
+    def is_closing_day(self) -> bool:
+        """Whether the alerts are held at a midnight, until its fits are done."""
+        return self._closing is not None
+
+    @property
     def judging(self) -> Future[None] | None:
         """What `start_judging` has begun, until `finish_judging`."""
         return self._judging.work if self._judging else None
@@ -176,13 +181,13 @@ class Monitor:
         self._judge(self._move_window(unix_time(time), watermark), wait)
 
     def start_judging(self, time: int, watermark: int) -> None:
-        """Like `advance`, but the alerts and the closing of a day are left to another thread.
+        """Like `advance` without waiting, but another thread judges, and closes any day.
 
         Until `finish_judging`, use only `add`, `move_clock` and `recounted`.
         """
         watermark = self._move_window(time, watermark)
         midnight, thread = self._last_copied, ThreadPoolExecutor(1, "judging")
-        work = thread.submit(self._judge, watermark, wait=True)
+        work = thread.submit(self._judge, watermark, wait=False)
         self._judging = _Judging(work, watermark, midnight, [])
         thread.shutdown(wait=False)
 

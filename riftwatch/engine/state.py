@@ -5,8 +5,11 @@ to `migrations.STEPS`, which raises the version.
 """
 
 import io
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import chain
 from typing import IO, Any
+from zipfile import ZipFile
 
 import msgspec
 import numpy as np
@@ -20,12 +23,14 @@ from riftwatch.engine.history import History
 from riftwatch.engine.migrations import STEPS
 from riftwatch.engine.progress import Progress
 from riftwatch.engine.traffic import Traffic
-from riftwatch.engine.window import Window
+from riftwatch.engine.window import Ledger, Window
 from riftwatch.schemas.arrays import UInt64s
 from riftwatch.schemas.errors import InputError
 from riftwatch.schemas.settings import Settings
 
 VERSION = 1 + len(STEPS)
+
+_Named = tuple[str, NDArray[Any]]  # an array, under its name in the archive
 
 
 @dataclass(eq=False)
@@ -42,9 +47,12 @@ class State:
     origin: str = ""  # the log, the key and the settings that the checkpoint was made with
     bookmark: Bookmark | None = None  # of a live loop
 
-    def write(self, file: IO[bytes]) -> None:
-        """Write a NumPy archive: the fields as MessagePack, which refers to arrays by number."""
-        arrays: dict[int, tuple[str, NDArray[Any]]] = {}
+    def write(self, file: IO[bytes], release: Callable[[], object] = lambda: None) -> None:
+        """Write a NumPy archive: the fields as MessagePack, which refers to arrays by number.
+
+        Once it has called `release`, the monitor may change. Nearly all the work comes after that.
+        """
+        arrays: dict[int, _Named] = {}
 
         def refer(value: NDArray[Any] | np.generic) -> Any:
             if isinstance(value, np.generic):
@@ -54,7 +62,21 @@ class State:
             return msgspec.msgpack.Ext(0, name.encode())
 
         packed = np.frombuffer(msgspec.msgpack.encode(self, enc_hook=refer), np.uint8)
-        np.savez(file, allow_pickle=False, format=VERSION, fields=packed, **dict(arrays.values()))
+        histories = [arrays.pop(key) for key in self._unchanging() if key in arrays]
+        with ZipFile(file, "w") as archive:
+            _write_all(archive, [("format", np.array(VERSION)), ("fields", packed)])
+            if self.window:
+                _write_with_ledger(archive, arrays, self.window.ledger, release)
+            else:
+                _write_all(archive, arrays.values())
+                release()
+            _write_all(archive, histories)
+
+    def _unchanging(self) -> Iterator[int]:
+        """The ids of the histories' arrays, which never change in place."""
+        for history in filter(None, (self.history, self.replies)):
+            yield from map(id, chain(*history.waiting.values()))
+            yield from map(id, chain(*chain(*history.by_day.values())))
 
     def to_bytes(self) -> bytes:
         self.write(file := io.BytesIO())
@@ -91,6 +113,27 @@ def require_readable(version: int) -> None:
             f"the stored state has format {version}, but this release reads up to {VERSION}: "
             "upgrade Riftwatch"
         )
+
+
+def _write_with_ledger(
+    archive: ZipFile, arrays: dict[int, _Named], ledger: Ledger, release: Callable[[], object]
+) -> None:
+    """The ledger's rows are most of a checkpoint, so they are written while the window goes on."""
+    heads, counters = ledger.unlinked()
+    in_place_of: dict[int, NDArray[Any]] = {id(ledger.heads): heads, id(ledger.counters): counters}
+    rows_name, rows = arrays.pop(id(ledger.rows))
+    _write_all(archive, ((name, in_place_of.get(id(it), it)) for name, it in arrays.values()))
+    with archive.open(f"{rows_name}.npy", "w", force_zip64=True) as member:
+        np.lib.format.write_array_header_1_0(member, np.lib.format.header_data_from_array_1_0(rows))
+        with ledger.frozen_rows() as pieces:
+            release()
+            member.writelines(piece.view(np.uint8).data for piece in pieces)
+
+
+def _write_all(archive: ZipFile, arrays: Iterable[_Named]) -> None:
+    for name, array in arrays:
+        with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def _owner(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,8 @@
 """The incremental window against a from-scratch networkx computation."""
 
+import io
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass
 
 import networkx as nx
@@ -147,8 +149,11 @@ def reloaded(window, parties):
 
 
 def play(actions):
-    window, reference = Window.empty(LENGTH, "repost"), ListOfEvents()
-    for action, argument in [("move", 100), *actions]:
+    return go_on(Window.empty(LENGTH, "repost"), ListOfEvents(), [("move", 100), *actions])
+
+
+def go_on(window, reference, actions):
+    for action, argument in actions:
         if action == "add":
             events = [Event(**vars(e) | {"time": window.end + e.time}) for e in argument]
             window.add(batch(events))
@@ -168,6 +173,7 @@ def play(actions):
         else:
             window = reloaded(window, reference.parties)
         assert_equal(window, reference)
+    return window, reference
 
 
 accounts = st.integers(1, 6)
@@ -189,6 +195,19 @@ actions = st.one_of(
     st.tuples(st.just("erase"), accounts),
     st.tuples(st.just("reload"), st.none()),
 )
+
+
+@settings(max_examples=40)
+@given(st.lists(actions, min_size=5, max_size=15), st.lists(actions, min_size=3, max_size=10))
+def test_a_window_is_stored_as_it_was_although_it_goes_on_meanwhile(before, meanwhile):
+    window, reference = play(before)
+    as_it_was, file = deepcopy(reference), io.BytesIO()
+    changes = [each for each in meanwhile if each[0] != "reload"]
+    state = State(np.empty(0, np.uint64), TopicFits(), AlertState(), window)
+    state.write(file, release=lambda: go_on(window, reference, changes))
+    copy = read_state(file.getvalue()).window
+    set_parties(copy, as_it_was.parties)
+    go_on(copy, as_it_was, [("move", 0), *changes])
 
 
 @settings(max_examples=150)

@@ -1,40 +1,56 @@
 """While the alerts take their time, the counts go on, and the end is still a replay's."""
 
+import asyncio
 from concurrent.futures import wait
-from itertools import pairwise
+from contextlib import suppress
+from itertools import chain, count, pairwise
 from threading import Event, current_thread
 
 import polars as pl
+import pytest
 
 from riftwatch import Monitor, Settings
 from riftwatch.engine import monitor
+from riftwatch.engine.fits import TopicFits
 from riftwatch.schemas.catalogue.pipeline import SETTLED_TIME
 from riftwatch.schemas.settings.tables import CampSettings
-from riftwatch.schemas.times import DAY, HOUR, MINUTE
+from riftwatch.schemas.times import DAY, MINUTE
 from riftwatch.streams.live import loop as live_loop
 from tests.kafka.events import COUNTS
-from tests.live.lists import Feed, ListDays, ListLog, new_loop, run
+from tests.live.lists import Feed, ListDays, ListLog, ListStore, new_loop, run
 from tests.live.test_equals_replay import KEY, SETTINGS, election
 from tests.servers.site import expected
 
 
-def test_counts_never_wait_for_the_alerts_or_at_a_midnight(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_counts_never_wait_for_alerts_fits_or_the_store(tmp_path, monkeypatch, is_killed):
     events, roster, replayed = election()
     midnight = events["time"][0] // DAY * DAY + 9 * DAY
-    ends = [*range(midnight - 20 * MINUTE, midnight + HOUR // 2, 50), midnight + 9 * DAY]
+    ends = [*range(midnight - 10 * MINUTE, midnight + 20 * MINUTE, 40), midnight + 9 * DAY]
     pieces = [events.filter(pl.col("time").is_between(*it, "left")) for it in pairwise([0, *ends])]
-    feed, days = Feed(SETTINGS, KEY, roster), ListDays()
+    feed, days, seen = Feed(SETTINGS, KEY, roster), ListDays(), set()
     for piece in pieces:
         feed.send(piece)
     feed.fall_idle()
     counter = Monitor(Settings(window="6d", camps=CampSettings(enabled=False)), roster)
-    loop, seen = new_loop(tmp_path, SETTINGS, KEY, roster), set()
-    go_on, judge = Event(), monitor.Monitor._judge
+    loop, go_on = new_loop(tmp_path, SETTINGS, KEY, roster), Event()
+    judge, start_midnight = monitor.Monitor._judge, TopicFits.start_midnight
 
     def slow_judge(self, watermark, wait):
         if current_thread().name.startswith("judging"):
             assert go_on.wait(60)
         judge(self, watermark, wait)
+
+    def slow_fits(*arguments):
+        fits, asked = start_midnight(*arguments), count()
+        fits.done = lambda: next(asked) > 0
+        return fits
+
+    class Store(ListStore):
+        async def save(self, states, alerts):
+            if days.afters[1:]:
+                await asyncio.to_thread(go_on.wait, 0.5)
+            await super().save(states, alerts)
 
     def check(piece):
         if len(piece):
@@ -43,12 +59,22 @@ def test_counts_never_wait_for_the_alerts_or_at_a_midnight(tmp_path, monkeypatch
         assert shown.snapshot.time > loop.progress.newest
         reference = counter.measure(shown.snapshot.time)
         assert expected(shown.snapshot, *COUNTS) == expected(reference, *COUNTS)
+        assert all(store.record[alert.id].time == alert.time for alert in shown.record)
         (settled,) = (each.value for each in shown.samples if each.metric is SETTLED_TIME)
         assert settled <= inner.watermark
-        seen.add((bool(inner.judging), shown.snapshot.time > inner.time))
+        states = {
+            "judging": inner.judging,
+            "waiting for late events": shown.snapshot.time > inner.time,
+            "closing": inner.is_closing_day and settled == midnight,
+            "storing": loop._storing and days[-1].snapshot.time == midnight,
+        }
+        seen.update(name for name, holds in states.items() if holds)
+        if is_killed and states["closing"]:
+            go_on.set()
+            raise InterruptedError
 
     class Log(ListLog):
-        """It lets the alerts be judged only on every third turn."""
+        """It lets the slow work go on only after every third turn."""
 
         async def follow(self, offset):
             number, fetches = 0, super().follow(offset)
@@ -61,13 +87,20 @@ def test_counts_never_wait_for_the_alerts_or_at_a_midnight(tmp_path, monkeypatch
                 if number % 3 == 0 or number >= len(pieces) - 1:
                     go_on.set()
                     wait(filter(None, [loop.monitor.judging]))
+                    if loop._storing:
+                        await loop._storing
                 if number < len(pieces) - 1:
                     go_on.clear()
 
     monkeypatch.setattr(monitor.Monitor, "_judge", slow_judge)
-    monkeypatch.setattr(live_loop, "_QUICK_JUDGING", 0)
-    entries = Log([], *feed.fetches)
-    run(loop, entries, days=days)
-    assert seen == {(False, False), (False, True), (True, False), (True, True)}
+    monkeypatch.setattr(TopicFits, "start_midnight", slow_fits)
+    monkeypatch.setattr(live_loop, "_PATIENCE", 0)
+    store = Store()
+    with suppress(InterruptedError):
+        run(loop, Log([], *feed.fetches), store, days)
+    assert len(seen) == 4 - is_killed, seen
+    if is_killed:
+        loop = new_loop(tmp_path, SETTINGS, KEY, roster)
+        run(loop, ListLog([*chain(*feed.fetches)]), store, days)
     replayed.assert_shown(loop.shown)
     replayed.assert_received(days)

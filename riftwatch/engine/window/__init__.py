@@ -11,11 +11,13 @@ from riftwatch.engine.window.copies import (
     apart_from,
     is_apart,
 )
+from riftwatch.engine.window.ledger import Ledger
 from riftwatch.engine.window.window import Window
 
 __all__ = [
     "Interactions",
     "LayerTotals",
+    "Ledger",
     "TopicLinks",
     "Window",
     "WindowTotals",

@@ -1,7 +1,10 @@
 """Every event that the window holds, indexed by id for duplicates and deletions, and by time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
+from threading import Lock
 
 import numpy as np
 
@@ -29,6 +32,8 @@ FREE, WAITING, COUNTED, VOID = range(4)
 # In place of a slot, for an event that was not stored.
 DUPLICATE, ID_OVERUSED = -2, -3
 
+_PIECE = 1 << 18  # rows
+
 
 class Ledger(SlotTable):
     """The key is the event's id."""
@@ -37,6 +42,14 @@ class Ledger(SlotTable):
         *(("time", "u4"), ("source", "i4"), ("target", "i4")),
         *(("layer", "i2"), ("topic", "i2"), ("state", "u1")),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(self.heads):  # It was stored from `frozen_rows`.
+            self.link_anew(np.flatnonzero(self.rows["state"][: self.extent] == FREE))
+        # While the rows are frozen: the slots of each change, and what they held before it.
+        self._undo: list[tuple[Int32s, Records]] | None = None
+        self._storing = Lock()
 
     def store(
         self,
@@ -51,11 +64,13 @@ class Ledger(SlotTable):
 
         It also gives the slot of each duplicate's original, and END for the other events.
         """
-        self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
         slots, originals = np.empty(len(ids), np.int32), np.full(len(ids), END, np.int32)
-        _store(
-            self.rows, *self.parts, ids, times, sources, targets, layers, topics, slots, originals
-        )
+        with self._storing:  # The rows may move, and which slots are taken is known only after.
+            self.reserve(len(ids), keyed=int(np.count_nonzero(ids)))
+            rows, parts = self.rows, self.parts
+            _store(rows, *parts, ids, times, sources, targets, layers, topics, slots, originals)
+            if (undo := self._undo) is not None:
+                undo.append((slots.copy(), np.zeros(len(slots), rows.dtype)))
         return slots, originals
 
     def effect(self, slots: Int32s) -> tuple[Records, Int32s]:
@@ -73,6 +88,7 @@ class Ledger(SlotTable):
         """Let waiting events take effect. Gives those now counted, and those now deleted."""
         (counted, victims), states = self.effect(slots), self.rows["state"]
         deleted = self.counted(victims)
+        self._preserve(slots, victims)
         states[slots[states[slots] == WAITING]] = COUNTED
         states[victims] = VOID
         return counted, deleted
@@ -85,6 +101,7 @@ class Ledger(SlotTable):
     def discard(self, slots: Int32s) -> Records:
         """Free these slots, and give what they held."""
         events = self.rows.take(slots)
+        self._preserve(slots)
         self.free(slots)
         self.rows["state"][slots] = FREE
         return events
@@ -101,9 +118,43 @@ class Ledger(SlotTable):
 
     def blank(self, slots: Int32s) -> None:
         """Make these events void and nameless. Their slots stay taken until they expire."""
+        self._preserve(slots)
         _unindex(*self.parts, slots)
         for column, value in (("source", NOBODY), ("target", NOBODY), ("state", VOID)):
             self.rows[column][slots] = value
+
+    def retag(self, slots: Int32s, topic: int) -> None:
+        self._preserve(slots)
+        self.rows["topic"][slots] = topic
+
+    @contextmanager
+    def frozen_rows(self) -> Iterator[Iterator[Records]]:
+        """The rows as they are now, in pieces that a thread can read while the ledger goes on.
+
+        Nothing keeps track of changes to the chains, so these rows are `unlinked`.
+        """
+        size, undo = len(self.rows), list[tuple[Int32s, Records]]()
+
+        def piece(start: int) -> Records:
+            with self._storing:
+                rows = self.rows[start : min(start + _PIECE, size)].copy()
+                changes = undo[::-1]
+            for slots, before in changes:
+                is_here = (slots >= start) & (slots < start + len(rows))
+                rows[slots[is_here] - start] = before[is_here]
+            rows["next"] = END
+            return rows
+
+        self._undo = undo
+        try:
+            yield map(piece, range(0, size, _PIECE))
+        finally:
+            self._undo = None
+
+    def _preserve(self, *slots: Int32s) -> None:
+        """Call this before any change to these slots."""
+        if (undo := self._undo) is not None:
+            undo.extend([(some.copy(), self.rows.take(some)) for some in slots])
 
 
 def is_counted(events: Records) -> Bools:

@@ -59,6 +59,18 @@ class SlotTable:
     def free(self, slots: Int32s) -> None:
         _remove_all(*self.parts, slots)
 
+    def unlinked(self) -> tuple[Int32s, Int64s]:
+        """The heads and counters of a copy that will `link_anew`."""
+        counters = self.counters.copy()
+        counters[_FIRST_FREE] = END
+        return self.heads[:0], counters
+
+    def link_anew(self, free: Int64s) -> None:
+        """Make the chains and the list of these free slots, whatever the rows say is next."""
+        listed = np.append(free, END)
+        self.counters[_FIRST_FREE], self.rows["next"][free] = listed[0], listed[1:]
+        self.reserve(0)
+
     def reserve(self, count: int, keyed: int | None = None) -> None:
         """Make room for `count` more records, of which `keyed` have a key (by default all)."""
         needed = len(self) + count
@@ -68,7 +80,7 @@ class SlotTable:
         indexed = int(self.counters[_INDEXED]) + (count if keyed is None else keyed)
         # Short chains are quicker, but the heads of a very large table take too much memory.
         wanted = indexed if indexed < _VERY_LARGE else max(indexed // 2, _VERY_LARGE)
-        if wanted > len(self.heads):
+        if wanted >= len(self.heads):
             self.heads = np.full(1 << wanted.bit_length(), END, np.int32)
             _index_all(self.chains, self.heads)
 

@@ -291,7 +291,7 @@ class Window:
                     self.dropped[NO_ROOM_FOR_TOPIC] += len(which)
                 elif united != old:
                     sets.count(held[originals[which]], -1)
-                    held[originals[which]] = united
+                    self.ledger.retag(originals[which], united)
                     sets.count(held[originals[which]], +1)
                     gain = topic_set({*sets.topics(code)} - {*sets.topics(old)})
                     gained[which] = gains.setdefault(gain, len(gains))

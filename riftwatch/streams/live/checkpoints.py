@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -51,18 +52,19 @@ class Checkpoint:
             return None
         return state if state.origin == self._origin else None
 
-    def save(self, state: State) -> None:
+    def save(self, state: State, release: Callable[[], object] = lambda: None) -> None:
+        """The state may change once this has called `release`, or has returned."""
         try:
-            self._write(replace(state, origin=self._origin))
+            self._write(replace(state, origin=self._origin), release)
         except OSError as error:
             log.warning("Going on without a checkpoint in %s: %s", self.file, error.strerror)
 
-    def _write(self, state: State) -> None:
+    def _write(self, state: State, release: Callable[[], object]) -> None:
         self.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = NamedTemporaryFile(prefix="election-draft-", dir=self.file.parent, delete=False)  # noqa: SIM115
         try:
             with draft:
-                state.write(draft)
+                state.write(draft, release)
                 draft.flush()
                 os.fsync(draft.fileno())
             Path(draft.name).replace(self.file)

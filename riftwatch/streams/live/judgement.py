@@ -146,9 +146,7 @@ class Judgement:
     def keep_up(self, *, is_refitting: bool) -> None:
         """Like `move_clock`, but a small step leaves the alerts to another thread."""
         monitor, progress = self.monitor, self.progress
-        if monitor.judging:
-            monitor.move_clock(progress.time)
-        elif progress.watermark is None or progress.watermark > monitor.watermark + _SMALL_STEP:
+        if progress.watermark is None or progress.watermark > monitor.watermark + _SMALL_STEP:
             self.move_clock()
         else:
             # A midnight cannot take its links before a refit has ended.
@@ -161,7 +159,7 @@ class Judgement:
         """Whether the alerts have yet to be judged up to the watermark."""
         monitor, progress = self.monitor, self.progress
         due = min(progress.watermark or 0, progress.time)
-        return bool(monitor.judging) or monitor.watermark < due
+        return bool(monitor.judging) or monitor.is_closing_day or monitor.watermark < due
 
     @property
     def counted_time(self) -> int:

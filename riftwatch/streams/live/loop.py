@@ -6,8 +6,8 @@
 4. only then show the results;
 5. now and then, write a local checkpoint, or start to redo the results for late events.
 
-In a large election, judging a bucket or closing a day takes a while. That goes on in another
-thread, and the turns meanwhile only take new events into the window and show its counts.
+In a large election, judging a bucket, closing a day and storing each take a while. They go on
+beside the loop, whose turns meanwhile only take in new events and show the window's counts.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 
@@ -49,7 +50,7 @@ from riftwatch.streams.live.rereading import Rereading
 logger = logging.getLogger(__name__)
 
 _MOST_MARKED = 200  # This bounds the series that say which warnings notify.
-_QUICK_JUDGING = 0.5  # A turn waits this many seconds for the alerts that it has started on.
+_PATIENCE = 0.5  # A turn waits this many seconds for the judging or storing that it has begun.
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class LiveLoop:
         self._marked: tuple[Sample, ...] = ()
         self._notices = Notices(election)
         self._erasures = 0
+        self._storing: asyncio.Task[list[AlertStatus]] | None = None  # It gives what to show.
+        self._checkpointing: asyncio.Task[None] | None = None  # It goes on beside the turns.
         # These count each entry of the log once, however often it is judged.
         self._counted_until = self._received = self._late = self._redone = 0
         self._dropped: Counter[str] = Counter()
@@ -113,7 +116,7 @@ class LiveLoop:
     @property
     def is_behind(self) -> bool:
         """Whether the alerts are not yet level with the counts. Ask once results are shown."""
-        return self._judgement.is_behind
+        return bool(self._storing) or self._judgement.is_behind
 
     async def run(self, log: Log, store: Store, days: DayReceiver | None = None) -> None:
         """Take the election over, and follow its log. Call this once."""
@@ -127,30 +130,25 @@ class LiveLoop:
             while redone := await self._follow():
                 async with self.turn:
                     self._replace_judgement(redone)
+            if self._checkpointing:
+                await self._checkpointing
         finally:
             self._redoing.cancel()
+            if self._storing:
+                self._storing.cancel()
 
     async def _follow(self) -> Judgement | None:
         """Follow the log until redone results are ready, or it ends."""
         async with aclosing(self._log.follow(self.progress.position)) as fetches:
             async for fetch in fetches:
                 async with self.turn:
-                    patience = 0 if self.monitor.judging else _QUICK_JUDGING
-                    await asyncio.to_thread(self._apply, fetch)
-                    if fetch.next < self._shows_from:
-                        self._show_rebuilding(fetch)
-                        continue
-                    if not await self._has_judged(patience):
-                        await self._show_counts(fetch)
-                        continue
-                    if redone := self._redoing.finished(self._judgement):
+                    if redone := await self._take_turn(fetch):
                         return redone
-                    await self._show(fetch)
-                    self._redoing.start_if_due(self._judgement)
-                    await self._checkpoint_if_due()
         # A log that has ended leaves nothing to wait for.
-        if self.is_behind:
-            async with self.turn:
+        async with self.turn:
+            if self._storing:
+                await self._show(fetch)
+            if self.is_behind:
                 await asyncio.to_thread(self.monitor.finish_judging)
                 await asyncio.to_thread(self._judgement.move_clock)
                 await self._show(fetch)
@@ -161,14 +159,30 @@ class LiveLoop:
                 await self._show(fetch)
         return None
 
-    async def _has_judged(self, patience: float) -> bool:
-        """Whether no other thread is judging, after at most so many seconds."""
+    async def _take_turn(self, fetch: Fetch) -> Judgement | None:
+        was_judging = bool(self.monitor.judging)
+        await asyncio.to_thread(self._apply, fetch)
+        if fetch.next < self._shows_from:
+            self._show_rebuilding(fetch)
+            return None
         if judging := self.monitor.judging:
-            await asyncio.to_thread(wait, [judging], patience)
+            await asyncio.to_thread(wait, [judging], 0 if was_judging else _PATIENCE)
             if not judging.done():
-                return False
+                await self._show_counts(fetch)
+                return None
             await asyncio.to_thread(self.monitor.finish_judging)
-        return True
+        if not self._storing:
+            if redone := self._redoing.finished(self._judgement):
+                return redone
+            storing = await self._start_storing(fetch)
+            await asyncio.wait([storing], timeout=_PATIENCE if self._is_shown else None)
+        if self._storing and not self._storing.done():
+            await self._show_counts(fetch)
+            return None
+        await self._show(fetch)
+        self._redoing.start_if_due(self._judgement)
+        await self._checkpoint_if_due()
+        return None
 
     async def _take_over(self) -> None:
         setup, log_end, stored = self._setup, self._shows_from, await self._store.load(LATEST)
@@ -232,11 +246,14 @@ class LiveLoop:
 
     def _apply(self, fetch: Fetch) -> None:
         judgement, monitor, progress = self._judgement, self.monitor, self.progress
-        if not monitor.judging:
+        is_busy = bool(monitor.judging or self._storing)
+        if not is_busy:
             self._apply_changes()
         for part in fetch.cut(judgement.bookmark.position, self._counted_until):
             events, arrival = judgement.apply(part)
-            if self._is_shown:
+            if is_busy:
+                monitor.move_clock(progress.time)
+            elif self._is_shown:
                 judgement.keep_up(is_refitting=bool(self._refits.running))
             else:
                 judgement.move_clock()
@@ -252,7 +269,7 @@ class LiveLoop:
 
         # The clock stops with the events, so a silent election would otherwise outlive its log.
         silence = progress.read_at - progress.fed_at
-        if progress.fed_at and silence > reach(self._settings) + RETENTION_MARGIN:
+        if progress.fed_at and silence > reach(self._settings) + RETENTION_MARGIN and not is_busy:
             logger.info("%s: its last events have passed retention, and are deleted", self.election)
             self._redoing.cancel()
             self._use(judgement.emptied())
@@ -264,12 +281,8 @@ class LiveLoop:
             self.shown = Shown(None, (self._rebuilding, *self._lag(fetch)))
 
     async def _show(self, fetch: Fetch) -> None:
-        judgement = self._judgement
-        if fetch.caught_up and await asyncio.to_thread(judgement.end_if_stopped):
-            self._refits.reset()
-            self._analyses.reset()
-        episodes = self._update_record(fetch.caught_up)
-        await self._save()
+        episodes = await (self._storing or await self._start_storing(fetch))
+        self._storing = None
         record = self._record.alerts()
         snapshot = await asyncio.to_thread(self._snapshot, episodes, record)
         if snapshot and not self.shown.snapshot:
@@ -318,8 +331,12 @@ class LiveLoop:
             bookmark.watched_until = self.monitor.watermark
         return shown
 
-    async def _save(self) -> None:
+    async def _start_storing(self, fetch: Fetch) -> asyncio.Task[list[AlertStatus]]:
         judgement, store = self._judgement, self._store
+        if fetch.caught_up and await asyncio.to_thread(judgement.end_if_stopped):
+            self._refits.reset()
+            self._analyses.reset()
+        episodes = self._update_record(fetch.caught_up)
         bookmark, states, days = judgement.bookmark, judgement.states, judgement.days
         after = judgement.redone_after
         if self._days is not None and (days or after is not None):
@@ -329,15 +346,23 @@ class LiveLoop:
                 if state := states.get(name) or await store.load(name):
                     states[name] = await asyncio.to_thread(judgement.without_forgotten, state)
             bookmark.erased = judgement.erasures
-        if judgement.stored_revision != (revision := self.monitor.revision):
+        # No monitor can go on from the middle of closing a day. After a crash the day's last
+        # bucket is judged again, and its alerts are found in the record.
+        if judgement.stored_revision != self.monitor.revision and not self.monitor.is_closing_day:
+            judgement.stored_revision = self.monitor.revision
             states[LATEST] = await asyncio.to_thread(judgement.state().to_bytes)
         alerts = self._record.take_unsaved()
-        if states or alerts:
-            await store.save(states, alerts)
-        for alert in alerts:
-            self._notices.of_alert(alert)
-        judgement.stored_revision, judgement.redone_after = revision, None
-        judgement.states, judgement.days = {}, []
+        judgement.states, judgement.days, judgement.redone_after = {}, [], None
+
+        async def save() -> list[AlertStatus]:
+            if states or alerts:
+                await store.save(states, alerts)
+            for alert in alerts:
+                self._notices.of_alert(alert)
+            return episodes
+
+        self._storing = asyncio.create_task(save())
+        return self._storing
 
     def _snapshot(self, episodes: list[AlertStatus], record: Sequence[Alert]) -> Snapshot | None:
         if not self.monitor.time:
@@ -416,7 +441,18 @@ class LiveLoop:
 
     async def _checkpoint_if_due(self) -> None:
         every = seconds(self._settings.kafka.checkpoint_every)
-        if time.monotonic() - self._checkpointed_at >= every:
+        is_due = (
+            time.monotonic() - self._checkpointed_at >= every and not self.monitor.is_closing_day
+        )
+        if self._checkpointing and (is_due or self._checkpointing.done()):
+            await self._checkpointing
+            self._checkpointing = None
+        if is_due:
             state = await asyncio.to_thread(self._judgement.state, with_events=True)
-            await asyncio.to_thread(self._checkpoint.save, state)
+            released = asyncio.Event()
+            release = partial(asyncio.get_running_loop().call_soon_threadsafe, released.set)
+            saving = asyncio.to_thread(self._checkpoint.save, state, release)
+            self._checkpointing = asyncio.create_task(saving)
+            self._checkpointing.add_done_callback(lambda _: released.set())
+            await released.wait()
             self._checkpointed_at = time.monotonic()
