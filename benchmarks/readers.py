@@ -59,9 +59,10 @@ def spelled(frame: pl.DataFrame, pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> pl.Data
 
 
 def write_texts(frame: pl.DataFrame, path: Path) -> None:
-    """Some 140 characters a row, half of them with a keyword."""
+    """Some 140 characters a row, all different, and half of them with a keyword."""
     filler = "Äänestä nyt, or don't: the ballot (and the bill) is with us all, says @someone today."
-    text = pl.format(f"{filler} word{{}}x {filler[:50]}", pl.int_range(pl.len()) % 40)
+    row = pl.int_range(pl.len())
+    text = pl.format(f"{filler} word{{}}x {filler[:44]} {{}}", row % 40, row)
     spelled(frame).with_columns(text=text).write_csv(path)
 
 
@@ -134,7 +135,7 @@ def best(function: Callable[..., int], *arguments: object) -> Timing:
     return min(timed(function, *arguments) for _ in range(3))
 
 
-def read_times(folder: Path, rows: int = 1_000_000) -> Iterator[tuple[str, Timing, Timing]]:
+def read_times(folder: Path, rows: int = 500_000) -> Iterator[tuple[str, Timing, Timing]]:
     """Each format's name, and its times for a small and a large file."""
     for name, writers in cases(rows):
         timings = []

@@ -7,6 +7,7 @@ from benchmarks import analyses, collector, commands, files, fits, kafka_speed, 
 from benchmarks.accuracy_targets import analysis_rows, spike_rows
 from benchmarks.briefing import briefing_rows
 from benchmarks.divides import divide_rows
+from benchmarks.exports import export_rows
 from benchmarks.full_size import full_size_rows
 from benchmarks.real import real_rows
 from benchmarks.replays import replay_rows
@@ -145,6 +146,7 @@ GROUPS = {
     "year": year_rows,
     "collector": collector_rows,
     "readers": reader_rows,
+    "exports": export_rows,
     "measures": measure_rows,
     "commands": command_rows,
     "real": real_rows,

@@ -4,7 +4,7 @@ import pytest
 from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.streams.cleaning import Cleaned, Cleaner
-from riftwatch.streams.readers import EventFiles, json_events, source
+from riftwatch.streams.readers import EventFiles, exports, json_events, source
 from riftwatch.streams.readers.edges import EdgeFiles
 from riftwatch.streams.readers.exports import posts
 
@@ -32,6 +32,7 @@ def load():
             for module in (source, json_events, posts):
                 patch.setattr(module, "BLOCK_BYTES", block_bytes)
             patch.setattr(source, "SMALL_BLOCK_BYTES", block_bytes)
+            patch.setattr(exports, "_BYTES_AT_ONCE", block_bytes)
             files = EventFiles([path], settings, roster or Roster())
             frames = [chunk.frame for chunk in files.chunks(path)]
         nothing = pl.DataFrame(schema={"place": pl.Int64})

@@ -258,3 +258,16 @@ def test_a_cut_repost_in_a_users_table_matches_as_in_an_export(write, load, text
     topics = {"tax": ("tax",), "climate": ("ilmasto*",), "russia today": ("rt",)}
     table = write(f"time,source,target,layer,text\n{TIME},bo,ann,repost,{text}\n")
     assert load(table, topics=topics).events["topic"].to_list() == [topic]
+
+
+@pytest.mark.parametrize("block_bytes", [50, 2**20])
+def test_a_cut_repost_finds_its_original_in_any_batch_of_the_file(write, load, block_bytes):
+    records = [
+        post("10", "1", "a long text on tax"),
+        post("11", "3", "RT @ann: a long…", retweeted="10"),
+        post("12", "3", "RT @bo: another…", retweeted="20"),
+        post("13", "3", "RT @cy: a third…", retweeted="30"),
+        post("20", "2", "another text on tax"),
+    ]
+    events = load(write(lines(*records)), block_bytes=block_bytes, topics=TOPICS).events
+    assert events.select("target", "topic").rows() == [("1", "tax"), ("2", "tax"), ("cy", None)]

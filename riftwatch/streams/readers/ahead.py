@@ -8,9 +8,14 @@ Item = TypeVar("Item")
 
 
 def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Yield the items, making the next in another thread while the caller uses the current one."""
+    """Yield the items, making the next in another thread while the caller uses the current one.
+
+    The caller makes the first. A small file has no other, and each new thread would compile
+    polars' regular expressions again.
+    """
+    item = next(items, None)
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, items, None)
-        while (item := coming.result()) is not None:
+        while item is not None:
             coming = thread.submit(next, items, None)
             yield item
+            item = coming.result()

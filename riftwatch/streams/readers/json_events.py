@@ -67,7 +67,7 @@ def read_records(source: InputFile) -> Iterator[JsonRecords]:
     if has_a_record_a_line(source):
         yield from _lines(source.blocks(), source.part.places_before + 1)
         return
-    for batch in in_batches(_items(source)):
+    for batch in in_batches(_items(source), BLOCK_BYTES):
         lines, records = [], []
         for line, record in batch:
             lines.append(line)
@@ -83,14 +83,14 @@ def numbered_records(source: InputFile) -> NumberedRecords:
     return _items(source)
 
 
-def in_batches(records: NumberedRecords) -> Iterator[NumberedRecords]:
+def in_batches(records: NumberedRecords, most_bytes: int) -> Iterator[NumberedRecords]:
     """Nothing is held, so each batch must be read before the next is asked for."""
 
     def batch(first: tuple[int, bytes]) -> NumberedRecords:
         size = 0
         for numbered in islice(chain([first], records), CHUNK_ROWS):
             yield numbered
-            if (size := size + len(numbered[1])) >= BLOCK_BYTES:
+            if (size := size + len(numbered[1])) >= most_bytes:
                 return
 
     return map(batch, records)

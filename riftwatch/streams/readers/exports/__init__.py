@@ -20,6 +20,8 @@ from riftwatch.streams.readers.json_events import (
 )
 from riftwatch.streams.readers.source import InputFile
 
+_BYTES_AT_ONCE = 3 * 1024 * 1024  # What is decoded from this much stays in the processor's cache.
+
 
 class JsonFormat(NamedTuple):
     name: str
@@ -28,7 +30,8 @@ class JsonFormat(NamedTuple):
     platform: Platform = X
 
     def batches(self, source: InputFile) -> Iterator[Posts]:
-        return as_posts(map(self._entries, in_batches(numbered_records(source))))
+        parts = in_batches(numbered_records(source), _BYTES_AT_ONCE)
+        return as_posts(map(self._entries, parts))
 
     def _entries(self, records: NumberedRecords) -> Entries:
         for place, record in records:
