@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
-from itertools import count, islice, pairwise
+from itertools import count, groupby, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -78,6 +78,14 @@ class Scrape(NamedTuple):
     links: float  # of all fits. This changes when a fit is shown.
     late: float
     checkpoint: float  # when the file was written, or 0
+
+
+class Memory(NamedTuple):
+    at: float
+    own: int  # bytes
+    children: int
+    peak: int  # the sum of the two, or the most that the worker alone has had, if that is more
+    events: int  # in the window
 
 
 class Night(NamedTuple):
@@ -192,7 +200,7 @@ class _Watch:
 
     def __init__(self, site: Site, worker: Worker, events: int) -> None:
         self.scrapes: list[Scrape] = []  # from the first results on
-        self.memory: list[tuple[float, int, int]] = []  # when, bytes, events in the window
+        self.memory: list[Memory] = []
         self.worker, self._url, self._events = worker, worker.url, events
         cache = Path(site.environment["XDG_CACHE_HOME"], "riftwatch")
         self._checkpoint = cache / checkpoint_folder(site.settings).name / "election-0.npz"
@@ -225,9 +233,9 @@ class _Watch:
     def _weigh(self) -> None:
         with suppress(OSError, IndexError):  # A process has just ended.
             pid = self.worker.process.pid
-            together = sum(status_bytes("VmRSS", each) for each in _family(pid))
-            size = max(status_bytes("VmHWM", pid), together)
-            self.memory.append((time.monotonic(), size, self._events))
+            own, *children = (status_bytes("VmRSS", each) for each in _family(pid))
+            peak = max(status_bytes("VmHWM", pid), own + sum(children))
+            self.memory.append(Memory(time.monotonic(), own, sum(children), peak, self._events))
 
 
 def _family(pid: int) -> list[int]:
@@ -318,21 +326,20 @@ def _measured(watch: _Watch, started: float, rate: float, pace: int) -> Night:
     checkpoints = [new.at for old, new in pairs if new.checkpoint != old.checkpoint]
     notes += [(at, "new fits are shown") for at in fits]
     notes += [(at, "a checkpoint is written") for at in checkpoints]
-    most, ratio = 0.0, max(size / events for _, size, events in watch.memory)
-    for at, size, events in watch.memory:
-        if size / events >= max(most * 1.03, 0.8 * ratio):
-            most = size / events
-            notes.append((at, f"memory reaches {size / 1e9:.2f} GB, {most:.1f} bytes an event"))
+    for _, minute in groupby(watch.memory, lambda each: (each.at - started) * pace // MINUTE):
+        at, own, children, _, events = max(minute, key=lambda each: each.own + each.children)
+        sizes = f"{own / 1e9:.2f} GB, and {children / 1e9:.2f} in children"
+        notes.append((at, f"this minute's peak: {sizes}; {(own + children) / events:.1f} an event"))
     for at, note in sorted(notes):
-        _say(f"{_clock(_START + (at - started) * pace) if at > started else 'rebuild '} {note}")
+        _say(f"{_clock(_START + (at - started) * pace) if at >= started else 'rebuild '} {note}")
     return Night(
         loaded=scrapes[0].events,
         events=scrapes[-1].events,
         rate=rate,
         counts=counts,
         alerts=alerts,
-        bytes_an_event=ratio,
-        peak_bytes=max(size for _, size, _ in watch.memory),
+        bytes_an_event=max(each.peak / each.events for each in watch.memory),
+        peak_bytes=max(each.peak for each in watch.memory),
         fits=len(fits),
         checkpoints=len(checkpoints),
         late=int(scrapes[-1].late),

@@ -64,11 +64,11 @@ def fit_topics(
         return {topic: fit(topic) for topic in topics}
     if not use_up or len(links.pairs) < _TOO_LARGE_TO_COPY:
         return _in_threads(fit, topics, _MOST_THREADS)
-    _trim_heap()
+    trim_heap()
     fits = _in_threads(fit, [topic for topic in topics if topic != ALL_TOPICS], _THREADS_WHEN_LARGE)
-    _trim_heap()
+    trim_heap()
     fits = {ALL_TOPICS: fit(ALL_TOPICS, links.into_graph())} | fits
-    _trim_heap()
+    trim_heap()
     return fits
 
 
@@ -193,7 +193,7 @@ class TopicFits:
         }
 
 
-def _trim_heap() -> None:
+def trim_heap() -> None:
     """Give freed memory back to the system. glibc would keep it for the thread that freed it."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

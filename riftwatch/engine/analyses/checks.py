@@ -31,14 +31,14 @@ _INFLOW = (metrics.ELITE_INFLOW_SHARE, metrics.ELITE_INFLOW_SHARE_ERROR)
 
 def check_samples(view: WindowView) -> Iterator[Sample]:
     events = view.interactions
-    by_pseudonym = np.argsort(events.accounts)
+    # The order of all accounts serves only the measures that read all events.
+    by_pseudonym = np.argsort(events.accounts if events.is_whole else events.accounts[:0])
     pseudonyms = events.accounts[by_pseudonym]
     layer = layer_name(view.settings.camps.layer)
     for topic, fit in whole_topics(view.fits).items():
-        places = np.empty(len(pseudonyms), np.int32)  # of each account in the fit, or -1
-        places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
-
         if events.is_whole:
+            places = np.empty(len(pseudonyms), np.int32)  # of each account in the fit, or -1
+            places[by_pseudonym] = places_in(fit.accounts, pseudonyms)
             ends = _reposts(events, layer, topic, places)
             reposts, groups = layer_of(*ends, fit.members.size()), fit.groups
             for camp in range(fit.camps):
@@ -46,7 +46,8 @@ def check_samples(view: WindowView) -> Iterator[Sample]:
                 yield from defined(_INFLOW, inflow, topic, CAMP_NAMES[camp])
             yield from repost_samples(topic, fit, *ends)
 
-        yield from roster_samples(topic, fit, places[events.members], view.roster, view.settings)
+        members = fit.members.find(events.accounts[events.members])
+        yield from roster_samples(topic, fit, members, view.roster, view.settings)
 
 
 def roster_samples(

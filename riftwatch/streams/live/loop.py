@@ -22,10 +22,11 @@ from functools import partial
 
 import msgspec
 
+from riftwatch.detectors.alerts.reposts import BUCKET
 from riftwatch.engine.alerting import AlertStatus
 from riftwatch.engine.analyses import slow_samples
 from riftwatch.engine.bookmark import NEVER, Arrival, Bookmark
-from riftwatch.engine.fits import Refit
+from riftwatch.engine.fits import Refit, trim_heap
 from riftwatch.engine.monitor import Monitor, reach
 from riftwatch.engine.progress import Progress
 from riftwatch.engine.record import Record, Standing
@@ -38,7 +39,7 @@ from riftwatch.schemas.roster import Roster
 from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.silence import Silence
 from riftwatch.schemas.snapshot import Snapshot
-from riftwatch.schemas.times import DAY, HOUR, seconds
+from riftwatch.schemas.times import DAY, HOUR, MINUTE, seconds
 from riftwatch.streams.live.background import BackgroundJob, StreamStatus
 from riftwatch.streams.live.base import LATEST, DayReceiver, Fetch, Log, Store
 from riftwatch.streams.live.checkpoints import Checkpoint
@@ -51,6 +52,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_MARKED = 200  # This bounds the series that say which warnings notify.
 _PATIENCE = 0.5  # A turn waits this many seconds for the judging or storing that it has begun.
+_HEAVY_JUDGING = 5  # seconds
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ class LiveLoop:
         self._marked: tuple[Sample, ...] = ()
         self._notices = Notices(election)
         self._erasures = 0
+        self._judging_since, self._heavy_judging_ended = 0.0, float("-inf")
         self._storing: asyncio.Task[list[AlertStatus]] | None = None  # It gives what to show.
         self._checkpointing: asyncio.Task[None] | None = None  # It goes on beside the turns.
         # These count each entry of the log once, however often it is judged.
@@ -166,11 +169,16 @@ class LiveLoop:
             self._show_rebuilding(fetch)
             return None
         if judging := self.monitor.judging:
+            self._judging_since = self._judging_since if was_judging else time.monotonic()
             await asyncio.to_thread(wait, [judging], 0 if was_judging else _PATIENCE)
             if not judging.done():
                 await self._show_counts(fetch)
                 return None
             await asyncio.to_thread(self.monitor.finish_judging)
+            if time.monotonic() - self._judging_since > _HEAVY_JUDGING:
+                await asyncio.to_thread(trim_heap)
+                if self.monitor.watermark // BUCKET > (self._settled or 0) // BUCKET:
+                    self._heavy_judging_ended = time.monotonic()
         if not self._storing:
             if redone := self._redoing.finished(self._judgement):
                 return redone
@@ -229,6 +237,7 @@ class LiveLoop:
         )
         self._slow_samples: tuple[Sample, ...] = ()
         self._record.name_only(self.monitor.nameable())
+        trim_heap()
 
     def _apply_changes(self) -> None:
         judgement, monitor = self._judgement, self.monitor
@@ -411,6 +420,8 @@ class LiveLoop:
         progress = self.progress
         if self.is_behind or self._judgement.is_near_midnight:
             return  # A midnight's fits are near, and need the memory.
+        if MINUTE < time.monotonic() - self._heavy_judging_ended < BUCKET and not progress.is_idle:
+            return  # So is the next heavy bucket. Work that starts just after one has most time.
         now = StreamStatus(
             event_time=min(progress.newest, self.monitor.time),
             events=self._events,
