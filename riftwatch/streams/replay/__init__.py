@@ -19,7 +19,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.snapshot import Snapshot
 from riftwatch.schemas.times import DAY, next_multiple, seconds
 from riftwatch.streams.frames import FrameMonitor
-from riftwatch.streams.provenance import provenance
+from riftwatch.streams.provenance import digesting, provenance
 from riftwatch.streams.replay.recording import ProgressCallback, Recording
 from riftwatch.streams.sources import Source, as_roster
 
@@ -44,11 +44,12 @@ class Replay:
         elif roster is not None:
             settings = replace(settings, roster=None)
         roster = as_roster(roster, settings)
-        self._recording = Recording(events, settings, roster, key, on_progress)
-        settings = replace(settings, election=self._recording.election)
-        files = (*self._recording.paths, *self._recording.gap_files, settings.roster)
-        # This comes first, since the stop words are about to gain the names of private accounts.
-        self._provenance = provenance(settings, filter(None, files), key)
+        with digesting(Path(it) for it in events if isinstance(it, str | PathLike)) as digests:
+            self._recording = Recording(events, settings, roster, key, on_progress)
+            settings = replace(settings, election=self._recording.election)
+            files = (*self._recording.paths, *self._recording.gap_files, settings.roster)
+            # This comes first, since the stop words are about to gain private accounts' names.
+            self._provenance = provenance(settings, filter(None, files), key, digests)
         names = self._recording.words_naming_citizens(self._recording.files)
         stop_words = (*settings.analyses.stop_words, *names)
         analyses = replace(settings.analyses, stop_words=stop_words)
