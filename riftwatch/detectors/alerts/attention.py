@@ -18,7 +18,7 @@ from riftwatch.detectors.alerts.recent import (
     Finding,
     Grouped,
     Recent,
-    Tally,
+    RowCounts,
     rows_from,
 )
 from riftwatch.detectors.alerts.reposts import PER_DAY, PER_HOUR, Reposts
@@ -287,7 +287,7 @@ def attention_samples(
             )
 
 
-def _is_spread(tally: Tally, events: int, bar: float, threshold: float) -> bool:
+def _is_spread(tally: RowCounts, events: int, bar: float, threshold: float) -> bool:
     """Whether a surge still stands without its two most popular posts or authors."""
     rest = events - tally.most - tally.next_most
     return 3 * rest >= events and surprise(rest, bar) >= threshold

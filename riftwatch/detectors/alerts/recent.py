@@ -130,11 +130,11 @@ class Recent:
         start, end = min(max(start - self.origin, 0), last), min(max(end - self.origin, 0), last)
         return slice(self.edges.item(start), self.edges.item(end))
 
-    def tally(self, column: Int32s, rows: Int32s) -> "Tally":
+    def tally(self, column: Int32s, rows: Int32s) -> "RowCounts":
         """Count these rows by their account or their post."""
         firsts = np.empty(len(rows), np.int32)
         count, most, next_most = _tally(column, rows, self._scratch, firsts)
-        return Tally(firsts[:count], most, next_most)
+        return RowCounts(firsts[:count], most, next_most)
 
     def marked(self, accounts: UInt64s) -> Bools:
         """For each number of an account, whether it is among these, which ascend."""
@@ -234,7 +234,7 @@ class Past(NamedTuple):
     shares: Floats  # of the earlier days' events, that each account made
 
 
-class Tally(NamedTuple):
+class RowCounts(NamedTuple):
     firsts: Int32s  # the first row of each account or post
     most: int  # the rows of the one that has the most
     next_most: int
