@@ -119,7 +119,7 @@ def _validate(
     valid: Floats,
 ) -> int:
     """Each bucket at which two posts share too many strangers, with those posts."""
-    count = last = int(np.int64(0))  # A literal would compile `_within` again.
+    count = last = 0
     while last < len(joins):
         first, pair = last, joins[last] >> _BUCKET_BITS
         while last < len(joins) and joins[last] >> _BUCKET_BITS == pair:

@@ -84,7 +84,7 @@ def _surprise(
     The post's times are those from `low` up to `high`.
     """
     begin, inside = own[first], last - first
-    end, zero = begin + width, int(np.int64(0))  # A literal would compile `bisect` again.
+    end = begin + width
     before = first - bisect(own, low, first, begin - width)
     if bisect(own, last, high, end + width) - last - before > _LONGEST_TAIL * inside:
         return 0.0
@@ -92,8 +92,8 @@ def _surprise(
     right = bisect(own, last, high, end + FLANK) - last
     if inside * FLANK < _UNEVEN * width * (left if left > right else right):
         return 0.0  # This saves the searches of the whole stream, which can only raise the odds.
-    opens, closes = bisect(times, zero, len(times), begin), bisect(times, zero, len(times), end)
-    others_left = opens - bisect(times, zero, opens, begin - FLANK) - left
+    opens, closes = bisect(times, 0, len(times), begin), bisect(times, 0, len(times), end)
+    others_left = opens - bisect(times, 0, opens, begin - FLANK) - left
     others_right = bisect(times, closes, len(times), end + FLANK) - closes - right
     if own[first + inside // 2] == begin:
         # Reposts that share a stamp may have waited since the last one, or been rounded.

@@ -72,16 +72,12 @@ def _score_windows(
     widths: Int64s,
 ) -> None:
     """Score against the reference, unless another explanation has support and fits better."""
-    # As literals, these would each compile `_score` again.
-    to_reference, to_witness = int(OWN_TO_REFERENCE), int(OWN_TO_WITNESS)
-    to_clock = int(OWN_TO_CLOCK)
-    witness_to_others, witness_to_clock = int(WITNESS_TO_OTHERS), int(WITNESS_TO_CLOCK)
     for scale in range(len(WIDTHS)):
         width = WIDTHS[scale]
-        overdispersion = noise[to_reference, scale, OVERDISPERSION]
-        wander = noise[to_reference, scale, WANDER]
+        overdispersion = noise[OWN_TO_REFERENCE, scale, OVERDISPERSION]
+        wander = noise[OWN_TO_REFERENCE, scale, WANDER]
         for end in range(width, len(scores) + 1):
-            own, total, mean = _window(sums, to_reference, end, width)
+            own, total, mean = _window(sums, OWN_TO_REFERENCE, end, width)
             if total <= mean:
                 continue
             variance = mean * (total - mean) / total
@@ -91,18 +87,18 @@ def _score_windows(
             expected = (total - own) * mean / (total - mean)
             if own < least_ratio * expected or own - expected < least_excess:
                 continue
-            if own <= _window(sums, to_clock, end, width)[2]:
+            if own <= _window(sums, OWN_TO_CLOCK, end, width)[2]:
                 continue
             best = scores[end - 1]
-            score = _score(sums, noise, to_reference, scale, end, best)
+            score = _score(sums, noise, OWN_TO_REFERENCE, scale, end, best)
             if score <= best:
                 continue
-            if _score(sums, noise, witness_to_others, scale, end, _WITNESS_MOVED) > _WITNESS_MOVED:
+            if _score(sums, noise, WITNESS_TO_OTHERS, scale, end, _WITNESS_MOVED) > _WITNESS_MOVED:
                 # The witness has risen too, as the other camp does in a debate.
-                score = min(score, _score(sums, noise, to_witness, scale, end, best))
-            if _score(sums, noise, witness_to_clock, scale, end, _WITNESS_MOVED) < -_WITNESS_MOVED:
+                score = min(score, _score(sums, noise, OWN_TO_WITNESS, scale, end, best))
+            if _score(sums, noise, WITNESS_TO_CLOCK, scale, end, _WITNESS_MOVED) < -_WITNESS_MOVED:
                 # The witness has gone quiet, which makes the flow look larger.
-                score = min(score, _score(sums, noise, to_clock, scale, end, best))
+                score = min(score, _score(sums, noise, OWN_TO_CLOCK, scale, end, best))
             if score > best:
                 scores[end - 1], widths[end - 1] = score, width
 
