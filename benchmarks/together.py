@@ -23,10 +23,9 @@ import polars as pl
 from benchmarks.row import Row
 from benchmarks.timing import Timing, in_fresh_process, timed
 from riftwatch import Scenario, Settings, simulate
-from riftwatch.detectors.alerts.groups import Joins
 from riftwatch.detectors.alerts.recent import Recent
 from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY
-from riftwatch.detectors.alerts.surges import Nulls, SurgeDetector, acting_together, least_evidence
+from riftwatch.detectors.alerts.surges import Nulls, SurgeDetector, Together, least_evidence
 from riftwatch.engine.history import History
 from riftwatch.engine.pseudonyms import LOCAL_KEY, pseudonyms
 from riftwatch.schemas.batch import EVENT, NO_TOPIC, Batch
@@ -100,11 +99,10 @@ def _findings(events: pl.DataFrame) -> list[tuple[int, str]]:
             rows[column] = pseudonyms(today[column], LOCAL_KEY)
         history.add(Batch(rows, ("repost",), ()))
         history.turn_to(day)
-        recent = Recent(history, day * PER_DAY, (day + 1) * PER_DAY)
-        joins = Joins(recent)
-        findings = acting_together(recent, joins, nulls, least_evidence(allowed))
+        together = Together(Recent(history, day * PER_DAY, (day + 1) * PER_DAY))
+        findings = together.findings(nulls, least_evidence(allowed))
         found += [(each.bucket * BUCKET, each.pattern) for each in findings if not each.is_weak]
-        nulls.learn(recent, joins)
+        nulls.learn(together)
     return found
 
 

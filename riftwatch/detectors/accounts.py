@@ -67,12 +67,19 @@ def places_in(table: UInt64s, accounts: UInt64s) -> Int32s:
     return places
 
 
+def is_among(table: UInt64s, accounts: UInt64s) -> Bools:
+    """For each entry of `table`, whether it is one of the accounts. Both ascend."""
+    is_there = np.zeros(len(table) + 1, np.bool_)  # The last entry serves those that it lacks.
+    is_there[places_in(table, accounts)] = True
+    return is_there[:-1]
+
+
 def distinct(values: UInt64s) -> UInt64s:
     """Each value once, ascending. `np.unique` hashes, which is many times slower."""
     values = np.sort(values)
     is_first = np.ones(len(values), np.bool_)
     is_first[1:] = values[1:] != values[:-1]
-    return values[is_first]
+    return values.compress(is_first)
 
 
 def numbered(values: UInt64s) -> tuple[UInt64s, Int32s]:

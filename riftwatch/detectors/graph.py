@@ -41,7 +41,8 @@ class Graph:
 def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
     """`pair_graph` for links whose ends index `accounts`, which may be in any order."""
     table, ranks = ranked(accounts)
-    return pair_graph(link_pairs(sources, targets, ranks), table)
+    rank_pairs(pairs := link_pairs(sources, targets), ranks)
+    return pair_graph(pairs, table)
 
 
 def ranked(accounts: UInt64s) -> tuple[UInt64s, Int32s]:
@@ -52,11 +53,10 @@ def ranked(accounts: UInt64s) -> tuple[UInt64s, Int32s]:
     return accounts[order], ranks
 
 
-def link_pairs(sources: Int32s, targets: Int32s, ranks: Int32s) -> Int64s:
+def link_pairs(sources: Int32s, targets: Int32s) -> Int64s:
     pairs = sources.astype(np.int64)
     pairs <<= 32
     pairs |= targets
-    rank_pairs(pairs, ranks)
     return pairs
 
 

@@ -1,6 +1,7 @@
 """Arranged amplification is warned of and named, and what only looks like it is not."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import betabinom
 
-from riftwatch.detectors.alerts.crowds import _log_tail, keen_flags
+from riftwatch.detectors.alerts.crowds import _WIDTHS, Crowds, Spread, _log_tail
 from riftwatch.detectors.alerts.groups import Joins
 from riftwatch.detectors.alerts.recent import Recent
 from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY
@@ -360,10 +361,34 @@ def test_keen_visits_equal_a_plain_count(events):
         usual = (3 if sources[row] == 1 else 1) / 21 * (len(near) + 1)
         return sum(visits[each] and sources[each] == sources[row] for each in near) > 4 * usual
 
-    assert keen_flags(recent).tolist() == [
+    assert Crowds(recent).flags("few_accounts").tolist() == [
         bool(visits[row]) and any(is_keen(row, each) for each in (20 * MINUTE, HOUR, 3 * HOUR))
         for row in range(len(recent))
     ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_odd_posts_equal_a_test_of_every_post_in_every_window(seed):
+    rng, today = np.random.default_rng(seed), START // DAY + 1
+    posts, least_share = rng.zipf(1.4, 600) % 12, rng.choice([0.4, 0.5, 0.7])
+    times = START + DAY + rng.integers(-3 * HOUR, 4 * HOUR, len(posts))
+    history = History()
+    history.add(batch(reposts(times, MASS[: len(posts)], 4, 1 + posts)))
+    history.turn_to(today)
+    recent = Recent(history, today * PER_DAY + seed, today * PER_DAY + 40)
+    flags = rng.random(len(recent)) < rng.uniform(0.2, 0.8, 12)[recent.posts]
+    usual, crowds, odd = Spread(0.1, 10), Crowds(recent), []
+    seen = np.zeros((recent.end - recent.start + 2, len(_WIDTHS)), int)
+    buckets = range(recent.start + 1, recent.end + 1)
+    for now, (scale, width), post in product(buckets, enumerate(_WIDTHS), range(12)):
+        own = flags[(recent.posts == post) & np.isin(recent.buckets, range(now - width, now))]
+        seen[now - recent.start, scale] += len(own) >= 3
+        if own.sum() >= 3 and own.sum() > least_share * len(own):
+            odd.append([now, scale, _log_tail(own.sum(), len(own), *usual.shape), post])
+    odd = sorted(each for each in odd if each[2] <= -3)
+    assert odd
+    assert sorted(crowds.odd_posts(flags, _WIDTHS, usual, least_share).tolist()) == odd
+    assert crowds.posts_seen.tolist() == seen.tolist()
 
 
 @given(st.integers(1, 100), st.floats(0, 1), st.floats(0.1, 15), st.floats(0.1, 15))

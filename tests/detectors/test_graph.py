@@ -57,10 +57,9 @@ def test_an_empty_table_gives_an_empty_graph():
 def test_memory_follows_the_links_and_not_the_table(table, used, links, bytes_per_link):
     accounts = np.arange(table, dtype=np.uint64)
     sources, targets = np.random.default_rng(0).integers(used, size=(2, links), dtype=np.int32)
-    ranks = np.arange(table, dtype=np.int32)
-    pair_graph(link_pairs(sources, targets, ranks), accounts)  # Compiling allocates too.
+    pair_graph(link_pairs(sources, targets), accounts)  # Compiling allocates too.
     tracemalloc.start()
-    pair_graph(link_pairs(sources, targets, ranks), accounts)
+    pair_graph(link_pairs(sources, targets), accounts)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < bytes_per_link * links

@@ -44,15 +44,16 @@ class Joins:
         self._counted = recent.past.is_stranger & recent.opens_visit
         order, starts = Grouped.of(np.where(self._counted, recent.sources, -1))
         joins = np.empty(_LAST_FEW * len(order), np.int64)  # Only what is filled takes memory.
-        count = _join(starts, recent.buckets[order] - recent.origin, recent.posts[order], joins)
+        buckets, posts = recent.buckets.take(order) - recent.origin, recent.posts.take(order)
+        count = _join(starts, buckets, posts, joins)
+        del order, starts, buckets, posts
         self._joins = joins[:count]
         self._joins.sort()
         self._strangers = Grouped.of(np.where(self._counted, recent.posts, -1))
 
     def chance(self) -> float | None:
         """The chance that two strangers' reposts, close in time, are by the same account."""
-        recent = self._recent
-        counts = np.bincount(recent.buckets[self._counted] - recent.origin, minlength=LOOKBACK)
+        counts = np.diff(np.flatnonzero(self._counted).searchsorted(self._recent.edges))
         so_far = counts.cumsum()
         earlier = (so_far - counts)[LOOKBACK:] - so_far[LOOKBACK - _MEMORY : -_MEMORY]
         counts = counts[LOOKBACK:]
@@ -61,10 +62,9 @@ class Joins:
         return float(joins / couples) if couples else None
 
     def findings(self, chance: float) -> Iterator[Finding]:
-        recent, (order, starts) = self._recent, self._strangers
-        buckets = recent.buckets[order] - np.int64(recent.origin)
-        strangers = starts, buckets, recent.targets[order]
-        valid = rows_from(_validate, 3, self._joins, *strangers, recent.end - recent.origin, chance)
+        recent = self._recent
+        strangers = *self._strangers, recent.edges, recent.targets
+        valid = rows_from(_validate, 3, self._joins, *strangers, chance)
         for bucket, pairs in groupby(sorted(valid.astype(int).tolist()), key=lambda each: each[0]):
             posts, ends = np.unique([pair[1:] for pair in pairs], return_inverse=True)
             links = coo_array((np.ones(len(ends)), tuple(ends.T)), (len(posts), len(posts)))
@@ -111,10 +111,10 @@ def _join(starts: Int64s, buckets: Int32s, posts: Int32s, joins: Int64s) -> int:
 @kernel
 def _validate(
     joins: Int64s,
+    order: Int32s,
     starts: Int64s,
-    buckets: Int64s,
+    edges: Int64s,
     targets: Int32s,
-    end: int,
     chance: float,
     valid: Floats,
 ) -> int:
@@ -127,14 +127,14 @@ def _validate(
         if last - first < _FEWEST_SHARED:
             continue
         one, other, base = pair >> _POST_BITS, pair & (1 << _POST_BITS) - 1, pair << _BUCKET_BITS
-        by_one_author = targets[starts[one]] == targets[starts[other]]
+        by_one_author = targets[order[starts[one]]] == targets[order[starts[other]]]
         earliest, latest = joins[first] - base, joins[last - 1] - base
-        for now in range(max(earliest, LOOKBACK) + 1, min(latest + _MEMORY, end) + 1):
+        for now in range(max(earliest, LOOKBACK) + 1, min(latest + _MEMORY + 1, len(edges))):
             shared = _within(joins, first, last, base + now - _MEMORY, base + now)
             if shared < _FEWEST_SHARED:
                 continue
-            a = _within(buckets, starts[one], starts[one + 1], now - LOOKBACK, now)
-            b = _within(buckets, starts[other], starts[other + 1], now - LOOKBACK, now)
+            a = _within(order, starts[one], starts[one + 1], edges[now - LOOKBACK], edges[now])
+            b = _within(order, starts[other], starts[other + 1], edges[now - LOOKBACK], edges[now])
             if shared >= _least_shared(min(a, b), max(a, b), chance, by_one_author, one == other):
                 if count < len(valid):
                     valid[count, 0], valid[count, 1], valid[count, 2] = now, one, other
@@ -155,5 +155,5 @@ def _least_shared(
 
 
 @kernel
-def _within(values: Int64s, low: int, high: int, start: int, end: int) -> int:
+def _within(values: Int32s | Int64s, low: int, high: int, start: int, end: int) -> int:
     return bisect(values, low, high, end) - bisect(values, low, high, start)

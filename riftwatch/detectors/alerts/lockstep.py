@@ -29,7 +29,7 @@ def lockstep_findings(recent: Recent, threshold: float) -> Iterator[Finding]:
     order, starts = recent.by_post
     span = recent.start * BUCKET, recent.end * BUCKET
     posts = np.flatnonzero(np.diff(starts) >= FEWEST_ACCOUNTS)
-    by_post = recent.times[order], starts, posts
+    by_post = recent.times.take(order), starts, posts
     bursts = rows_from(_bursts, 3, *by_post, recent.times, *span, threshold)
     for bucket, first, last in bursts.astype(np.int64).tolist():
         yield Finding(bucket, order[first:last], "lockstep", is_warning=True)

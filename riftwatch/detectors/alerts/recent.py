@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.accounts import Lookup, distinct, numbered, places_in
+from riftwatch.detectors.accounts import Lookup, distinct, is_among, numbered, places_in
 from riftwatch.detectors.alerts.reposts import (
     BUCKET,
     HISTORY_DAYS,
@@ -26,7 +26,12 @@ LOOKBACK = 6 * PER_HOUR  # No test reads further back than this many buckets.
 # Any longer, and those whom one popular post brought would still be new on the next.
 _NEW_FOR = 3 * PER_HOUR
 FEWEST_ACCOUNTS = 15  # Fewer are a handful of keen people, whatever they do.
-_SCATTER = 0x2545F4914F6CDD1D  # It is odd, so no two products are the same.
+# A link is one number: a repost's source, its target, and then its age in buckets.
+_ACCOUNT_BITS, _AGE_BITS = 27, 9
+_SCATTER = 0x2545F4914F6CDD1D
+# What the past shows of an account is one row, so that one cache miss fetches all of it.
+# Its first two columns are a Bloom filter of its recent targets, with bit `target % 64` for each.
+_MADE, _AGE = 2, 3
 
 
 class Finding(NamedTuple):
@@ -50,7 +55,7 @@ def post_keys(events: Records) -> UInt64s:
     return _post_keys(events["post"], events["target"])
 
 
-def _post_keys(posts: UInt64s, targets: UInt64s) -> UInt64s:
+def _post_keys(posts: UInt64s | np.uint64, targets: UInt64s) -> UInt64s:
     keys: UInt64s = posts ^ (targets * np.uint64(0x9E3779B97F4A7C15))
     return keys
 
@@ -64,7 +69,7 @@ def rows_from(search: Callable[..., int], columns: int, *arguments: object) -> F
 
 
 @kernel
-def bisect(values: Int64s, low: int, high: int, value: int) -> int:
+def bisect(values: Int32s | Int64s, low: int, high: int, value: int) -> int:
     """The first place from `low` up to `high` whose value is not smaller, or else `high`."""
     while low < high:
         middle = (low + high) >> 1
@@ -91,7 +96,7 @@ class Recent:
         self.accounts = distinct(np.concatenate(active))
         size = sum(len(rows) for _, rows in parts)
         self.sources, self.targets, self.topics = (np.empty(size, np.int32) for _ in range(3))
-        self.has_post = np.empty(size, np.bool_)
+        self.has_post, last_row = np.empty(size, np.bool_), (1 << size.bit_length()) - 1
         keys, ranks = np.empty(size, np.uint64), np.empty(size, np.int64)
         # An election night has tens of millions, so each large array is freed as soon as it can be.
         del active
@@ -99,22 +104,25 @@ class Recent:
             segment, rows = parts.pop()
             here, size = slice(size - len(rows), size), size - len(rows)
             places = self._places(segment)
-            sources, targets = segment.sources[rows], segment.targets[rows]
+            sources, targets = segment.sources.take(rows), segment.targets.take(rows)
             self.sources[here], self.targets[here] = places.take(sources), places.take(targets)
-            posts = segment.posts[rows] if len(segment.posts) else np.full(len(rows), ABSENT, "u8")
+            posts = segment.posts.take(rows) if len(segment.posts) else np.uint64(ABSENT)
             self.topics[here], self.has_post[here] = segment.topics(rows), posts != ABSENT
             keys[here] = _post_keys(posts, segment.accounts.take(targets))
             # Ties are broken by content, so that the order of arrival changes nothing.
             ties = (segment.accounts.take(sources) ^ keys[here]).view(np.int64) & 2**31 - 1
-            times = segment.buckets[rows].astype(np.int64) * BUCKET + segment.seconds[rows]
-            ranks[here] = times << 31 | ties
+            times = (segment.buckets.take(rows) - self.origin) * BUCKET + segment.seconds.take(rows)
+            # Sorting numbers that end in their rows is several times quicker than `argsort`.
+            ranks[here] = (times.astype(np.int64) << 31 | ties) << 15 & ~last_row
+            ranks[here] |= np.arange(here.start, here.stop)
         self.posts = numbered(keys)[1]
-        del keys
-        order = np.argsort(ranks)
-        for column in (self.sources, self.targets, self.topics, self.has_post, self.posts, ranks):
+        ranks.sort()
+        order = np.bitwise_and(ranks, last_row, out=keys.view(np.int64))
+        for column in (self.sources, self.targets, self.topics, self.has_post, self.posts):
             column[:] = column.take(order)
-        del order
-        self.times: Int64s = np.right_shift(ranks, 31, out=ranks)
+        del order, keys
+        self.times: Int64s = np.right_shift(ranks, 31 + 15, out=ranks)
+        self.times += self.origin * BUCKET
         # The first row of each bucket from `origin` on, and then the end.
         self.edges = self.times.searchsorted(np.arange(self.origin, end + 1) * BUCKET)
         self.buckets = np.arange(self.origin, end, dtype=np.int32).repeat(np.diff(self.edges))
@@ -138,9 +146,7 @@ class Recent:
 
     def marked(self, accounts: UInt64s) -> Bools:
         """For each number of an account, whether it is among these, which ascend."""
-        is_marked = np.zeros(len(self.accounts) + 1, np.bool_)
-        is_marked[places_in(self.accounts, accounts)] = True
-        return is_marked[:-1]
+        return is_among(self.accounts, accounts)
 
     def rows_to(self, targets: UInt64s, within: slice) -> Int32s:
         """The rows that go to these ascending accounts, in no order."""
@@ -183,38 +189,28 @@ class Recent:
 
     @cached_property
     def past(self) -> "Past":
-        today, size = self.start // PER_DAY, len(self.accounts)
-        pairs = distinct(_pair_keys(self.sources, self.targets))
-        lookup, sketches = Lookup(pairs), np.zeros(size + 1, np.int64)
-        _sketch(self.sources, self.targets, sketches)
-        pair_of = lookup.places(_pair_keys(self.sources, self.targets))
-        # The last entry of each serves the accounts and the pairs that are not recent.
-        first_seen, first_link = (np.full(n + 1, 2**31 - 1, np.int32) for n in (size, len(pairs)))
-        np.minimum.at(first_link, pair_of, self.buckets)
-        made, total = np.zeros(size + 1, np.int32), 0
+        today, now, size = self.start // PER_DAY, self.start + PER_DAY, len(self.accounts)
+        seen = np.zeros((size + 1, 4), np.int32)  # The last row serves those who are not recent.
+        own, oldest = np.empty(len(self), np.int64), np.zeros(len(self) * 3 // 2 + 1, np.int64)
+        reposts = np.arange(size, dtype=np.int32), self.sources, self.targets, self.buckets
+        _look_back(*reposts, now, 1, 0, seen, own)
+        _keep_oldest(own, oldest, 1, is_stranger := np.empty(len(self), np.bool_))
+        total = 0
         # One day less than is kept, so that yesterday can still be read as it was.
         for each in self.history.segments(today - HISTORY_DAYS + 1, today):
-            known, buckets = self._places(each), each.buckets
-            if buckets.max() <= self.origin - _NEW_FOR:
-                first_seen[known] = 0  # It was too long ago for the bucket to matter.
-            else:
-                firsts = np.full(len(known), 2**31 - 1, np.int32)
-                np.minimum.at(firsts, each.sources, buckets)
-                np.minimum.at(firsts, each.targets, buckets)
-                np.minimum.at(first_seen, known, firsts)
-            weight = int(buckets[0] < today * PER_DAY)
-            total += weight * len(buckets)
-            if not weight and any(each is held for held in self._held_whole):
-                continue
-            keys, rows = np.empty(len(buckets), np.uint64), np.empty(len(buckets), np.int64)
-            n = _look_back(known, each.sources, each.targets, sketches, weight, made, keys, rows)
-            np.minimum.at(first_link, lookup.places(keys[:n]), buckets.take(rows[:n]))
-        del pairs, lookup
-        lately = self.buckets - _NEW_FOR
+            weight = int(each.buckets[0] < today * PER_DAY)
+            total += weight * len(each.buckets)
+            if weight or not any(each is held for held in self._held_whole):
+                reposts = self._places(each), each.sources, each.targets, each.buckets
+                links = np.empty(len(each.buckets), np.int64)
+                count = _look_back(*reposts, now, 0, weight, seen, links)
+                _keep_oldest(links[:count], oldest, 0, np.empty(count, np.bool_))
+        _keep_oldest(own, oldest, 0, is_stranger)
+        del own, oldest
         return Past(
-            is_new=first_seen[self.sources] > lately,
-            is_stranger=first_link[pair_of] > lately,
-            shares=(made[:-1] + 1) / (total + 1),
+            is_new=seen[:, _AGE].take(self.sources) + self.buckets < now + _NEW_FOR,
+            is_stranger=is_stranger,
+            shares=(seen[:-1, _MADE] + 1) / (total + 1),
         )
 
     def _places(self, segment: Segment) -> Int32s:
@@ -261,44 +257,54 @@ class Grouped(NamedTuple):
         return rows[first:last]
 
 
-def _pair_keys(sources: Int32s, targets: Int32s) -> UInt64s:
-    """A number for each pair. They are spread evenly, which makes a `Lookup` quick."""
-    keys = sources.astype(np.int64)
-    keys <<= 32
-    keys |= targets
-    keys *= _SCATTER
-    return keys.view(np.uint64)
-
-
-@kernel
-def _sketch(sources: Int32s, targets: Int32s, sketches: Int64s) -> None:
-    """For each source, a Bloom filter of its targets: bit `target % 64` is set for each."""
-    for row in range(len(sources)):
-        sketches[sources[row]] |= 1 << (targets[row] & 63)
-
-
 @kernel
 def _look_back(
     known: Int32s,
     sources: Int32s,
     targets: Int32s,
-    sketches: Int64s,
+    buckets: Int32s,
+    now: int,
+    is_recent: int,
     weight: int,
-    made: Int32s,
-    keys: UInt64s,
-    rows: Int64s,
+    seen: Int32s,
+    links: Int64s,
 ) -> int:
-    """Add to `made`, and list the reposts that may be a recent pair's. `known` renumbers them."""
+    """Add reposts to `seen`, and list the links that may be recent. `known` renumbers them."""
     count = 0
     for row in range(len(sources)):
-        if row + AHEAD < len(sources):
-            prefetch(sketches, known[sources[row + AHEAD]])
-            prefetch(made, known[sources[row + AHEAD]])
+        if row + 2 * AHEAD < len(sources):
+            prefetch(known, sources[row + 2 * AHEAD])
+            prefetch(known, targets[row + 2 * AHEAD])
+            prefetch(seen, known[sources[row + AHEAD]])
+            prefetch(seen, known[targets[row + AHEAD]])
         source, target = np.int64(known[sources[row]]), np.int64(known[targets[row]])
-        made[source] += weight
-        keys[count], rows[count] = (source << 32 | target) * _SCATTER, row
-        count += sketches[source] >> (target & 63) & (target >= 0)
+        age, word, bit = min(now - buckets[row], 2**_AGE_BITS - 1), target >> 5 & 1, target & 31
+        seen[source, _AGE] = max(np.int64(seen[source, _AGE]), age)
+        seen[target, _AGE] = max(np.int64(seen[target, _AGE]), age)
+        seen[source, _MADE] += weight
+        seen[source, word] |= is_recent << bit
+        links[count] = (source << _ACCOUNT_BITS | target) << _AGE_BITS | age
+        count += seen[source, word] >> bit & (target >= 0)
     return count
+
+
+@kernel
+def _keep_oldest(links: Int64s, oldest: Int64s, may_add: int, is_young: Bools) -> None:
+    """`oldest` is a hash table of each pair's oldest link. `is_young` says if that is still new."""
+    for index in range(len(links)):
+        if index + AHEAD < len(links):
+            prefetch(oldest, _home(links[index + AHEAD], len(oldest)))
+        link = links[index]
+        slot = _home(link, len(oldest))
+        while oldest[slot] and (oldest[slot] ^ link) >> _AGE_BITS:
+            slot = slot + 1 if slot + 1 < len(oldest) else 0
+        oldest[slot] = max(oldest[slot], link) if may_add | oldest[slot] else 0
+        is_young[index] = oldest[slot] - link < _NEW_FOR
+
+
+@kernel
+def _home(link: int, slots: int) -> int:
+    return ((link >> _AGE_BITS) * _SCATTER >> 33 & 2**31 - 1) * slots >> 31
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riftwatch.detectors.accounts import numbered, places_in
+from riftwatch.detectors.accounts import is_among, numbered, places_in
 from riftwatch.schemas.arrays import Bools, Int32s, Int64s, Records, UInt16s, UInt64s
 from riftwatch.schemas.batch import ABSENT
 from riftwatch.schemas.events import ALL_TOPICS, TOPIC_SEPARATOR, topics_in
@@ -84,9 +84,11 @@ class Segment(NamedTuple):
 
     def active(self, rows: Int64s) -> UInt64s:
         """The accounts at either end of these rows, ascending."""
+        if len(rows) == len(self.buckets):
+            return self.accounts
         is_active = np.zeros(len(self.accounts), np.bool_)
-        is_active[self.sources[rows]] = is_active[self.targets[rows]] = True
-        return self.accounts[is_active]
+        is_active[self.sources.take(rows)] = is_active[self.targets.take(rows)] = True
+        return self.accounts.compress(is_active)
 
     def reposts(self, rows: Int64s | None = None) -> Records:
         rows = np.arange(len(self.buckets)) if rows is None else rows
@@ -143,10 +145,7 @@ class Reposts:
             if not chosen.any():
                 continue
             if targets is not None:
-                # The last entry serves the targets that the segment lacks.
-                is_target = np.zeros(len(segment.accounts) + 1, np.bool_)
-                is_target[places_in(segment.accounts, targets)] = True
-                chosen &= is_target.take(segment.targets)
+                chosen &= is_among(segment.accounts, targets).take(segment.targets)
             in_all = np.zeros_like(chosen)
             in_all[self.rows(segment, ALL_TOPICS)] = True
             if len(rows := np.flatnonzero(chosen & in_all)):

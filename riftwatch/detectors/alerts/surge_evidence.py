@@ -18,6 +18,7 @@ from riftwatch.detectors.alerts.reposts import BUCKET, PER_DAY, PER_HOUR, Repost
 from riftwatch.detectors.alerts.spike_extent import peak
 from riftwatch.detectors.alerts.surge import Surge
 from riftwatch.detectors.alerts.surge_words import described
+from riftwatch.detectors.graph import link_pairs
 from riftwatch.schemas.alerts import (
     ALERT_VERSION,
     NOTICE,
@@ -214,7 +215,7 @@ def _group(during: Records) -> tuple[int, int | None]:
     has_posts = bool((during["post"] != ABSENT).any())
     account, post = numbered(during["source"])[1], numbered(post_keys(during))[1]
     if has_posts:
-        once = distinct((account.astype(np.int64) << 32 | post).view(np.uint64))
+        once = distinct(link_pairs(account, post).view(np.uint64))
         account, post = (once >> 32).astype(np.int32), once.astype(np.int32)
     taken = np.bincount(account)
     shared = np.bincount(post[taken[account] >= SEVERAL])

@@ -19,7 +19,7 @@ from riftwatch.detectors.alerts.attention import (
     attention_samples,
 )
 from riftwatch.detectors.alerts.base import Context, Detector, Midnight
-from riftwatch.detectors.alerts.crowds import Spread, crowd_findings, keen_flags, new_flags
+from riftwatch.detectors.alerts.crowds import Crowds, Spread
 from riftwatch.detectors.alerts.groups import Joins
 from riftwatch.detectors.alerts.lockstep import lockstep_findings
 from riftwatch.detectors.alerts.recent import FEWEST_ACCOUNTS, LOOKBACK, Finding, Recent
@@ -40,6 +40,23 @@ _NEW_MARGIN = 1.4
 _DAYS_TO_KNOW_A_PACE = 4
 
 
+class Together:
+    """The tests of acting together. A replay runs them on a day, and then learns from that day."""
+
+    def __init__(self, recent: Recent) -> None:
+        self.recent, self.joins, self.crowds = recent, Joins(recent), Crowds(recent)
+
+    def findings(self, nulls: "Nulls", threshold: float) -> Iterator[Finding]:
+        """Those of lockstep, of the same group, and of unusual crowds."""
+        yield from lockstep_findings(self.recent, threshold)
+        yield from self.joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
+        if nulls.new:
+            higher = threshold * _NEW_MARGIN
+            yield from self.crowds.findings("new_accounts", _median(nulls.new), higher)
+        if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
+            yield from self.crowds.findings("few_accounts", _median(nulls.keen), threshold)
+
+
 @dataclass
 class Nulls:
     """What each of the last days showed of ordinary behaviour. The tests take the median day."""
@@ -48,9 +65,9 @@ class Nulls:
     new: list[Spread] = field(default_factory=list)
     keen: list[Spread] = field(default_factory=list)
 
-    def learn(self, day: Recent, joins: Joins) -> None:
-        chance, new = joins.chance(), Spread.of(day, new_flags(day))
-        keen = Spread.of(day, keen_flags(day))
+    def learn(self, day: Together) -> None:
+        chance = day.joins.chance()
+        new, keen = day.crowds.spread("new_accounts"), day.crowds.spread("few_accounts")
         self.chances = [*self.chances, chance][-_NULL_DAYS:] if chance is not None else self.chances
         self.new = [*self.new, new][-_NULL_DAYS:] if new else self.new
         self.keen = [*self.keen, keen][-_NULL_DAYS:] if keen else self.keen
@@ -67,18 +84,17 @@ class SurgeDetector(Detector[Surge]):
         self._usual: dict[tuple[str, int], Usual] = {}
         # By layer and day, with the number of reposts that were counted. Late ones raise it.
         self._received: dict[tuple[str, int], tuple[int, Received]] = {}
-        self._whole_day: tuple[Recent, Joins] | None = None  # if the last call was for one
+        self._whole_day: Together | None = None  # if the last call was for one
         self._attention: list[Sample] = []
         self._is_watching = False
 
     def at_midnight(self, context: Context, midnight: Midnight) -> None:
         now = midnight.time // DAY * PER_DAY
-        if not self._whole_day or self._whole_day[0].end != now:
+        if not self._whole_day or self._whole_day.recent.end != now:
             yesterday = Recent(context.reposts, now - PER_DAY, now)
-            is_busy = len(yesterday) >= FEWEST_ACCOUNTS
-            self._whole_day = (yesterday, Joins(yesterday)) if is_busy else None
+            self._whole_day = Together(yesterday) if len(yesterday) >= FEWEST_ACCOUNTS else None
         if self._whole_day:
-            self.nulls.learn(*self._whole_day)
+            self.nulls.learn(self._whole_day)
         self._whole_day = None
         for surge in self.episodes:
             if surge.closed and surge.closed < now - LOOKBACK:
@@ -174,9 +190,9 @@ class SurgeDetector(Detector[Surge]):
             if not usual.days:
                 found = [each for each in found if _begins_in_sight(each, recent, context)]
         if layer != REPLY:
-            joins = Joins(recent)
-            self._whole_day = (recent, joins) if recent.end - recent.start == PER_DAY else None
-            found += acting_together(recent, joins, self.nulls, threshold)
+            together = Together(recent)
+            self._whole_day = together if recent.end - recent.start == PER_DAY else None
+            found += together.findings(self.nulls, threshold)
         found = [
             each
             for each in found
@@ -200,20 +216,6 @@ class SurgeDetector(Detector[Surge]):
 def least_evidence(false_per_week: float) -> float:
     """The threshold of every test, in nats."""
     return math.log(_TESTS_A_WEEK / false_per_week)
-
-
-def acting_together(
-    recent: Recent, joins: Joins, nulls: Nulls, threshold: float
-) -> Iterator[Finding]:
-    """The findings of lockstep, of the same group, and of unusual crowds."""
-    yield from lockstep_findings(recent, threshold)
-    yield from joins.findings(float(np.median(nulls.chances)) if nulls.chances else 1.0)
-    if nulls.new:
-        flags, spread = new_flags(recent), _median(nulls.new)
-        yield from crowd_findings(recent, flags, spread, "new_accounts", threshold * _NEW_MARGIN)
-    if len(nulls.keen) >= _DAYS_TO_KNOW_A_PACE:
-        flags, spread = keen_flags(recent), _median(nulls.keen)
-        yield from crowd_findings(recent, flags, spread, "few_accounts", threshold)
 
 
 def _begins_in_sight(finding: Finding, recent: Recent, context: Context) -> bool:

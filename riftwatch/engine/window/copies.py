@@ -62,11 +62,10 @@ class TopicLinks:
     @classmethod
     def of(cls, accounts: UInt64s, ends: Mapping[str, tuple[Int32s, Int32s]]) -> "TopicLinks":
         """From each topic's sources and targets, which index `accounts`."""
-        table, ranks = ranked(accounts)
-        pairs = [link_pairs(sources, targets, ranks) for sources, targets in ends.values()]
+        pairs = [link_pairs(sources, targets) for sources, targets in ends.values()]
         bounds = pairwise(accumulate(map(len, pairs), initial=0))
         spans = {topic: [slice(*bound)] for topic, bound in zip(ends, bounds, strict=True)}
-        return cls(table, np.concatenate(pairs), spans, is_ranked=True)
+        return cls(accounts, np.concatenate(pairs), spans)
 
     @classmethod
     def of_sets(cls, table: UInt64s, pairs: Int64s, sets: Sequence[_SetSpan]) -> "TopicLinks":

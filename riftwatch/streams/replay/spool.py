@@ -7,6 +7,7 @@ from tempfile import SpooledTemporaryFile, gettempdir
 
 import numpy as np
 
+from riftwatch.detectors.accounts import distinct, places_in
 from riftwatch.schemas.arrays import Int32s, Int64s, Records, UInt64s
 from riftwatch.schemas.batch import ABSENT, EVENT, Batch
 from riftwatch.schemas.errors import writing
@@ -92,10 +93,9 @@ class Spool:
             return {}
         if len(self._named) < len(self._post_names):
             self._named = np.sort(np.fromiter(self._post_names, np.uint64))
-        posts = np.sort(rows["post"])  # Searches in order stay in the processor's cache.
-        posts = posts[np.append(True, posts[1:] != posts[:-1])]
-        is_named = self._named.take(self._named.searchsorted(posts), mode="clip") == posts
-        return {post: self._post_names[post] for post in posts[is_named].tolist()}
+        posts = distinct(rows["post"])
+        named = posts[places_in(self._named, posts) >= 0]
+        return {post: self._post_names[post] for post in named.tolist()}
 
     def _read(self, pieces: list[_Piece]) -> Records:
         rows = np.empty(sum(piece.events for piece in pieces), EVENT)
