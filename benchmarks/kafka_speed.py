@@ -23,9 +23,10 @@ import numpy as np
 import polars as pl
 from aiokafka import AIOKafkaProducer
 
-from riftwatch import Scenario, simulate
+from riftwatch import Scenario, Settings, simulate
+from riftwatch.detectors.alerts.reposts import BUCKET
 from riftwatch.schemas.settings.servers import KafkaSettings
-from riftwatch.schemas.times import STAMP_FORMAT
+from riftwatch.schemas.times import STAMP_FORMAT, seconds
 from riftwatch.streams.kafka.publish import as_messages
 from riftwatch.streams.simulator import CALM
 from tests.servers import eventually
@@ -34,6 +35,9 @@ from tests.servers.site import QUICK, Site, Worker, series
 
 CPU = series("process_cpu_seconds_total")
 READ = series("messages_read_total")
+NEWEST = series("last_event_time_seconds", election="default")
+SETTLED = series("settled_time_seconds", election="default")
+_LATENESS = seconds(Settings().lateness)
 WARM_UP = 20_000  # events that compile and load the kernels before any clock starts
 
 
@@ -94,10 +98,13 @@ def _counted(scraped: dict) -> float:
 
 
 def _when_counted(worker: Worker, count: int) -> dict:
+    """The first scrape that has all the events, and alerts that are level with them."""
+
     def scrape():
         time.sleep(0.15)  # a scrape costs the worker some of the CPU time that is measured
         scraped = worker.scrape()
         assert _counted(scraped) == count, (_counted(scraped), count, worker.log)
+        assert scraped[NEWEST] - scraped[SETTLED] <= _LATENESS + BUCKET
         return scraped
 
     return eventually(scrape, 900)
@@ -120,7 +127,7 @@ def _wait_for_camps(worker: Worker) -> None:
 
 
 def throughput(folder: Path, count: int = 3_000_000, seed: int = 11) -> Throughput:
-    """One JSON event a message, through both agents, until /metrics counts them all."""
+    """One JSON event a message, through both agents, until all are counted and judged."""
     messages = as_messages(one_day(WARM_UP + count, seed))
     with default_site(folder, kafka={"takeover_after": "5m"}, camps={"refit_every": "2d"}) as site:
         site.send(messages[:WARM_UP])

@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from os import cpu_count
 from threading import Lock
+from typing import TypeVar
 
 from riftwatch.detectors.camps.fit import TopicFit, fit_topic, named_like, with_blocs, without
 from riftwatch.detectors.graph import Graph
@@ -24,6 +25,7 @@ from riftwatch.schemas.settings import Settings
 from riftwatch.schemas.times import DAY, seconds
 
 Fits = dict[str, TopicFit]
+Result = TypeVar("Result")
 
 # How long a topic without links keeps its camps' names.
 _REMEMBERED = 60 * DAY
@@ -116,9 +118,7 @@ class TopicFits:
         if len(links.pairs) < _WORTH_THREADS:
             fitted.set_result(job())
         else:
-            thread = ThreadPoolExecutor(1)
-            fitted = thread.submit(job)
-            thread.shutdown(wait=False)
+            fitted = in_own_thread(job, "fitting")
         return fitted
 
     def accept_midnight(self, fits: Fits, midnight: int) -> None:
@@ -191,6 +191,13 @@ class TopicFits:
                 or self.changed_at.get(topic, 0) > (self.daily[topic].published_at or 0)
             )
         }
+
+
+def in_own_thread(job: Callable[[], Result], name: str) -> Future[Result]:
+    thread = ThreadPoolExecutor(1, name)
+    started = thread.submit(job)
+    thread.shutdown(wait=False)
+    return started
 
 
 def trim_heap() -> None:

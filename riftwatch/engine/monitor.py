@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from copy import copy
 from dataclasses import replace
 from datetime import date
@@ -19,7 +19,7 @@ from riftwatch.engine.alerting import Alerting, AlertStatus
 from riftwatch.engine.analyses import NO_TEXTS, WindowView, slow_samples
 from riftwatch.engine.bookmark import NEVER, Arrival
 from riftwatch.engine.divides import PartyPlaces
-from riftwatch.engine.fits import Fits, Refit, TopicFits
+from riftwatch.engine.fits import Fits, Refit, TopicFits, in_own_thread
 from riftwatch.engine.pseudonyms import LOCAL_KEY, roster_pseudonyms
 from riftwatch.engine.samples import (
     COUNTS,
@@ -122,7 +122,8 @@ class Monitor:
     @property
     def is_closing_day(self) -> bool:
         """Whether the alerts are held at a midnight, until its fits are done."""
-        return self._closing is not None
+        is_at_midnight = self.watermark % DAY == 0 and self.watermark > self._last_midnight
+        return self._closing is not None or is_at_midnight
 
     @property
     def judging(self) -> Future[None] | None:
@@ -180,20 +181,25 @@ class Monitor:
         """
         self._judge(self._move_window(unix_time(time), watermark), wait)
 
-    def start_judging(self, time: int, watermark: int) -> None:
+    def start_judging(self, time: int, watermark: int, *, may_fit: bool = True) -> None:
         """Like `advance` without waiting, but another thread judges, and closes any day.
 
+        A day's last bucket is judged first, and its fits begin in a later call that `may_fit`.
+        So its alerts do not wait for them, and the two do not add their memory.
         Until `finish_judging`, use only `add`, `move_clock` and `recounted`.
         """
-        watermark = self._move_window(time, watermark)
-        midnight, thread = self._last_copied, ThreadPoolExecutor(1, "judging")
-        work = thread.submit(self._judge, watermark, wait=False)
+        if may_fit and self.watermark >= self._next_midnight(time):
+            watermark = self._move_window(time, watermark)
+        else:
+            self.move_clock(time)
+            watermark = min(watermark, self.time)
+        midnight = self._last_copied
+        work = in_own_thread(partial(self._judge, watermark, wait=False), "judging")
         self._judging = _Judging(work, watermark, midnight, [])
-        thread.shutdown(wait=False)
 
     def move_clock(self, time: int) -> None:
         """Move the window forward, but not past a midnight that has yet to be fitted."""
-        self._window.move_to(min(time, self._next_midnight(time)))
+        self._window.move_to(min(max(time, self.time), self._next_midnight(time)))
 
     def finish_judging(self) -> None:
         """Wait for the other thread, and give the alerts the events that came meanwhile."""

@@ -14,8 +14,9 @@ from riftwatch.engine import monitor
 from riftwatch.engine.fits import TopicFits
 from riftwatch.schemas.catalogue.pipeline import SETTLED_TIME
 from riftwatch.schemas.settings.tables import CampSettings
-from riftwatch.schemas.times import DAY, MINUTE
+from riftwatch.schemas.times import DAY, HOUR, MINUTE
 from riftwatch.streams.live import loop as live_loop
+from riftwatch.streams.live.loop import LiveLoop
 from tests.kafka.events import COUNTS
 from tests.live.lists import Feed, ListDays, ListLog, ListStore, new_loop, run
 from tests.live.test_equals_replay import KEY, SETTINGS, election
@@ -104,3 +105,51 @@ def test_counts_never_wait_for_alerts_fits_or_the_store(tmp_path, monkeypatch, i
         run(loop, ListLog([*chain(*feed.fetches)]), store, days)
     replayed.assert_shown(loop.shown)
     replayed.assert_received(days)
+
+
+def test_a_days_last_alerts_are_shown_before_its_fits_begin(tmp_path, monkeypatch):
+    events, roster, replayed = election()
+    midnight = events["time"][0] // DAY * DAY + 9 * DAY
+    ends = [*range(midnight - 10 * MINUTE, midnight + 20 * MINUTE, MINUTE), midnight + 9 * DAY]
+    feed, loop, shown = Feed(SETTINGS, KEY, roster), new_loop(tmp_path, SETTINGS, KEY, roster), {}
+    for span in pairwise([0, *ends]):
+        feed.send(events.filter(pl.col("time").is_between(*span, "left")))
+    feed.fall_idle()
+    start_midnight = TopicFits.start_midnight
+
+    def noting(fits, links, time, settings):
+        shown[time] = [each.value for each in loop.shown.samples if each.metric is SETTLED_TIME]
+        return start_midnight(fits, links, time, settings)
+
+    monkeypatch.setattr(TopicFits, "start_midnight", noting)
+    monkeypatch.setattr(live_loop, "_PATIENCE", 60)
+    monkeypatch.setattr(LiveLoop, "_start_background_work", lambda *_: asyncio.sleep(0))
+    replayed.assert_shown(run(loop, ListLog([], *feed.fetches)))
+    assert shown[midnight] == [midnight]
+
+
+@pytest.mark.parametrize(("pause", "is_postponed"), [(0, False), (10**6, True)])
+def test_a_backlog_is_judged_at_midnights_after_a_pause_and_at_its_end(
+    tmp_path, monkeypatch, pause, is_postponed
+):
+    events, roster, replayed = election()
+    midnight = events["time"][0] // DAY * DAY + 9 * DAY
+    ends = [*range(midnight - 3 * HOUR, midnight + 3 * HOUR, 20 * MINUTE), midnight + 9 * DAY]
+    feed, loop, settled = Feed(SETTINGS, KEY, roster), new_loop(tmp_path, SETTINGS, KEY, roster), []
+    for span in pairwise([0, *ends]):
+        piece = events.filter(pl.col("time").is_between(*span, "left"))
+        feed.send(piece, caught_up=span[1] in ends[-2:])
+    feed.fall_idle()
+
+    class Log(ListLog):
+        async def follow(self, offset):
+            async for fetch in super().follow(offset):
+                yield fetch
+                settled.append(loop.monitor.watermark)
+
+    monkeypatch.setattr(live_loop, "_BACKLOG_PAUSE", pause)
+    monkeypatch.setattr(live_loop, "_PATIENCE", 60)
+    replayed.assert_shown(run(loop, Log([], *feed.fetches)))
+    steps = sorted({each for each in settled if 0 < each < midnight + 3 * HOUR})
+    assert len(steps) == 3 if is_postponed else len(steps) > 12
+    assert steps[-1] > midnight + 2 * HOUR

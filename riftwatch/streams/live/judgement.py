@@ -143,16 +143,23 @@ class Judgement:
             self.monitor.advance(min(progress.time, at_most), progress.watermark)
             self.monitor.listen_until(min(progress.heard_until, at_most))
 
-    def keep_up(self, *, is_refitting: bool) -> None:
-        """Like `move_clock`, but a small step leaves the alerts to another thread."""
+    def keep_up(self, *, is_refitting: bool, may_postpone: bool) -> None:
+        """Like `move_clock`, but a small step leaves the alerts to another thread.
+
+        If it `may_postpone` them, only a midnight has them judged.
+        """
         monitor, progress = self.monitor, self.progress
-        if progress.watermark is None or progress.watermark > monitor.watermark + _SMALL_STEP:
+        if progress.watermark is None:
+            return
+        is_same_day = progress.watermark < next_multiple(monitor.watermark, DAY)
+        if may_postpone and is_same_day and not monitor.is_closing_day:
+            monitor.move_clock(progress.time)
+        elif progress.watermark > monitor.watermark + _SMALL_STEP:
             self.move_clock()
         else:
-            # A midnight cannot take its links before a refit has ended.
-            at_most = next_multiple(monitor.watermark, DAY) - 1 if is_refitting else NEVER
             monitor.listen_until(progress.heard_until)
-            monitor.start_judging(progress.time, min(progress.watermark, at_most))
+            # A midnight cannot take its links before a refit has ended.
+            monitor.start_judging(progress.time, progress.watermark, may_fit=not is_refitting)
 
     @property
     def is_behind(self) -> bool:

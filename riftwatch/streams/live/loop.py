@@ -52,7 +52,9 @@ logger = logging.getLogger(__name__)
 
 _MOST_MARKED = 200  # This bounds the series that say which warnings notify.
 _PATIENCE = 0.5  # A turn waits this many seconds for the judging or storing that it has begun.
-_HEAVY_JUDGING = 5  # seconds
+_HEAVY_JUDGING = 2  # seconds
+# Each judging reads the six hours before it too, so a backlog is judged only every so many seconds.
+_BACKLOG_PAUSE = 10
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ class LiveLoop:
         self._notices = Notices(election)
         self._erasures = 0
         self._judging_since, self._heavy_judging_ended = 0.0, float("-inf")
+        self._bucket_shown_at = float("-inf")
         self._storing: asyncio.Task[list[AlertStatus]] | None = None  # It gives what to show.
         self._checkpointing: asyncio.Task[None] | None = None  # It goes on beside the turns.
         # These count each entry of the log once, however often it is judged.
@@ -120,6 +123,10 @@ class LiveLoop:
     def is_behind(self) -> bool:
         """Whether the alerts are not yet level with the counts. Ask once results are shown."""
         return bool(self._storing) or self._judgement.is_behind
+
+    @property
+    def _has_new_bucket(self) -> bool:
+        return self.monitor.watermark // BUCKET > (self._settled or 0) // BUCKET
 
     async def run(self, log: Log, store: Store, days: DayReceiver | None = None) -> None:
         """Take the election over, and follow its log. Call this once."""
@@ -177,7 +184,7 @@ class LiveLoop:
             await asyncio.to_thread(self.monitor.finish_judging)
             if time.monotonic() - self._judging_since > _HEAVY_JUDGING:
                 await asyncio.to_thread(trim_heap)
-                if self.monitor.watermark // BUCKET > (self._settled or 0) // BUCKET:
+                if self._has_new_bucket:
                     self._heavy_judging_ended = time.monotonic()
         if not self._storing:
             if redone := self._redoing.finished(self._judgement):
@@ -260,10 +267,14 @@ class LiveLoop:
             self._apply_changes()
         for part in fetch.cut(judgement.bookmark.position, self._counted_until):
             events, arrival = judgement.apply(part)
-            if is_busy:
+            if is_busy or monitor.judging:
                 monitor.move_clock(progress.time)
             elif self._is_shown:
-                judgement.keep_up(is_refitting=bool(self._refits.running))
+                is_soon = time.monotonic() - self._bucket_shown_at < _BACKLOG_PAUSE
+                may_postpone = is_soon and not (fetch.caught_up and progress.caught_up)
+                judgement.keep_up(
+                    is_refitting=bool(self._refits.running), may_postpone=may_postpone
+                )
             else:
                 judgement.move_clock()
             self._events += arrival.new
@@ -297,6 +308,7 @@ class LiveLoop:
         if snapshot and not self.shown.snapshot:
             waited = time.monotonic() - self._began
             logger.info("%s: showing results, after %.1f s", self.election, waited)
+        self._bucket_shown_at = time.monotonic() if self._has_new_bucket else self._bucket_shown_at
         self._settled = self.monitor.watermark if self.is_behind else self.progress.watermark
         self._marked, self._is_shown = tuple(self._marks(episodes, record)), bool(snapshot)
         self._publish(fetch, snapshot, record)
