@@ -39,4 +39,8 @@ class Batch:
         return len(self.rows)
 
     def select(self, which: Bools | Int64s | slice) -> Self:
-        return replace(self, rows=self.rows[which])
+        if isinstance(which, slice):
+            return replace(self, rows=self.rows[which])
+        # `take` copies whole records, which is several times quicker than indexing.
+        rows = np.flatnonzero(which) if which.dtype == np.bool_ else which
+        return replace(self, rows=self.rows.take(rows))

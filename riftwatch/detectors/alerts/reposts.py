@@ -62,7 +62,9 @@ class Segment(NamedTuple):
         accounts, places = numbered(np.concatenate([reposts["source"], reposts["target"]]))
         sources, targets = places.reshape(2, -1).take(order, axis=1)
         starts = np.append(0, np.cumsum(np.bincount(reposts["topic"])))
-        buckets, posts, seconds = (reposts[name][order] for name in ("bucket", "post", "second"))
+        buckets, posts, seconds = (
+            reposts[name].take(order) for name in ("bucket", "post", "second")
+        )
         return cls(accounts, sources, targets, buckets, posts, starts, seconds)
 
     def rows(self, numbers: Int64s) -> Rows:
