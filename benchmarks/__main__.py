@@ -3,13 +3,14 @@
 import sys
 import tempfile
 import time
-import traceback
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.released import CHECKOUT, run_riftwatch
 from benchmarks.row import Row
-from benchmarks.targets import GROUPS, ONLY_IF_NAMED
+from benchmarks.targets import GROUPS, ONLY_IF_NAMED, UNTIMED, group_rows
+from benchmarks.timing import on_all_cores
 
 
 def main(names: list[str]) -> int:
@@ -31,14 +32,10 @@ def _rows(names: list[str]) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:  # This compiles the kernels for every group.
         run_riftwatch(CHECKOUT, Path(folder), "demo", "--exit", "--port", "0", "--out", "demo")
     for name in names:
-        began = time.monotonic()
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                yield from GROUPS[name](Path(folder))
-        except Exception as error:  # One broken group must not cost the hour's other figures.
-            traceback.print_exc()
-            yield Row(f"The group `{name}`", f"failed with {type(error).__name__}", "", False)
-        yield Row(f"The group `{name}` took", f"{time.monotonic() - began:.0f} s")
+        if name not in UNTIMED:
+            yield from group_rows(name)
+    if untimed := [(name,) for name in names if name in UNTIMED]:
+        yield from chain(*on_all_cores(group_rows, untimed))
 
 
 if __name__ == "__main__":

@@ -185,7 +185,7 @@ def names_row() -> Row:
     return Row(work, f"{sum(lost)} in {len(lost):,} bloc-days", "0", not any(lost))
 
 
-def speed_row() -> Row:
+def bloc_speed_row() -> Row:
     graph = graphs.graph_of(graphs.parties((70_000, 50_000, 40_000, 25_000, 15_000), 10, 0.2, 1)[0])
     fitted(graphs.graph_of(graphs.parties((300, 200), 6, 0.1, 0)[0]))
     camps, peer = fits.timed(fits.fit, graph), as_igraph(graph)
@@ -207,4 +207,3 @@ def divide_rows(folder: Path) -> Iterator[Row]:
     yield from party_rows(networks)
     yield random_row(finnish, networks)
     yield names_row()
-    yield speed_row()

@@ -1,12 +1,15 @@
 """Every benchmark as rows of one table. Each group's own module prints more when it is run."""
 
+import tempfile
+import time
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import analyses, collector, commands, files, fits, kafka_speed, readers, scale
 from benchmarks.accuracy_targets import analysis_rows, spike_rows
 from benchmarks.briefing import briefing_rows
-from benchmarks.divides import divide_rows
+from benchmarks.divides import bloc_speed_row, divide_rows
 from benchmarks.exports import export_rows
 from benchmarks.full_size import full_size_rows
 from benchmarks.real import real_rows
@@ -90,6 +93,7 @@ def fit_rows(folder: Path) -> Iterator[Row]:
     met = leads.pop("met")
     measured = f"{min(leads.values()):.1f} to {max(leads.values()):.1f} nats shorter"
     yield Row("Elites against Gallagher's sampler, six camps", measured, "no longer", bool(met))
+    yield bloc_speed_row()
     found = fits.compiling()
     yield Row("Compiling the fits, once", _times(found["cpu"], found["wall"]), "15 s", found["met"])
 
@@ -143,19 +147,32 @@ GROUPS = {
     "graph-tool": graph_tool_rows,
     "fits": fit_rows,
     "scale": scale_rows,
-    "year": year_rows,
     "collector": collector_rows,
     "readers": reader_rows,
     "exports": export_rows,
     "measures": measure_rows,
     "commands": command_rows,
-    "real": real_rows,
     "together": together_rows,
     "spikes": spike_rows,
     "shifts": shift_rows,
-    "briefing": briefing_rows,
+    "real": real_rows,
     "analyses": analysis_rows,
     "divides": divide_rows,
+    "briefing": briefing_rows,
+    "year": year_rows,
     "full-size": full_size_rows,
 }
 ONLY_IF_NAMED = {"full-size"}  # It takes 20 minutes, and the machine to itself.
+# These measure no time, so they may share the cores.
+UNTIMED = {"spikes", "shifts", "real", "analyses", "divides", "briefing", "year"}
+
+
+def group_rows(name: str) -> list[Row]:
+    began, rows = time.monotonic(), []
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            rows.extend(GROUPS[name](Path(folder)))
+    except Exception as error:  # One broken group must not cost the hour's other figures.
+        traceback.print_exc()
+        rows.append(Row(f"The group `{name}`", f"failed with {type(error).__name__}", "", False))
+    return [*rows, Row(f"The group `{name}` took", f"{time.monotonic() - began:.0f} s")]
