@@ -1,10 +1,13 @@
 """The one way in which a function becomes machine code, and a hint that kernels can give."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from numba.extending import intrinsic
 
@@ -33,7 +36,21 @@ def _compiled(function: Function, **options: Any) -> Function:
     # numba would compile a kernel again for each constant that another kernel passes to it.
     template = compiled.get_call_template
     compiled.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
+    compiled.compile = _without_collecting()(compiled.compile)
     return cast(Function, compiled)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes millions of objects, which the garbage collector would search many times."""
+    with global_compiler_lock:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:
