@@ -1,13 +1,10 @@
 """The one way in which a function becomes machine code, and a hint that kernels can give."""
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types import unliteral
 from numba.extending import intrinsic
 
@@ -17,7 +14,10 @@ AHEAD = 24  # steps between a `prefetch` and the use of what it fetches
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba: cached on disk, and releasing the GIL so that heartbeats go on."""
+    """Compile with numba: cached on disk, and releasing the GIL so that heartbeats go on.
+
+    A kernel cannot make an array: its caller passes it any that it needs.
+    """
     return _compiled(function)
 
 
@@ -32,25 +32,13 @@ def summing_kernel(function: Function) -> Function:
 def _compiled(function: Function, **options: Any) -> Function:
     # No kernel is passed to another as a value, so the wrapper for that need not be compiled.
     options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
+    # Nor does any make an array, so none needs numba's counting of references.
+    options["_nrt"] = False
     compiled: Any = numba.njit(**options)(function)
     # numba would compile a kernel again for each constant that another kernel passes to it.
     template = compiled.get_call_template
     compiled.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
-    compiled.compile = _without_collecting()(compiled.compile)
     return cast(Function, compiled)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Compiling makes millions of objects, which the garbage collector would search many times."""
-    with global_compiler_lock:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:
