@@ -391,6 +391,20 @@ def test_odd_posts_equal_a_test_of_every_post_in_every_window(seed):
     assert crowds.posts_seen.tolist() == seen.tolist()
 
 
+def test_the_reposts_of_one_second_have_one_order_however_they_came():
+    rng, today = np.random.default_rng(0), START // DAY + 1
+    rows = reposts([START + DAY] * 20_000, *rng.integers(1, 2**63, (3, 20_000)))
+    orders = []
+    for arrival in (rows, rows[::-1]):
+        history = History()
+        history.add(batch(arrival))
+        history.turn_to(today)
+        recent = Recent(history, today * PER_DAY, today * PER_DAY + 1)
+        orders.append(recent.accounts[recent.sources].tolist())
+    assert orders[0] == orders[1]
+    assert sorted(orders[0]) == sorted(rows["source"].tolist())
+
+
 @given(st.integers(1, 100), st.floats(0, 1), st.floats(0.1, 15), st.floats(0.1, 15))
 def test_the_tail_of_a_crowd_equals_scipys(size, share, alpha, beta):
     count = round(share * size)

@@ -196,15 +196,16 @@ def _odd_posts(
 ) -> int:
     """The reposts are in order of post, and `flagged` lists places in that order.
 
-    A window with `least_share` of flagged reposts has three of them close together. Few have.
+    If `least_share` of a window is flagged, some three flagged reposts lie within twice their mean
+    spacing. Only the windows with such a three are tested.
     """
     found = known_count = known_size = 0
-    log_chance, reach = 0.0, 2 * (_SMALLEST_POST - 1) / least_share
+    log_chance, widest = 0.0, 2 * (_SMALLEST_POST - 1) / least_share
     for scale in range(len(widths)):
         post, tested, width = 0, start, widths[scale]
         for index in range(len(flagged) - _SMALLEST_POST + 1):
             first, last = flagged[index], flagged[index + _SMALLEST_POST - 1]
-            if last - first > reach:
+            if last - first > widest:
                 continue
             while starts[post + 1] <= first:
                 post, tested = post + 1, start

@@ -26,11 +26,14 @@ LOOKBACK = 6 * PER_HOUR  # No test reads further back than this many buckets.
 # Any longer, and those whom one popular post brought would still be new on the next.
 _NEW_FOR = 3 * PER_HOUR
 FEWEST_ACCOUNTS = 15  # Fewer are a handful of keen people, whatever they do.
-# A link is one number: a repost's source, its target, and then its age in buckets.
-_ACCOUNT_BITS, _AGE_BITS = 27, 9
-_SCATTER = 0x2545F4914F6CDD1D
-# What the past shows of an account is one row, so that one cache miss fetches all of it.
-# Its first two columns are a Bloom filter of its recent targets, with bit `target % 64` for each.
+# A rank is one number: 17 bits for the seconds of a day and its lookback, a hash, and then a row.
+_BELOW_TIME, _ROW_BITS = 46, 27
+# So is a link: a repost's source, its target, and then its age in buckets.
+_ACCOUNT_BITS, _AGE_BITS = 27, 9  # This allows 134 million recent accounts.
+_SCATTER = 0x2545F4914F6CDD1D  # Multiplying by it spreads the links over a hash table.
+# What the past shows of an account is one row, so that one cache miss fetches all of it. Two
+# columns are a Bloom filter of whom it has reposted in the recent hours, with bit `target % 64`
+# for each. Then come its reposts on earlier days, and the age of its first appearance.
 _MADE, _AGE = 2, 3
 
 
@@ -96,7 +99,8 @@ class Recent:
         self.accounts = distinct(np.concatenate(active))
         size = sum(len(rows) for _, rows in parts)
         self.sources, self.targets, self.topics = (np.empty(size, np.int32) for _ in range(3))
-        self.has_post, last_row = np.empty(size, np.bool_), (1 << size.bit_length()) - 1
+        self.has_post = np.empty(size, np.bool_)
+        last_row = (1 << max(size.bit_length(), _ROW_BITS)) - 1
         keys, ranks = np.empty(size, np.uint64), np.empty(size, np.int64)
         # An election night has tens of millions, so each large array is freed as soon as it can be.
         del active
@@ -110,18 +114,23 @@ class Recent:
             self.topics[here], self.has_post[here] = segment.topics(rows), posts != ABSENT
             keys[here] = _post_keys(posts, segment.accounts.take(targets))
             # Ties are broken by content, so that the order of arrival changes nothing.
-            ties = (segment.accounts.take(sources) ^ keys[here]).view(np.int64) & 2**31 - 1
+            ties = (segment.accounts.take(sources) ^ keys[here]).view(np.int64) << 15
             times = (segment.buckets.take(rows) - self.origin) * BUCKET + segment.seconds.take(rows)
             # Sorting numbers that end in their rows is several times quicker than `argsort`.
-            ranks[here] = (times.astype(np.int64) << 31 | ties) << 15 & ~last_row
-            ranks[here] |= np.arange(here.start, here.stop)
+            ranks[here] = times.astype(np.int64) << _BELOW_TIME | np.arange(here.start, here.stop)
+            ranks[here] |= ties & (1 << _BELOW_TIME) - (last_row + 1)
         self.posts = numbered(keys)[1]
         ranks.sort()
         order = np.bitwise_and(ranks, last_row, out=keys.view(np.int64))
+        ranks -= order
+        tied = np.flatnonzero(ranks[1:] == ranks[:-1])
+        tied = np.union1d(tied, tied + 1)  # The hash is short, so a few rows are still in a tie.
+        rows = order[tied]
+        order[tied] = rows[np.lexsort((self.posts[rows], self.sources[rows], ranks[tied]))]
         for column in (self.sources, self.targets, self.topics, self.has_post, self.posts):
             column[:] = column.take(order)
         del order, keys
-        self.times: Int64s = np.right_shift(ranks, 31 + 15, out=ranks)
+        self.times: Int64s = np.right_shift(ranks, _BELOW_TIME, out=ranks)
         self.times += self.origin * BUCKET
         # The first row of each bucket from `origin` on, and then the end.
         self.edges = self.times.searchsorted(np.arange(self.origin, end + 1) * BUCKET)
@@ -189,26 +198,29 @@ class Recent:
 
     @cached_property
     def past(self) -> "Past":
-        today, now, size = self.start // PER_DAY, self.start + PER_DAY, len(self.accounts)
+        today, size = self.start // PER_DAY, len(self.accounts)
+        tomorrow = self.start + PER_DAY  # Ages count back from here, so that 0 can mean no link.
         seen = np.zeros((size + 1, 4), np.int32)  # The last row serves those who are not recent.
         own, oldest = np.empty(len(self), np.int64), np.zeros(len(self) * 3 // 2 + 1, np.int64)
+        is_stranger, total = np.empty(len(self), np.bool_), 0
         reposts = np.arange(size, dtype=np.int32), self.sources, self.targets, self.buckets
-        _look_back(*reposts, now, 1, 0, seen, own)
-        _keep_oldest(own, oldest, 1, is_stranger := np.empty(len(self), np.bool_))
-        total = 0
+        _look_back(*reposts, tomorrow, seen, own, is_recent=True, is_earlier_day=False)
+        _keep_oldest(own, oldest, is_stranger, may_add=True)
         # One day less than is kept, so that yesterday can still be read as it was.
         for each in self.history.segments(today - HISTORY_DAYS + 1, today):
-            weight = int(each.buckets[0] < today * PER_DAY)
-            total += weight * len(each.buckets)
-            if weight or not any(each is held for held in self._held_whole):
+            is_earlier = bool(each.buckets[0] < today * PER_DAY)
+            total += is_earlier * len(each.buckets)
+            if is_earlier or not any(each is held for held in self._held_whole):
                 reposts = self._places(each), each.sources, each.targets, each.buckets
                 links = np.empty(len(each.buckets), np.int64)
-                count = _look_back(*reposts, now, 0, weight, seen, links)
-                _keep_oldest(links[:count], oldest, 0, np.empty(count, np.bool_))
-        _keep_oldest(own, oldest, 0, is_stranger)
+                count = _look_back(
+                    *reposts, tomorrow, seen, links, is_recent=False, is_earlier_day=is_earlier
+                )
+                _keep_oldest(links[:count], oldest, np.empty(count, np.bool_), may_add=False)
+        _keep_oldest(own, oldest, is_stranger, may_add=False)  # Now the table has the whole past.
         del own, oldest
         return Past(
-            is_new=seen[:, _AGE].take(self.sources) + self.buckets < now + _NEW_FOR,
+            is_new=seen[:, _AGE].take(self.sources) + self.buckets < tomorrow + _NEW_FOR,
             is_stranger=is_stranger,
             shares=(seen[:-1, _MADE] + 1) / (total + 1),
         )
@@ -263,11 +275,11 @@ def _look_back(
     sources: Int32s,
     targets: Int32s,
     buckets: Int32s,
-    now: int,
-    is_recent: int,
-    weight: int,
+    tomorrow: int,
     seen: Int32s,
     links: Int64s,
+    is_recent: bool,
+    is_earlier_day: bool,
 ) -> int:
     """Add reposts to `seen`, and list the links that may be recent. `known` renumbers them."""
     count = 0
@@ -278,10 +290,11 @@ def _look_back(
             prefetch(seen, known[sources[row + AHEAD]])
             prefetch(seen, known[targets[row + AHEAD]])
         source, target = np.int64(known[sources[row]]), np.int64(known[targets[row]])
-        age, word, bit = min(now - buckets[row], 2**_AGE_BITS - 1), target >> 5 & 1, target & 31
+        age = min(tomorrow - buckets[row], 2**_AGE_BITS - 1)
+        word, bit = target >> 5 & 1, target & 31
         seen[source, _AGE] = max(np.int64(seen[source, _AGE]), age)
         seen[target, _AGE] = max(np.int64(seen[target, _AGE]), age)
-        seen[source, _MADE] += weight
+        seen[source, _MADE] += is_earlier_day
         seen[source, word] |= is_recent << bit
         links[count] = (source << _ACCOUNT_BITS | target) << _AGE_BITS | age
         count += seen[source, word] >> bit & (target >= 0)
@@ -289,7 +302,7 @@ def _look_back(
 
 
 @kernel
-def _keep_oldest(links: Int64s, oldest: Int64s, may_add: int, is_young: Bools) -> None:
+def _keep_oldest(links: Int64s, oldest: Int64s, is_young: Bools, may_add: bool) -> None:
     """`oldest` is a hash table of each pair's oldest link. `is_young` says if that is still new."""
     for index in range(len(links)):
         if index + AHEAD < len(links):
@@ -298,7 +311,7 @@ def _keep_oldest(links: Int64s, oldest: Int64s, may_add: int, is_young: Bools) -
         slot = _home(link, len(oldest))
         while oldest[slot] and (oldest[slot] ^ link) >> _AGE_BITS:
             slot = slot + 1 if slot + 1 < len(oldest) else 0
-        oldest[slot] = max(oldest[slot], link) if may_add | oldest[slot] else 0
+        oldest[slot] = max(oldest[slot], link) if may_add | (oldest[slot] > 0) else 0
         is_young[index] = oldest[slot] - link < _NEW_FOR
 
 
