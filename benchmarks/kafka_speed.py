@@ -104,7 +104,7 @@ def _when_counted(worker: Worker, count: int) -> dict:
         time.sleep(0.15)  # a scrape costs the worker some of the CPU time that is measured
         scraped = worker.scrape()
         assert _counted(scraped) == count, (_counted(scraped), count, worker.log)
-        assert scraped[NEWEST] - scraped[SETTLED] <= _LATENESS + BUCKET
+        assert scraped[SETTLED] // BUCKET >= (scraped[NEWEST] - _LATENESS) // BUCKET
         return scraped
 
     return eventually(scrape, 900)

@@ -184,8 +184,8 @@ class Monitor:
     def start_judging(self, time: int, watermark: int, *, may_fit: bool = True) -> None:
         """Like `advance` without waiting, but another thread judges, and closes any day.
 
-        A day's last bucket is judged first, and its fits begin in a later call that `may_fit`.
-        So its alerts do not wait for them, and the two do not add their memory.
+        A day's fits begin only in a call after the one that judges its last bucket, and only with
+        `may_fit`. So that bucket's alerts share neither the cores nor the memory with them.
         Until `finish_judging`, use only `add`, `move_clock` and `recounted`.
         """
         if may_fit and self.watermark >= self._next_midnight(time):
@@ -338,7 +338,8 @@ class Monitor:
         """Erase these accounts from the window and the camps, and refuse their events for good."""
         new = np.setdiff1d(pseudonyms, self._forgotten)
         if len(new):
-            self.finish_day()
+            if self.is_closing_day:  # Nothing can be stored until it is closed.
+                self.advance(self.time, self.watermark)
             self._forgotten = np.union1d(self._forgotten, new)
             self._window.erase(new)
             self._fits.forget(new)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain, count, pairwise
 from threading import Event, current_thread
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -153,3 +154,16 @@ def test_a_backlog_is_judged_at_midnights_after_a_pause_and_at_its_end(
     steps = sorted({each for each in settled if 0 < each < midnight + 3 * HOUR})
     assert len(steps) == 3 if is_postponed else len(steps) > 12
     assert steps[-1] > midnight + 2 * HOUR
+
+
+def test_an_erasure_closes_a_day_whose_fits_have_yet_to_begin():
+    events, roster, _ = election()
+    midnight, engine = events["time"][0] // DAY * DAY + DAY, Monitor(SETTINGS, roster)
+    engine.add_frame(events.filter(pl.col("time") < midnight + HOUR))
+    engine.advance(midnight - MINUTE)
+    engine.start_judging(midnight + HOUR, midnight + MINUTE)
+    engine.finish_judging()
+    assert (engine.watermark, engine.is_closing_day) == (midnight, True)
+    engine.forget(np.array([1], np.uint64))
+    assert not engine.is_closing_day
+    assert engine.state().alerts.last_midnight == midnight

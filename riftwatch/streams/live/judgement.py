@@ -27,7 +27,7 @@ from riftwatch.streams.keys import fingerprint
 from riftwatch.streams.live.base import Fetch
 
 KEPT_MIDNIGHTS = 8  # History that is up to a week late is redone from its own day.
-# A feed moves on by less than this in a turn. A backlog is judged before more of it is read.
+# A feed moves on by less than this in a turn. While a longer step is judged, reading waits.
 _SMALL_STEP = HOUR
 
 
@@ -146,7 +146,7 @@ class Judgement:
     def keep_up(self, *, is_refitting: bool, may_postpone: bool) -> None:
         """Like `move_clock`, but a small step leaves the alerts to another thread.
 
-        If it `may_postpone` them, only a midnight has them judged.
+        With `may_postpone`, alerts are judged only once the watermark passes a midnight.
         """
         monitor, progress = self.monitor, self.progress
         if progress.watermark is None:

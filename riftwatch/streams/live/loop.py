@@ -270,8 +270,8 @@ class LiveLoop:
             if is_busy or monitor.judging:
                 monitor.move_clock(progress.time)
             elif self._is_shown:
-                is_soon = time.monotonic() - self._bucket_shown_at < _BACKLOG_PAUSE
-                may_postpone = is_soon and not (fetch.caught_up and progress.caught_up)
+                was_just_judged = time.monotonic() - self._bucket_shown_at < _BACKLOG_PAUSE
+                may_postpone = was_just_judged and not (fetch.caught_up and progress.caught_up)
                 judgement.keep_up(
                     is_refitting=bool(self._refits.running), may_postpone=may_postpone
                 )
