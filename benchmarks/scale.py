@@ -1,5 +1,6 @@
 """A national election in one Monitor, and a year in which its memory must stay flat."""
 
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -8,8 +9,8 @@ from typing import NamedTuple
 import polars as pl
 from pyarrow.parquet import ParquetFile
 
-from benchmarks.timing import in_fresh_process, peak_bytes, timed
-from riftwatch import Monitor, Roster, Scenario, Snapshot, simulate
+from benchmarks.timing import in_fresh_process, peak_bytes
+from riftwatch import Monitor, Roster, Scenario, simulate
 from riftwatch.schemas.times import DAY, next_multiple
 from riftwatch.streams.simulator import CALM, Topic
 
@@ -45,17 +46,14 @@ def year_of_turnover(seed: int) -> tuple[float, float]:
     return in_fresh_process(_year, Scenario(seed=seed, days=365, turnover=0.02, **PLAIN)).result
 
 
-def _days(
-    days: Iterable[Iterable[pl.DataFrame]], monitor: Monitor
-) -> Iterator[tuple[Snapshot, float]]:
-    """Each day's result, and the CPU seconds that it took without reading its pieces."""
-    for pieces in days:
-        cpu = 0.0
-        for piece in pieces:
-            cpu += timed(monitor.add_frame, piece).cpu
-        midnight = next_multiple(int(piece["time"].max().timestamp()), DAY)
-        measured = timed(monitor.measure, midnight)
-        yield measured.result, cpu + measured.cpu
+def _add_day(monitor: Monitor, pieces: Iterable[pl.DataFrame]) -> tuple[int, float]:
+    """Gives the midnight after it, and the CPU seconds that reading its pieces took."""
+    reading = -time.thread_time()
+    for piece in pieces:
+        reading += time.thread_time()
+        monitor.add_frame(piece)
+        reading -= time.thread_time()
+    return next_multiple(int(piece["time"].max().timestamp()), DAY), reading + time.thread_time()
 
 
 def _pieces(file: Path) -> Iterator[pl.DataFrame]:
@@ -71,9 +69,13 @@ def _write_days(scenario: Scenario, folder: Path) -> tuple[list[Path], Roster]:
 
 
 def _load(files: list[Path], roster: Roster) -> Load:
-    monitor = Monitor(roster=roster)
-    days = list(_days(map(_pieces, files), monitor))
-    snapshot, cpu = days[-1][0], sum(seconds for _, seconds in days)
+    """As in a replay, a day is added while the midnight before it is fitted."""
+    monitor, cpu = Monitor(roster=roster), -time.process_time()
+    for file in files:
+        midnight, reading = _add_day(monitor, _pieces(file))
+        result, cpu = monitor.measure_soon(midnight), cpu - reading
+    monitor.finish_day()
+    snapshot, cpu = result.result(), cpu + time.process_time()
     events = sum(sample.value for sample in snapshot.select("window_events"))
     return Load(events, snapshot.value("topic_accounts", topic="all"), cpu)
 
@@ -81,10 +83,10 @@ def _load(files: list[Path], roster: Roster) -> Load:
 def _year(scenario: Scenario) -> tuple[float, float]:
     election = simulate(scenario)
     monitor = Monitor(roster=election.roster)
-    sizes = [
-        (peak_bytes(), _checkpoint_bytes(monitor))
-        for _ in _days(([day] for day in election.days()), monitor)
-    ]
+    sizes = []
+    for day in election.days():
+        monitor.measure(_add_day(monitor, [day])[0])
+        sizes.append((peak_bytes(), _checkpoint_bytes(monitor)))
     (memory, stored), (last_memory, last_stored) = sizes[120], sizes[-1]
     return last_memory / memory, last_stored / stored
 

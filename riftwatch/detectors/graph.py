@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from riftwatch.detectors.accounts import Subset
+from riftwatch.detectors.accounts import Lookup, Subset
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
 from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s, UInt32s, UInt64s
 
@@ -47,10 +47,8 @@ def topic_graph(sources: Int32s, targets: Int32s, accounts: UInt64s) -> Graph:
 
 def ranked(accounts: UInt64s) -> tuple[UInt64s, Int32s]:
     """The accounts in ascending order, and the rank that each one has there."""
-    order = np.argsort(accounts)
-    ranks = np.empty(len(accounts), np.int32)
-    ranks[order] = np.arange(len(accounts), dtype=np.int32)
-    return accounts[order], ranks
+    table = np.sort(accounts)
+    return table, Lookup(table).places(accounts)
 
 
 def link_pairs(sources: Int32s, targets: Int32s) -> Int64s:
@@ -83,11 +81,11 @@ def pair_graph(pairs: Int64s, table: UInt64s) -> Graph:
         pairs, table = (ends[: len(pairs)] << 32) | ends[len(pairs) :], table[used]
     pairs.sort()
     entries = np.zeros((len(table), 2), np.uint32)
-    entries[:, _ROOT] = np.arange(len(table), dtype=np.uint32)
-    distinct = _join_components(pairs, entries)
-    is_member, outside = _largest_component(entries[:, _ROOT])
-    places = np.flatnonzero(is_member)
-    higher = np.zeros(len(table), np.int32)
+    sizes = np.zeros(len(table), np.int32)
+    distinct = _join_components(pairs, entries, sizes)
+    is_member, outside = _largest_component(entries[:, _ROOT], sizes)
+    places, higher = np.flatnonzero(is_member), sizes
+    higher[:] = 0
     links = _keep_higher_ends(pairs[:distinct], is_member, pairs.view(np.int32), higher)
     pairs.resize(links, refcheck=False)
     starts, neighbours = np.zeros(len(places) + 1, np.int64), pairs.view(np.int32)
@@ -103,22 +101,23 @@ def group_links(graph: Graph, groups: Int8s, count: int) -> Int64s:
     return links
 
 
-def _largest_component(roots: UInt32s) -> tuple[Bools, int]:
+def _largest_component(roots: UInt32s, sizes: Int32s) -> tuple[Bools, int]:
     """Return a mask of the largest component, and the number of accounts in the other ones."""
-    sizes = np.bincount(roots, minlength=1)
-    largest = sizes.argmax()
-    if sizes[largest] < 2:
+    if not sizes.any():
         return np.zeros(len(roots), np.bool_), 0
-    return roots == largest, int(len(roots) - np.count_nonzero(sizes == 1) - sizes[largest])
+    largest = int(sizes.argmax())
+    return roots == largest, int(sizes.sum() + np.count_nonzero(sizes) - sizes[largest] - 1)
 
 
 @kernel
-def _join_components(pairs: Int64s, entries: UInt32s) -> int:
+def _join_components(pairs: Int64s, entries: UInt32s, sizes: Int32s) -> int:
     """Move the distinct sorted pairs to the front, and return their number.
 
     Each entry gets its count of lower neighbours and its component's first entry, by union-find
-    with path halving.
+    with path halving. `sizes` gets, at that first entry, the number of the component's others.
     """
+    for entry in range(len(entries)):
+        entries[entry, _ROOT] = entry
     count = 0
     for link in range(len(pairs)):
         prefetch(entries, pairs[min(link + AHEAD, len(pairs) - 1)] & _LOW_BITS)
@@ -138,7 +137,8 @@ def _join_components(pairs: Int64s, entries: UInt32s) -> int:
             a = entries[a, _ROOT]
         entries[low, _ROOT] = entries[high, _ROOT] = a
     for entry in range(len(entries)):
-        entries[entry, _ROOT] = entries[entries[entry, _ROOT], _ROOT]
+        entries[entry, _ROOT] = root = entries[entries[entry, _ROOT], _ROOT]
+        sizes[root] += root != entry
     return count
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
+Float32s = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Int8s = NDArray[np.int8]
 Int16s = NDArray[np.int16]

@@ -17,7 +17,7 @@ from riftwatch.detectors.camps.levels import Level, Rows, contract, fold_leaves,
 from riftwatch.detectors.camps.names import alike
 from riftwatch.detectors.camps.split import Split, anneal, descend
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
-from riftwatch.schemas.arrays import Floats, Int8s, Int64s
+from riftwatch.schemas.arrays import Float32s, Floats, Int8s, Int64s
 
 _MOST_ATTEMPTS = 48
 _LINKS_PER_ATTEMPT = 16  # Tiny graphs have few local optima, so they get few attempts.
@@ -127,7 +127,8 @@ def spectral_sides(level: Level, random: np.random.Generator) -> Int8s:
     This approaches the second eigenvector of the regularised random walk (Qin and Rohe 2013).
     Updating in place damps the eigenvector that alternates between hubs and their audience.
     """
-    values = random.standard_normal(len(level.volumes))
+    # Twice as many values of single precision fit in the processor's cache.
+    values = random.standard_normal(len(level.volumes)).astype(np.float32)
     damping = 1 / (level.volumes + level.volumes.mean())
     for _ in range(_SWEEPS):
         _smooth(level.links, level.volumes, damping, values)
@@ -135,7 +136,7 @@ def spectral_sides(level: Level, random: np.random.Generator) -> Int8s:
 
 
 @kernel
-def _smooth(links: Rows, volumes: Int64s, damping: Floats, values: Floats) -> None:
+def _smooth(links: Rows, volumes: Int64s, damping: Floats, values: Float32s) -> None:
     """Set each value to the damped sum of its neighbours', less what chance would give it."""
     starts, columns, counts = links
     weighted, total, last = 0.0, 0.0, starts[-1] - 1

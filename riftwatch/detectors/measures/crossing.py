@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from riftwatch.detectors.compiled import AHEAD, kernel, prefetch
-from riftwatch.schemas.arrays import Bools, Floats, Int8s, Int32s, Int64s
+from riftwatch.schemas.arrays import Bools, Int8s, Int32s, Int64s
 
 # A briefing looks at several topics at once, so the margin is that of 99%.
 _ERRORS_IN_99 = 2.576
@@ -64,8 +64,13 @@ def crossing(
     codes = np.full(table_size + 1, -1, np.int32)
     codes[members] = np.arange(0, 2 * len(camp), 2, dtype=np.int32) + camp
     counts = np.zeros((len(camp) + 1, 2, 2), np.int32)  # by source, week and the target's camp
-    for week, sources, targets, is_counted, places in parts:
-        _count(week, sources, targets, is_counted, codes.take(places), counts)
+    # A topic has few of a day's accounts, so its reposts are renumbered and not the accounts.
+    reposts = [
+        (week, codes.take(places.take(sources)), codes.take(places.take(targets)), is_counted)
+        for week, sources, targets, is_counted, places in parts
+    ]
+    for part in reposts:
+        _count(*part, counts)
     is_active = counts[:-1].view(np.int64)[:, :, 0] != 0  # It reads a week's two counts as one.
     panel = np.flatnonzero(is_active[:, 0] & is_active[:, 1])
     if not len(panel):
@@ -83,14 +88,16 @@ def crossing(
     source_variance = np.square(weights * (second - first)).sum()
 
     # Each repost's part in the difference, measured from its account's mean, summed by author.
-    effects, scale = np.zeros((len(mixed) + 1, 2, 2)), side / (n1 + n2) ** 2
+    effects, scale = np.zeros((len(mixed), 2, 2)), side / (n1 + n2) ** 2
     for week, share in enumerate((-n2 * scale, n1 * scale)):
-        effects[:-1, week, 0], effects[:-1, week, 1] = share * to_b, -share * to_a
-    rows, by_author = np.full(table_size + 1, -1, np.int32), np.zeros(len(camp) + 1)
-    rows[members[panel[mixed]]] = np.arange(len(mixed))
-    for week, sources, targets, is_counted, places in parts:
-        own = codes.take(places), rows.take(places)
-        _add_effects(week, sources, targets, is_counted, *own, effects, by_author)
+        effects[:, week, 0], effects[:, week, 1] = share * to_b, -share * to_a
+    rows, by_author = np.full(len(camp) + 1, -1, np.int32), np.zeros(len(camp) + 1)
+    rows[panel[mixed]] = np.arange(len(mixed))
+    for week, sources, targets, is_counted in reposts:
+        own = rows.take(sources >> 1)
+        adds = np.flatnonzero((own >= 0) & is_counted)
+        own, targets = own.take(adds), targets.take(adds)
+        np.add.at(by_author, targets >> 1, effects.take(4 * own + 2 * week + (targets & 1)))
     variance = max(source_variance, np.square(by_author[:-1]).sum())
 
     before, after = (float((weights * each).sum()) / weight for each in (first, second))
@@ -98,35 +105,8 @@ def crossing(
 
 
 @kernel
-def _count(
-    week: int,
-    sources: Int32s,
-    targets: Int32s,
-    is_counted: Bools,
-    codes: Int32s,
-    counts: Int32s,
-) -> None:
+def _count(week: int, sources: Int32s, targets: Int32s, is_counted: Bools, counts: Int32s) -> None:
     for row in range(len(sources)):
         if row + AHEAD < len(sources):
-            prefetch(counts, codes[sources[row + AHEAD]] >> 1)
-        source, target = codes[sources[row]], codes[targets[row]]
-        counts[source >> 1, week, target & 1] += is_counted[row] & (target >= 0)
-
-
-@kernel
-def _add_effects(
-    week: int,
-    sources: Int32s,
-    targets: Int32s,
-    is_counted: Bools,
-    codes: Int32s,
-    rows: Int32s,
-    effects: Floats,
-    by_author: Floats,
-) -> None:
-    for row in range(len(sources)):
-        if row + AHEAD < len(sources):
-            prefetch(effects, rows[sources[row + AHEAD]])
-            prefetch(by_author, codes[targets[row + AHEAD]] >> 1)
-        source, target = rows[sources[row]], codes[targets[row]]
-        by_author[target >> 1] += effects[source, week, target & 1] * is_counted[row]
+            prefetch(counts, sources[row + AHEAD] >> 1)
+        counts[sources[row] >> 1, week, targets[row] & 1] += is_counted[row] & (targets[row] >= 0)
